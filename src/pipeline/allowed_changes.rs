@@ -26,24 +26,26 @@ pub(super) struct AllowedChanges {
 }
 
 impl AllowedChanges {
-    /// Allows any change, for a column with these encoded `values`.
+    /// Allows any change, for a column with these encoded `values`. `eps` is the attacker's budget,
+    /// which caps the default switch cost.
     pub fn unconstrained(values: ArrayView1<'_, f64>, eps: f64) -> Self {
         // Skip NaN, and infinite cells, which are encoded as `±f64::MAX` and would swamp the
         // statistics.
         let is_ordinary = |value: &f64| value.abs() < f64::MAX;
-        let filled = ndarray::Array1::from_iter(values.iter().copied().filter(is_ordinary));
+        let finite_values = ndarray::Array1::from_iter(values.iter().copied().filter(is_ordinary));
         Self {
             may_rise: true,
             may_fall: true,
             is_whole: false,
             scale: 1.0,
             range: [f64::NEG_INFINITY, f64::INFINITY],
-            // By default a switch must fit within ε, or certificates would overstate robustness.
+            // By default a switch must fit within ε. Otherwise categorical columns would silently
+            // go unattacked, and certificates would overstate robustness.
             switch_cost: if eps > 0.0 { eps.min(1.0) } else { 1.0 },
             has_explicit_scale: false,
             has_explicit_cost: false,
-            standard_deviation: if filled.is_empty() { 0.0 } else { filled.std(0.0) },
-            has_fractions: filled.iter().any(|value| value.fract() != 0.0),
+            standard_deviation: if finite_values.is_empty() { 0.0 } else { finite_values.std(0.0) },
+            has_fractions: finite_values.iter().any(|value| value.fract() != 0.0),
         }
     }
 
@@ -55,15 +57,15 @@ impl AllowedChanges {
         self.range != [f64::NEG_INFINITY, f64::INFINITY]
     }
 
-    /// Whether the caller set a scale, a switch cost or a direction, which implies that the column
-    /// should not be frozen.
+    /// Whether the caller set a scale, a switch cost or a single allowed direction. Freezing the
+    /// column would contradict such a setting.
     pub fn is_meant_to_move(&self) -> bool {
         self.has_explicit_scale || self.has_explicit_cost || self.may_rise != self.may_fall
     }
 
-    /// Whether any of these adjacent 0/1 columns has a constraint that only makes sense for a
-    /// separate column, or differs from the others. If so, they are not attacked as a one-hot
-    /// group.
+    /// Whether these adjacent 0/1 columns must be attacked separately rather than as a one-hot
+    /// group. That is so if one has a constraint that only makes sense for a separate column, or if
+    /// their settings differ.
     pub fn have_individual_constraints(members: &[Self]) -> bool {
         members.iter().any(|member| {
             member.is_whole
@@ -80,6 +82,7 @@ impl AllowedChanges {
     /// number.
     pub fn for_binary_column(&self) -> Self {
         let [low, high] = self.range;
+        // With this scale, a change by 1 has size `switch_cost`.
         let scale = self.switch_cost.recip();
         match (self.has_range(), self.is_whole) {
             _ if self.has_explicit_scale => self.clone(),

@@ -1,7 +1,8 @@
 //! The background data that a pipeline compares a record with, to compute feature contributions.
 //!
-//! Only a few quantiles of each column are kept. A model that is a sum over columns needs nothing
-//! more than these marginal distributions, and no real record ends up in the saved file.
+//! Only a few quantiles of each column are kept. For a model that is a sum over columns, the
+//! contributions depend only on these marginal distributions. Keeping no more also means that no
+//! real record ends up in the saved file.
 
 use ndarray::{Array2, ArrayRef2, Axis};
 use rand::SeedableRng;
@@ -14,8 +15,8 @@ use crate::numeric::order::sort_by_key;
 
 pub(super) const N_QUANTILES: usize = 50;
 
-/// The quantiles of each of a schema's columns, in shuffled order. Every column has the same
-/// number.
+/// The quantiles of each of a schema's columns, in shuffled order. Every column has the same number
+/// of quantiles.
 #[derive(Clone, Debug)]
 pub(super) struct BackgroundQuantiles(pub Vec<Vec<CellValue>>);
 
@@ -32,12 +33,13 @@ impl BackgroundQuantiles {
         // perfectly correlated in the background rows, which would mislead a tree ensemble's
         // explanations.
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-        let quantiles = |(index, column): (usize, &Column)| {
-            let parts = x.slice_axis(Axis(1), schema.span(index).into());
-            let parts = parts.as_standard_layout();
-            let parts = parts.as_slice().unwrap_or_default().chunks(column.width());
-            let mut values = Vec::from_iter(parts.map(|part| column.decode(part)));
+        let column_quantiles = |(index, column): (usize, &Column)| {
+            let encodings = x.slice_axis(Axis(1), schema.span(index).into());
+            let encodings = encodings.as_standard_layout();
+            let encodings = encodings.as_slice().unwrap_or_default().chunks(column.width());
+            let mut values = Vec::from_iter(encodings.map(|encoding| column.decode(encoding)));
             sort_by_key(&mut values, sort_key);
+            // The middle value of each of `N_QUANTILES` equal parts of the sorted values.
             let quantile = |quantile_index| {
                 values[(2 * quantile_index + 1) * values.len() / (2 * N_QUANTILES)]
             };
@@ -45,7 +47,7 @@ impl BackgroundQuantiles {
             quantiles.shuffle(&mut rng);
             quantiles
         };
-        Self(schema.columns.iter().enumerate().map(quantiles).collect())
+        Self(schema.columns.iter().enumerate().map(column_quantiles).collect())
     }
 
     /// Synthetic encoded rows: row `i` combines entry `i` of every column's shuffled quantiles.

@@ -53,10 +53,11 @@ impl Schema {
 #[must_use]
 pub struct SchemaBuilder {
     spelling: Spelling,
-    /// A later role for a name replaces an earlier one.
+    /// The roles that the caller gave to columns by name, such as ignored or categorical. A later
+    /// role for a name replaces an earlier one.
     roles: Vec<(String, ColumnRole)>,
     /// The columns that must not be treated as binary.
-    numbers: Vec<String>,
+    non_binary_names: Vec<String>,
     /// The column names of each declared one-hot group.
     one_hot: Vec<Vec<String>>,
     merge_spellings: Option<bool>,
@@ -92,7 +93,7 @@ impl SchemaBuilder {
     /// and 1. Use this for a count that is rarely above 0. [`one_hot`](Self::one_hot) takes
     /// precedence.
     pub fn numbers(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.numbers.extend(names.into_iter().map(Into::into));
+        self.non_binary_names.extend(names.into_iter().map(Into::into));
         self
     }
 
@@ -100,9 +101,9 @@ impl SchemaBuilder {
     /// variable, so a row has at most one 1 among them. The attacker can move the 1, but never sets
     /// two. Call this once for each variable.
     ///
-    /// A group is not detected automatically if one of its levels was dropped, and a detected group
-    /// is split up if one of its columns gets a separate constraint. Declare the group in those
-    /// cases.
+    /// Automatic detection misses a group whose encoding dropped one level, because some rows then
+    /// have no 1. A detected group is also split up if a [`NamedThreat`](super::NamedThreat)
+    /// constrains one of its columns differently from the others. Declare the group in those cases.
     pub fn one_hot(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.one_hot.push(names.into_iter().map(Into::into).collect());
         self
@@ -112,7 +113,8 @@ impl SchemaBuilder {
     /// final full stop.
     ///
     /// By default, a rare spelling is merged with a warning, and two common spellings are an error.
-    /// With `false`, labels are compared as [`Word::exact`](super::Word::exact).
+    /// With `true`, both are merged. With `false`, each spelling is a separate category or label
+    /// (see [`Word::exact`](super::Word::exact)).
     pub fn merge_spellings(mut self, merge: bool) -> Self {
         self.merge_spellings = Some(merge);
         self
@@ -136,7 +138,7 @@ impl SchemaBuilder {
             let problem = "is not among the records' names".into();
             field.ok_or_else(|| Error::Column { column: name.clone(), problem })
         };
-        let mut roles = vec![ColumnRole::Unknown; records.names.len()];
+        let mut roles = vec![ColumnRole::ToInfer; records.names.len()];
         for (name, role) in self.roles.iter().chain([&(label.into(), ColumnRole::Label)]) {
             roles[field_of(name)?] = role.clone();
         }
@@ -147,11 +149,19 @@ impl SchemaBuilder {
         let used = (0..roles.len()).filter(|&field| !matches!(roles[field], ColumnRole::Ignored));
         let spelling =
             &self.spelling.with_marker_variants(used.flat_map(|field| records.column(field)));
-        let (mut numbers, merge_spellings) = (fields_of(&self.numbers)?, self.merge_spellings);
+        let (mut non_binary_fields, merge_spellings) =
+            (fields_of(&self.non_binary_names)?, self.merge_spellings);
         for field in one_hot.iter().flatten() {
-            BTreeSet::remove(&mut numbers, field);
+            BTreeSet::remove(&mut non_binary_fields, field);
         }
-        SchemaLearner { records, spelling, merge_spellings, numbers, roles, warnings: Vec::new() }
-            .learn(label, &one_hot)
+        SchemaLearner {
+            records,
+            spelling,
+            merge_spellings,
+            non_binary_fields,
+            roles,
+            warnings: Vec::new(),
+        }
+        .learn(label, &one_hot)
     }
 }

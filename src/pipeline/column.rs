@@ -11,7 +11,8 @@ use super::spelling::Spelling;
 use super::word::Word;
 use crate::error::{Error, Result};
 
-/// The text that an evasion uses for a category that the model does not know.
+/// The text written for a category that is not among the column's levels, as in an adversarial
+/// example.
 const ANY_OTHER: &str = "(any other)";
 
 /// One field of a record, and how it is encoded as one or more of a model's input columns.
@@ -20,7 +21,8 @@ const ANY_OTHER: &str = "(any other)";
 pub struct Column {
     pub(super) name: String,
     pub(super) kind: ColumnKind,
-    /// The known categories. Empty for a numeric column, and for codes that have no names.
+    /// The known categories. Empty for a numeric column, and for codes that have no names. A
+    /// [`Word`] is text that is compared ignoring trivial differences such as letter case.
     pub(super) levels: Vec<Word>,
     /// Finds a cell's index in `levels`.
     lookup: TextIndex,
@@ -28,8 +30,8 @@ pub struct Column {
     pub(super) fill_value: f64,
     /// Whether the encoding ends with a 0/1 column that is 1 for a missing cell.
     pub(super) has_missing_indicator: bool,
-    /// Whether training had missing cells here although there is no indicator, so they need no
-    /// note.
+    /// Whether training had missing cells here although there is no indicator. If so, a missing
+    /// cell gets no note (a warning that a cell is unlike the training data).
     pub(super) expects_missing: bool,
     /// Whether the column holds yes/no values, which a cell may spell as `1`, `True`, `y` and so
     /// on.
@@ -62,8 +64,8 @@ pub(super) enum CellValue {
 }
 
 impl Column {
-    /// A numeric column. A missing cell is imputed with `fill_value`, and gets a
-    /// [note](NoteKind::UnseenMissing).
+    /// A numeric column. A missing cell is imputed with `fill_value`, and is reported in a
+    /// [note](NoteKind::UnseenMissing), a warning that is returned with the encoded record.
     ///
     /// For a tree ensemble, `fill_value` may be NaN, which passes missing values on to the model
     /// without a note. The column then also accepts `inf` and `-inf`, which lie beyond every
@@ -164,8 +166,9 @@ impl Column {
 
     /// The number of encoded columns that this column produces.
     pub(super) fn width(&self) -> usize {
-        let values = if self.kind == ColumnKind::Categories { self.levels.len() } else { 1 };
-        values + usize::from(self.has_missing_indicator)
+        let n_value_columns =
+            if self.kind == ColumnKind::Categories { self.levels.len() } else { 1 };
+        n_value_columns + usize::from(self.has_missing_indicator)
     }
 
     /// Parses a `cell`. An error is a phrase that says what is wrong with the cell.
@@ -186,7 +189,7 @@ impl Column {
             None if self.kind == ColumnKind::Codes => Err(
                 "is not an integer code, and the model has no names for this column's categories; write their codes",
             ),
-            None => Err(spelling.parse_problem(cell)),
+            None => Err(spelling.why_not_a_number(cell)),
         }
     }
 
@@ -207,6 +210,7 @@ impl Column {
         match self.lookup.exact(cell) {
             Some(level) => CellValue::Level(level),
             None if spelling.is_missing_category(cell.trim()) => CellValue::Missing,
+            // Only codes keep their surrounding spaces, and those spaces must match exactly.
             None if cell != cell.trim() => CellValue::Unknown,
             None => self
                 .lookup
@@ -255,6 +259,8 @@ impl Column {
                 Some(level_text(self.levels[level].as_str(), self.kind, self.matching()).into())
             }
             CellValue::Missing => spelling.missing.iter().find(|&text| round_trips(text)).cloned(),
+            // A real level may be spelled like `ANY_OTHER`, so repeat the text until it matches no
+            // level.
             CellValue::Unknown => {
                 (1..=self.levels.len() + 1).map(|count| ANY_OTHER.repeat(count)).find(round_trips)
             }

@@ -43,7 +43,8 @@ pub struct Certificate {
     pub radius: f64,
     /// The certified radius under the [reversed threat model](crate::Threat::reversed): no smaller
     /// attack could have produced this record from a record with a different prediction. It is 0,
-    /// which guarantees nothing, if the record is missing a number that the attacker can change.
+    /// which guarantees nothing, if a numeric cell that the attacker can change is missing, because
+    /// the attacker may have blanked it.
     pub reverse_radius: f64,
     /// The smallest change found that alters the predicted label, or `None` if none was found.
     pub evasion: Option<Vec<Change>>,
@@ -58,7 +59,8 @@ pub struct Reason {
     /// The record's cell in that column.
     pub cell: String,
     /// The column's fraction, from 0 to 1, of all positive contributions to the predicted label.
-    /// Contributions are measured relative to the background data.
+    /// Contributions are measured relative to the pipeline's background data, typically the
+    /// training set.
     pub share: f64,
 }
 

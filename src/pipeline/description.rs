@@ -2,6 +2,9 @@
 //!
 //! The description lists what the attacker can do to each column, and then points out signs that
 //! the threat model is not the one the user intended.
+//!
+//! A *unit* here is a range of the schema's columns that the attacker changes together: a one-hot
+//! group, or any other single column. A *switch* changes a categorical unit to another level.
 
 use std::ops::Range;
 
@@ -11,14 +14,23 @@ use super::schema::Schema;
 use super::word::format_rounded;
 use crate::norm::{Lp, Norm};
 use crate::numeric::order::sort_values;
-/// Columns whose standard deviations differ by more than this factor probably have different units.
+
+/// Columns whose standard deviations differ by more than this factor are probably measured on
+/// different scales.
 const MAX_SPREAD_RATIO: f64 = 100.0;
+/// Added before comparing a change with an integer, so that 0.999… from rounding counts as 1.
+const ROUNDING_TOLERANCE: f64 = 1e-9;
 
 type ColumnWithChanges<'a> = (&'a Column, &'a AllowedChanges);
 
-/// Describes an attack whose `norm` is at most `size`. `changes` has one entry for each of the
+/// Describes an attack whose `norm` is at most `budget`. `changes` has one entry for each of the
 /// schema's columns. Lines that are list items are indented by two spaces.
-pub(super) fn describe(schema: &Schema, norm: Lp, changes: &[AllowedChanges], size: f64) -> String {
+pub(super) fn describe(
+    schema: &Schema,
+    norm: Lp,
+    changes: &[AllowedChanges],
+    budget: f64,
+) -> String {
     let is_categorical = |unit: &Range<usize>| {
         let (column, allowed) = (&schema.columns[unit.start], &changes[unit.start]);
         let is_binary = schema.group_of(unit.start).is_some() || allowed.has_explicit_cost;
@@ -29,13 +41,15 @@ pub(super) fn describe(schema: &Schema, norm: Lp, changes: &[AllowedChanges], si
     let movable = schema
         .attack_units()
         .filter(|unit| changes[unit.clone()].iter().any(AllowedChanges::is_movable));
-    let (categories, numbers): (Vec<_>, Vec<_>) = movable.partition(is_categorical);
-    let numbers = numbers.iter().map(|unit| (&schema.columns[unit.start], &changes[unit.start]));
+    let (categorical_units, numeric_columns): (Vec<_>, Vec<_>) = movable.partition(is_categorical);
+    let numeric_columns =
+        numeric_columns.iter().map(|unit| (&schema.columns[unit.start], &changes[unit.start]));
 
     let switches =
-        categories.iter().map(|unit| describe_switch(schema, changes, unit.clone(), size));
-    let all = Vec::from_iter(
-        switches.chain(numbers.clone().map(|column| describe_numeric_change(column, size))),
+        categorical_units.iter().map(|unit| describe_switch(schema, changes, unit.clone(), budget));
+    let list_items = Vec::from_iter(
+        switches
+            .chain(numeric_columns.clone().map(|column| describe_numeric_change(column, budget))),
     )
     .join("\n  ");
     let extent = if norm == Lp::INFINITY {
@@ -43,60 +57,63 @@ pub(super) fn describe(schema: &Schema, norm: Lp, changes: &[AllowedChanges], si
     } else {
         "make one of these changes in full, or split its budget among several"
     };
-    let mut lines = vec![match all.is_empty() {
+    let mut lines = vec![match list_items.is_empty() {
         true => "The attacker cannot change any column.".to_owned(),
         false => {
             format!(
-                "With a budget of {size} in the {norm} norm, the attacker can {extent}:\n  {all}"
+                "With a budget of {budget} in the {norm} norm, the attacker can {extent}:\n  {list_items}"
             )
         }
     }];
-    if categories.len() > 1 {
-        let costs =
-            categories.iter().map(|unit| AllowedChanges::min_switch_cost(&changes[unit.clone()]));
+    if categorical_units.len() > 1 {
+        let costs = categorical_units
+            .iter()
+            .map(|unit| AllowedChanges::min_switch_cost(&changes[unit.clone()]));
         let mut costs: Vec<f64> = costs.collect();
         sort_values(&mut costs);
+        // Count how many of the cheapest switches fit in the budget together.
         let counts = Vec::from_iter(1..=costs.len());
-        let count = counts.partition_point(|&count| norm.norm(&costs[..count]) <= size);
+        let count = counts.partition_point(|&count| norm.norm(&costs[..count]) <= budget);
         lines.push(format!("The budget covers {count} of the {} switches at once.", costs.len()));
     }
 
-    let mut add =
+    let mut list_columns =
         |start: &str, columns: &mut dyn Iterator<Item = ColumnWithChanges<'_>>, end: &str| {
             let names = Vec::from_iter(columns.map(|(column, _)| column.name())).join(", ");
             lines.extend((!names.is_empty()).then(|| format!("{start} {names}{end}")));
         };
     let frozen =
         &mut schema.columns.iter().zip(changes).filter(|(_, allowed)| !allowed.is_movable());
-    add("The attacker cannot change", frozen, ".");
-    let unflippable = &mut numbers
-        .clone()
-        .filter(|(column, allowed)| column.is_binary && size * allowed.scale + 1e-9 < 1.0);
-    add(
+    list_columns("The attacker cannot change", frozen, ".");
+    let unflippable = &mut numeric_columns.clone().filter(|(column, allowed)| {
+        column.is_binary && budget * allowed.scale + ROUNDING_TOLERANCE < 1.0
+    });
+    list_columns(
         "The budget is too small to flip these 0/1 columns:",
         unflippable,
         ". Declare them as categories to allow a flip.",
     );
-    let undeclared =
-        &mut numbers.clone().filter(|(_, allowed)| !allowed.is_whole && !allowed.has_fractions);
-    add(
+    let undeclared_integers = &mut numeric_columns
+        .clone()
+        .filter(|(_, allowed)| !allowed.is_whole && !allowed.has_fractions);
+    list_columns(
         "The attacker may write fractions into these integer columns:",
-        undeclared,
+        undeclared_integers,
         ". Declare them whole to prevent that.",
     );
     lines.push(
         "The attacker never blanks a cell or fills in a missing one, except by switching a category within the budget.".into(),
     );
-    lines.extend(unequal_units_warning(numbers));
+    lines.extend(unequal_units_warning(numeric_columns));
     lines.join("\n")
 }
 
 /// A warning if the numeric columns have such different spreads that one ε is tiny for one column
 /// and huge for another.
 fn unequal_units_warning<'a>(
-    numbers: impl Iterator<Item = ColumnWithChanges<'a>> + Clone,
+    numeric_columns: impl Iterator<Item = ColumnWithChanges<'a>> + Clone,
 ) -> Option<String> {
-    let spreads = numbers
+    let spreads = numeric_columns
         .filter(|(column, allowed)| !column.is_binary && allowed.standard_deviation > 0.0)
         .map(|(column, allowed)| (allowed.standard_deviation / allowed.scale, &column.name));
     let (min_spread, narrow) = spreads.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
@@ -116,14 +133,14 @@ fn describe_switch(
     schema: &Schema,
     changes: &[AllowedChanges],
     unit: Range<usize>,
-    size: f64,
+    budget: f64,
 ) -> String {
     let (name, cost) =
         (schema.name_of(unit.clone()), AllowedChanges::min_switch_cost(&changes[unit.clone()]));
     let movable = Vec::from_iter(unit.clone().filter(|&column| changes[column].is_movable()));
     let cost_text = format_rounded(cost);
     let is_binary = unit.len() == 1 && schema.columns[unit.start].kind == ColumnKind::Number;
-    if cost > size {
+    if cost > budget {
         format!("(cannot switch {name}: the cost of {cost_text} exceeds the budget)")
     } else if unit.len() == 1 && changes[unit.start].may_rise != changes[unit.start].may_fall {
         let [no, yes] = if is_binary { ["0", "1"] } else { ["no", "yes"] };
@@ -154,15 +171,15 @@ fn describe_switch(
 }
 
 /// The list item for a numeric column.
-fn describe_numeric_change((column, changes): ColumnWithChanges<'_>, size: f64) -> String {
+fn describe_numeric_change((column, changes): ColumnWithChanges<'_>, budget: f64) -> String {
     let verb = match (changes.may_rise, changes.may_fall) {
         (true, false) => "raise",
         (false, true) => "lower",
         _ => "move",
     };
-    let max_change = size * changes.scale;
+    let max_change = budget * changes.scale;
     let max_change = match changes.is_whole {
-        true => format!("{} in whole steps", (max_change + 1e-9).floor()),
+        true => format!("{} in whole steps", (max_change + ROUNDING_TOLERANCE).floor()),
         false => format_rounded(max_change),
     };
     let limits = match changes.range {

@@ -1,8 +1,9 @@
 //! Finds the cheapest evasion (adversarial example) for one record, and expresses it as changes to
 //! the record's text cells.
 //!
-//! The model attacks the encoded row. This file restricts that attack to changes that a real record
-//! can have, removes unnecessary changes, and decodes the rest.
+//! The model attacks the encoded row, and returns *edits*: changes to one encoded column each. This
+//! file restricts them to changes that a real record can have, removes unnecessary ones, and
+//! decodes the rest.
 
 use super::column::{CellValue, ColumnKind};
 use super::decision::Change;
@@ -31,21 +32,22 @@ pub(super) fn cheapest_evasion<L: Label>(
     prediction: CertifiedPrediction,
 ) -> Result<Option<Vec<Change>>> {
     let rows = &*table_with_columns(row, row.len())?;
-    // An attack on the encoded row can do two things that no real record allows: change the imputed
-    // value of a missing number, and switch a one-way yes/no column to an unknown category. Any
-    // column where that happens is frozen, and the attack is repeated.
-    let (mut evasion, mut frozen) = (model.evasion(rows, prediction)?, Vec::new());
+    // An attack on the encoded row can do two things that no real record allows. It can change the
+    // imputed value of a missing number. And in a yes/no column that may change in only one
+    // direction, it can switch to an unknown category. If the attack fails without such edits,
+    // their columns are frozen and the attack is repeated.
+    let (mut evasion, mut frozen_positions) = (model.evasion(rows, prediction)?, Vec::new());
     let mut edits = loop {
         let Some(Evasion { edits, .. }) = evasion else { return Ok(None) };
-        let (allowed, forbidden) =
+        let (allowed, forbidden_columns) =
             allowed_edits(schema, model.attacker(), row, missing_columns, &edits);
-        if forbidden.is_empty() || flips(model, rows, prediction.class, &allowed)? {
+        if forbidden_columns.is_empty() || flips(model, rows, prediction.class, &allowed)? {
             break allowed;
         }
-        frozen.extend(
-            forbidden.iter().chain(missing_columns).flat_map(|&column| schema.span(column)),
+        frozen_positions.extend(
+            forbidden_columns.iter().chain(missing_columns).flat_map(|&column| schema.span(column)),
         );
-        let model = model.with_threat(model.threat().clone().freeze(frozen.clone()))?;
+        let model = model.with_threat(model.threat().clone().freeze(frozen_positions.clone()))?;
         evasion = model.evasion(rows, model.certified_predictions(rows)?[0])?;
     };
 
@@ -53,7 +55,7 @@ pub(super) fn cheapest_evasion<L: Label>(
     // that it does not need. Drop them greedily.
     if as_lp(model.threat().norm()) == Some(Lp::INFINITY) && edits.len() <= MAX_EDITS_TO_PRUNE {
         // A category switch is two edits, one level off and one on, which are kept or dropped
-        // together.
+        // together. So edits are keyed by `Ok(one-hot group)`, or else by `Err(encoded column)`.
         let unit_of =
             |edit: &Edit<f64>| model.attacker().column(edit.column).group().ok_or(edit.column);
         for tried in edits.clone() {
@@ -79,19 +81,21 @@ fn allowed_edits(
     missing_columns: &[usize],
     edits: &[Edit<f64>],
 ) -> (Vec<Edit<f64>>, Vec<usize>) {
-    let (mut allowed, mut forbidden) = (Vec::new(), Vec::new());
+    let (mut allowed, mut forbidden_columns) = (Vec::new(), Vec::new());
     for column_edits in
         edits.chunk_by(|a, b| schema.column_at(a.column) == schema.column_at(b.column))
     {
         let column = schema.column_at(column_edits[0].column);
         let start = schema.span(column).start;
-        let levels = start..start + schema.columns[column].levels.len();
+        let level_positions = start..start + schema.columns[column].levels.len();
+        // In a yes/no column that may change in only one direction, the only real change is to the
+        // level that can be turned on but not off.
         let is_one_way_target = |&level: &usize| {
             attacker.column(level).may_turn_on() && !attacker.column(level).may_turn_off()
         };
-        let is_category = schema.columns[column].kind == ColumnKind::Categories;
-        let permitted = match (
-            is_category.then(|| levels.clone().find(is_one_way_target)).flatten(),
+        let is_categorical = schema.columns[column].kind == ColumnKind::Categories;
+        let closest_allowed = match (
+            is_categorical.then(|| level_positions.clone().find(is_one_way_target)).flatten(),
             schema.decode(column, row),
         ) {
             _ if missing_columns.contains(&column) => Vec::new(),
@@ -101,15 +105,15 @@ fn allowed_edits(
             }
             (Some(_), _) => Vec::new(),
         };
-        if permitted.len() != column_edits.len()
-            || !permitted.iter().all(|edit| column_edits.contains(edit))
+        if closest_allowed.len() != column_edits.len()
+            || !closest_allowed.iter().all(|edit| column_edits.contains(edit))
         {
-            forbidden.push(column);
+            forbidden_columns.push(column);
         }
-        allowed.extend(permitted);
+        allowed.extend(closest_allowed);
     }
     sort_by_key(&mut allowed, |edit| edit.column as f64);
-    (allowed, forbidden)
+    (allowed, forbidden_columns)
 }
 
 /// Decodes `edits` of the encoded `row` into changes to the record's `cells`.

@@ -1,8 +1,9 @@
 //! Schema inference: decides from the records whether each column is numeric, categorical, binary,
 //! part of a one-hot group, or unusable.
 //!
-//! In this file, `field` is an index into the records' header. `index` counts only the fields that
-//! are kept.
+//! In this file, `field` is an index into the records' header, and `index` is a position in
+//! `fields`, the list of fields that are kept. A *run* is a range of adjacent binary columns in
+//! which no row has more than one 1. It is *complete* if every row has exactly one.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -21,17 +22,18 @@ use super::word::Word;
 use crate::error::{Error, Result, check};
 use crate::numeric::order::{sort_by_key, sort_values};
 
-/// A column with more distinct values than this is rejected as identifiers or free text.
+/// A categorical column with more distinct values than this is rejected as identifiers or free
+/// text.
 const MAX_LEVELS: usize = 1000;
-/// A column with more distinct values than this is also rejected, if its values appear in fewer
-/// than two rows each on average.
+/// A categorical column with at most this many distinct values is always accepted. Between this and
+/// `MAX_LEVELS`, its values must appear in at least two rows each on average.
 const ALWAYS_ACCEPTED_LEVELS: usize = 10;
 
 /// What the caller's options, or an earlier stage of inference, have decided about a column.
 #[derive(Clone, Debug)]
 pub(super) enum ColumnRole {
     /// The column's kind is to be inferred from its cells.
-    Unknown,
+    ToInfer,
     Ignored,
     Label,
     Categorical,
@@ -44,10 +46,13 @@ pub(super) enum ColumnRole {
 /// The inputs of schema inference, and the warnings collected so far.
 pub(super) struct SchemaLearner<'a> {
     pub records: &'a Records,
+    /// How the records write numbers and missing values.
     pub spelling: &'a Spelling,
+    /// Whether to merge categories that differ only trivially, as in letter case. `None` merges
+    /// rare variants and rejects common ones.
     pub merge_spellings: Option<bool>,
     /// The fields that must not be treated as binary, even if they hold only 0 and 1.
-    pub numbers: BTreeSet<usize>,
+    pub non_binary_fields: BTreeSet<usize>,
     /// The role of each field.
     pub roles: Vec<ColumnRole>,
     pub warnings: Vec<String>,
@@ -73,6 +78,7 @@ impl SchemaLearner<'_> {
                     "the label {label:?} looks like one column of a one-hot group, so the adjacent columns leak it; ignore them"
                 ));
             }
+            // The label is not a column. Its values are collected only to check their spellings.
             self.distinct_values(fields.remove(index))?;
             binary_columns.remove(index);
         }
@@ -81,7 +87,7 @@ impl SchemaLearner<'_> {
         let mut is_in_group = vec![false; fields.len()];
         for index in groups.iter().flat_map(|group| group.columns.clone()) {
             is_in_group[index] = true;
-            if matches!(self.roles[fields[index]], ColumnRole::Unknown) {
+            if matches!(self.roles[fields[index]], ColumnRole::ToInfer) {
                 self.roles[fields[index]] = ColumnRole::OneHotMember;
             }
         }
@@ -90,6 +96,7 @@ impl SchemaLearner<'_> {
             let column = self.learn_column(field, binary.is_some())?;
             let is_clearly_binary =
                 binary.as_ref().is_some_and(|binary| self.is_clearly_binary(field, binary));
+            // A binary column outside any one-hot group is recorded as a group of length 1.
             if is_clearly_binary && column.kind == ColumnKind::Number && !is_in_group[index] {
                 groups.push(BinaryColumnGroup { columns: index..index + 1, is_declared: false });
             }
@@ -98,13 +105,13 @@ impl SchemaLearner<'_> {
         sort_by_key(&mut groups, |group| group.columns.start as f64);
 
         let mut schema = Schema::new(columns, label)?.with_spelling(self.spelling.clone());
-        (schema.one_hot, schema.warnings) = (groups, self.warnings);
+        (schema.binary_groups, schema.warnings) = (groups, self.warnings);
         schema.merge_spellings = self.merge_spellings;
         Ok(schema)
     }
 
     /// Validates the `declared` one-hot groups, and adds those that are detected in the data.
-    /// `binary_columns` has one entry for each of the kept `fields`, which is `None` if it is not
+    /// `binary_columns` has one entry for each of the kept `fields`: `None` if the field is not
     /// binary.
     fn one_hot_groups(
         &mut self,
@@ -160,16 +167,17 @@ impl SchemaLearner<'_> {
         binary_columns: &[Option<BinaryColumn>],
         known: &[BinaryColumnGroup],
     ) -> ExclusiveRuns {
-        let joining = binary_columns.iter().zip(fields);
-        let mut free = Vec::from_iter(joining.map(|(binary, &field)| {
+        let columns_with_fields = binary_columns.iter().zip(fields);
+        let mut eligible = Vec::from_iter(columns_with_fields.map(|(binary, &field)| {
             binary.as_ref().filter(|binary| self.may_join_group(field, binary))
         }));
-        known.iter().for_each(|group| free[group.columns.clone()].fill(None));
-        one_hot::find_exclusive_runs(&free, self.records.n_rows)
+        known.iter().for_each(|group| eligible[group.columns.clone()].fill(None));
+        one_hot::find_exclusive_runs(&eligible, self.records.n_rows)
     }
 
-    /// Whether a binary column may be part of a one-hot group. A declared column may be only if it
-    /// is numeric, encodes missing cells as 0, and has no missing indicator.
+    /// Whether a binary column may be part of a one-hot group. An inferred column always may. A
+    /// column that the caller declared must be numeric, have no missing indicator, and encode any
+    /// missing cells as 0.
     fn may_join_group(&self, field: usize, binary: &BinaryColumn) -> bool {
         let ColumnRole::Declared(column) = &self.roles[field] else { return true };
         let reads_missing_as_zero = column.fill_value == 0.0 || binary.missing.is_empty();
@@ -207,7 +215,7 @@ impl SchemaLearner<'_> {
     /// caller's options rule out a binary column.
     fn as_binary(&self, field: usize) -> Option<BinaryColumn> {
         match &self.roles[field] {
-            _ if self.numbers.contains(&field) => return None,
+            _ if self.non_binary_fields.contains(&field) => return None,
             ColumnRole::Categorical => return None,
             ColumnRole::Declared(column) if !column.levels.is_empty() => return None,
             _ => {}
@@ -226,7 +234,7 @@ impl SchemaLearner<'_> {
     fn learn_column(&mut self, field: usize, is_binary: bool) -> Result<Column> {
         let Self { records, spelling, .. } = *self;
         let cells = BTreeSet::from_iter(records.column(field));
-        let (missing_cells, filled): (Vec<&str>, Vec<&str>) =
+        let (missing_cells, present_cells): (Vec<&str>, Vec<&str>) =
             cells.into_iter().partition(|cell| spelling.is_missing_number(cell));
         let is_categorical = match &self.roles[field] {
             ColumnRole::Declared(column) => {
@@ -236,7 +244,7 @@ impl SchemaLearner<'_> {
             }
             ColumnRole::Categorical => true,
             ColumnRole::OneHotMember => false,
-            _ => !are_mostly_numbers(&filled),
+            _ => !are_mostly_numbers(&present_cells),
         };
         let is_missing = |cell: &&str| !is_categorical || spelling.is_missing_category(cell);
         let missing_cells = Vec::from_iter(missing_cells.into_iter().filter(is_missing));
@@ -248,7 +256,7 @@ impl SchemaLearner<'_> {
         }
         let is_abbreviation =
             |cell: &&str| cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase());
-        if is_categorical && missing_cells == ["NA"] && filled.iter().any(is_abbreviation) {
+        if is_categorical && missing_cells == ["NA"] && present_cells.iter().any(is_abbreviation) {
             self.warn(
                 field,
                 "has \"NA\", which is read as a missing value; if it is a category, list it as not missing",
@@ -256,7 +264,7 @@ impl SchemaLearner<'_> {
         }
         let mut column = match is_categorical {
             true => self.learn_categorical(field)?,
-            false => self.learn_numeric(field, is_binary, &filled)?,
+            false => self.learn_numeric(field, is_binary, &present_cells)?,
         };
         column.is_binary = is_binary;
         // Columns of a one-hot group get no missing indicator. Switching the group's level would
@@ -294,12 +302,12 @@ impl SchemaLearner<'_> {
             self.distinct_values(field)?,
             matching,
         );
-        let count = column.levels.len();
-        if count > (cells.count() / 2).clamp(ALWAYS_ACCEPTED_LEVELS, MAX_LEVELS)
+        let n_levels = column.levels.len();
+        if n_levels > (cells.count() / 2).clamp(ALWAYS_ACCEPTED_LEVELS, MAX_LEVELS)
             && !matches!(self.roles[field], ColumnRole::Categorical)
         {
             return Err(column.error(format!(
-                "looks like free text or identifiers, with {count} different values; ignore it, or list it among the categories"
+                "looks like free text or identifiers, with {n_levels} different values; ignore it, or list it among the categories"
             )));
         }
         Ok(column)

@@ -17,7 +17,7 @@ pub(super) enum TextMatching {
     /// Texts that are equal as a [`Word::exact`]: identical, except that `1.0` matches `1`.
     Exact,
     /// Like `Loose`, but numbers also match by value, so `042` matches `42`. This is used for
-    /// column names, and for the categories of a saved file that does not specify a matching.
+    /// column names, and for the categories in a saved pipeline that has no `matching` key.
     #[default]
     ByValue,
 }
@@ -38,8 +38,8 @@ impl TextMatching {
 pub(super) struct TextIndex {
     pub matching: TextMatching,
     exact: BTreeMap<String, usize>,
-    /// The index for each class of equivalent spellings. `None` if several texts share the class,
-    /// which makes a match ambiguous.
+    /// The index for each set of equivalent spellings. `None` if several texts in the list are
+    /// equivalent, which makes a match ambiguous.
     equivalent: BTreeMap<Word, Option<usize>>,
     /// The first text that was given twice.
     pub repeated: Option<String>,

@@ -1,9 +1,9 @@
 //! Limits certificates where an attacker could write a missing-value marker: a number, such as −1,
 //! that the schema reads as a missing cell.
 //!
-//! To the model, changing 0 to −1 is a small perturbation. But the schema would impute that cell,
-//! and so produce a very different row. A certificate is therefore valid only up to the nearest
-//! marker.
+//! Suppose that −1 is a marker. To the model, changing 0 to −1 is a small perturbation. But the
+//! schema would impute that cell, and so produce a very different row. A certificate is therefore
+//! valid only up to the nearest marker.
 
 use ndarray::{ArrayRef2, ArrayView1};
 
@@ -33,16 +33,18 @@ pub(super) struct ChangeToMarker {
 
 impl<'a> MissingValueMarkers<'a> {
     pub fn new(schema: &'a Schema, attacker: &'a Attacker) -> Self {
-        let numbers = (0..schema.columns.len())
+        let numeric_columns = (0..schema.columns.len())
             .filter(|&column| schema.columns[column].kind == ColumnKind::Number);
         let mut writable = Vec::new();
         for marker in schema.spelling.markers() {
-            let admits = |&column: &usize| {
+            let allows_marker = |&column: &usize| {
                 let constraints = attacker.column(schema.span(column).start);
                 constraints.is_in_range(marker)
                     && (marker.fract() == 0.0 || !constraints.is_integer)
             };
-            writable.extend(numbers.clone().filter(admits).map(|column| (column, marker)));
+            writable.extend(
+                numeric_columns.clone().filter(allows_marker).map(|column| (column, marker)),
+            );
         }
         Self { schema, attacker, writable }
     }
@@ -52,16 +54,20 @@ impl<'a> MissingValueMarkers<'a> {
         let allowed_change = |&(column, marker): &(usize, f64)| {
             let span = self.schema.span(column);
             let (value, constraints) = (row[span.start], self.attacker.column(span.start));
+            // A numeric column's second encoded column, if it has one, is its missing indicator.
             let is_missing = value.is_nan() || (span.len() > 1 && row[span.end - 1] == 1.0);
-            let unit = constraints.unit_change(marker > value);
+            let unit_change = constraints.unit_change(marker > value);
+            // The three cases are a column of a one-hot group, an integer column and a continuous
+            // column.
             let size = || match self.attacker.increment(span.start) {
                 Some(cost) if constraints.group().is_some() => cost,
                 Some(_) => constraints.integer_change_size(value, marker),
                 None => {
-                    quotient(difference(value.max(marker), value.min(marker)).down(), unit).down()
+                    quotient(difference(value.max(marker), value.min(marker)).down(), unit_change)
+                        .down()
                 }
             };
-            (!is_missing && value != marker && unit > 0.0).then(|| ChangeToMarker {
+            (!is_missing && value != marker && unit_change > 0.0).then(|| ChangeToMarker {
                 column,
                 marker,
                 size: size().max(0.0),

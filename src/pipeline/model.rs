@@ -16,8 +16,8 @@ use crate::error::{Result, check};
 use crate::models::any::AnyModel;
 use crate::numeric::order::sort_by_key;
 
-/// Reasons with a smaller fraction of the total contribution are omitted, as they may be rounding
-/// error.
+/// A decision's reasons (feature contributions) omit columns with less than this fraction of the
+/// total contribution, as it may be rounding error.
 const MIN_REASON_FRACTION: f64 = 0.01;
 
 /// Turns a raw record into a [`Decision`]. It bundles a schema, a calibrated model, the ε that the
@@ -31,8 +31,8 @@ pub struct Pipeline<L: Label = String> {
     pub(super) background: BackgroundQuantiles,
     eps: f64,
     explainer: Explainer<Calibrated<AnyModel<f64, L>>>,
-    /// The model under the reversed threat model, for reverse radii. `None` if the threat model is
-    /// its own reverse.
+    /// The model with each one-way constraint reversed, which certifies that a record is not itself
+    /// the result of an attack. `None` if reversing changes nothing.
     reversed: Option<AnyModel<f64, L>>,
     finds_evasions: bool,
 }
@@ -50,8 +50,9 @@ impl<L: Label> Pipeline<L> {
     /// - [`Error::Column`](crate::Error::Column) if the model's threat model treats a categorical
     ///   column or a missing indicator as continuous. A [`NamedThreat`](super::NamedThreat) never
     ///   does.
-    /// - [`Error::Cell`](crate::Error::Cell) if an attack can turn a number in `background` into a
-    ///   missing-value marker, such as −1.
+    /// - [`Error::Cell`](crate::Error::Cell) if an attack can turn a number in `background` into
+    ///   one
+    ///   that the schema reads as a missing cell (a missing-value marker, such as −1).
     pub fn new(
         mut schema: Schema,
         model: Calibrated<impl Into<AnyModel<f64, L>>>,
@@ -159,7 +160,7 @@ impl<L: Label> Pipeline<L> {
     ) -> Result<Decision<L>> {
         let fields = Vec::from_iter(record);
         let (field_indices, _) =
-            self.schema.locate(fields.iter().map(|(name, _)| name.as_ref()))?;
+            self.schema.match_header(fields.iter().map(|(name, _)| name.as_ref()))?;
         self.decide_cells(&Vec::from_iter(
             field_indices.iter().map(|&field| fields[field].1.as_ref()),
         ))
@@ -170,13 +171,15 @@ impl<L: Label> Pipeline<L> {
         let (model, mut row) = (self.model(), Vec::with_capacity(self.schema.width()));
         let mut notes = self.schema.encode_row(cells.iter().copied(), None, &mut row)?;
         let x = aview1(&row).insert_axis(Axis(0));
-        let Explanation { label, rival, contributions, .. } = self.explainer.explain(&x)?.remove(0);
-        let (class, rival) =
-            (class_of(&label, model.classes())?, class_of(&rival, model.classes())?);
+        // `other_class` is the class that the explanation compares the predicted class with.
+        let Explanation { label, rival: other_class, contributions, .. } =
+            self.explainer.explain(&x)?.remove(0);
+        let (class, other_class) =
+            (class_of(&label, model.classes())?, class_of(&other_class, model.classes())?);
         let scores = model.class_scores(&*table_with_columns(&x, row.len())?)?;
         let score = match model.classes().len() {
             2 => scores[(0, POSITIVE)],
-            _ if model.has_relative_scores() => scores[(0, class)] - scores[(0, rival)],
+            _ if model.has_relative_scores() => scores[(0, class)] - scores[(0, other_class)],
             _ => scores[(0, class)],
         };
         let note = |column: usize, kind| {
@@ -184,7 +187,8 @@ impl<L: Label> Pipeline<L> {
             Note { column: name.clone(), cell: cell.into(), kind }
         };
         let missing_columns = self.movable_missing_columns(cells);
-        // If training had no missing cell in a column, encoding has already added a note for it.
+        // Add a note for each missing cell, unless encoding already added one because training had
+        // no missing cell in that column.
         let is_expected =
             |&&column: &&usize| self.schema.columns[column].note_for(CellValue::Missing).is_none();
         notes.extend(
@@ -205,6 +209,7 @@ impl<L: Label> Pipeline<L> {
                 }
                 Some(certificate)
             }
+            // A violated constraint becomes a note. Any other error is returned.
             Err(error) => {
                 let (_, column, _, kind) = self.schema.violated_constraint(&error).ok_or(error)?;
                 notes.push(note(column, kind));
@@ -217,8 +222,8 @@ impl<L: Label> Pipeline<L> {
     }
 
     /// The numeric columns that are missing in this record, and that the attacker is allowed to
-    /// change. Columns of one-hot groups are excluded: a missing cell there is encoded as 0, which
-    /// the certificate already covers as a switch.
+    /// change. Columns of one-hot groups are excluded: a missing cell there is encoded as 0, and
+    /// the certificate already covers a switch to all zeros.
     fn movable_missing_columns(&self, cells: &[&str]) -> Vec<usize> {
         let is_movable_and_missing = |&column: &usize| {
             let constraints = self.model().attacker().column(self.schema.span(column).start);
@@ -230,6 +235,8 @@ impl<L: Label> Pipeline<L> {
         (0..cells.len()).filter(is_movable_and_missing).collect()
     }
 
+    /// The certificate for the encoded `row` of a record's `cells`. `class` is the predicted class,
+    /// and `missing_columns` comes from [`Self::movable_missing_columns`].
     fn certify(
         &self,
         row: &[f64],
@@ -242,6 +249,7 @@ impl<L: Label> Pipeline<L> {
         let prediction = self.model().certified_predictions(rows)?[0];
         let radius = prediction.radius.min(markers.radius(aview1(row), class));
         let reverse_radius = match &self.reversed {
+            // The attacker may have blanked such a cell, and its original value is unknown.
             _ if !missing_columns.is_empty() => 0.0,
             None => radius,
             Some(model) => {
@@ -258,9 +266,9 @@ impl<L: Label> Pipeline<L> {
                 prediction,
             )
         });
-        let ends = self.model().probability_range(row, self.eps)?;
+        let bounds = self.model().probability_range(row, self.eps)?;
         Ok(Certificate {
-            probability_range: ends.map(|end| end[(0, class)]),
+            probability_range: bounds.map(|bound| bound[(0, class)]),
             radius,
             reverse_radius,
             evasion: evasion.transpose()?.flatten(),

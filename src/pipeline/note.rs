@@ -45,10 +45,12 @@ pub enum NoteKind {
     /// The cell is a second 1 in a one-hot group, so the record has no certificate.
     SecondLevel,
     /// The number is missing, in a column that the attacker can change. An attacker may have
-    /// blanked the cell to change the prediction, so the record's reverse radius is 0.
+    /// blanked the cell to change the prediction, so nothing certifies that the record is
+    /// unaltered: its [`reverse_radius`](super::Certificate::reverse_radius) is 0.
     MaybeBlanked,
-    /// An attack within ε can turn the number into a marker that is read as a missing value. The
-    /// certified radius stops at the marker, and the probability range is `[0, 1]`.
+    /// An attack within ε can turn the number into a *marker*: a number that is read as a missing
+    /// value. The certified radius is at most the distance to the marker, and the probability range
+    /// is `[0, 1]`.
     NearMarker {
         /// The missing-value marker, such as −1.
         marker: f64,

@@ -3,18 +3,20 @@
 
 use std::collections::BTreeSet;
 
-use super::word::{number, unquoted};
+use super::word::{parse_number, unquoted};
 
-/// A column of more integers than this, all different, looks like identifiers.
+/// The number of integers that counts as many. A column with more, all different, looks like
+/// identifiers.
 const IDENTIFIER_COUNT_THRESHOLD: usize = 50;
-/// Integers with the same number of digits look like codes if both the number of rows and the width
-/// of the range exceed this multiple of the number of distinct values.
+/// Integers with the same number of digits look like category codes if their distinct values are
+/// few. Both the number of rows and the width of the range must exceed this multiple of the number
+/// of distinct values.
 const CODE_SPARSITY: f64 = 10.0;
-/// A column with at most this many distinct quantities, such as `36 months` and `60 months`, is
-/// treated as categorical.
+/// In a column with at most this many distinct cells, numbers with a unit, such as `36 months` and
+/// `60 months`, are treated as categories.
 const MAX_QUANTITIES_AS_LEVELS: usize = 5;
 /// The maximum number of letters in a currency abbreviation, such as `EUR` or `Rs.`.
-const CURRENCY_LETTERS: usize = 3;
+const MAX_CURRENCY_LETTERS: usize = 3;
 
 /// Whether at least half of a column's distinct `cells` are numbers, possibly with a unit or a
 /// currency.
@@ -30,12 +32,16 @@ pub(super) fn are_mostly_numbers(cells: &[&str]) -> bool {
 
 /// Whether a cell is a number once currency signs, separators and similar symbols are removed.
 fn is_number_with_symbols(cell: &str) -> bool {
+    // Any non-ASCII symbol, such as `€`, counts too, except for dashes and inequality signs, which
+    // may denote a range.
     let is_symbol = |letter: char| {
         letter.is_whitespace()
             || ".,'%()$".contains(letter)
             || !(letter.is_ascii() || letter.is_alphanumeric() || "−–—≤≥".contains(letter))
     };
-    number(&cell.replace(is_symbol, ""), false).or(number(unquoted(cell), false)).is_some()
+    parse_number(&cell.replace(is_symbol, ""), false)
+        .or(parse_number(unquoted(cell), false))
+        .is_some()
 }
 
 /// Whether a cell is like `25 months`, `25kg` or `EUR 25`, and not like `V27` or `11th`.
@@ -47,23 +53,27 @@ fn is_number_with_unit(cell: &str) -> bool {
     let (prefix, suffix) = (cell[..first].trim_end_matches(['-', '+']), cell[last + 1..].trim());
     let n_letters = prefix.chars().filter(|letter| letter.is_alphabetic()).count();
     let is_set_apart = prefix.ends_with(|last: char| !last.is_alphanumeric() && last != '_');
-    let is_currency = match n_letters {
+    // The prefix must be a currency or have no letters. `<5`, `#12` and `AB-12` are not quantities.
+    let has_valid_prefix = match n_letters {
         0 => !prefix.contains(['<', '>', '#']),
         _ if cell[..first].ends_with('-') && !prefix.ends_with(' ') => false,
-        CURRENCY_LETTERS if ["USD", "EUR", "GBP", "INR", "JPY", "CHF"].contains(&prefix) => true,
-        _ => n_letters <= CURRENCY_LETTERS && is_set_apart,
+        MAX_CURRENCY_LETTERS if ["USD", "EUR", "GBP", "INR", "JPY", "CHF"].contains(&prefix) => {
+            true
+        }
+        _ => n_letters <= MAX_CURRENCY_LETTERS && is_set_apart,
     };
     let is_ordinal = ["st", "nd", "rd", "th"].contains(&suffix);
-    is_currency && !is_ordinal && is_number_with_symbols(&cell[first..=last])
+    has_valid_prefix && !is_ordinal && is_number_with_symbols(&cell[first..=last])
 }
 
-/// Whether converting the integers among these distinct `cells` to `f64` would merge too many of
-/// them: over a quarter, or any at all if they are few.
+/// Whether converting the integers among these distinct `cells` to `f64` would make too many of
+/// them equal. Losing over a quarter of the distinct values is too many, and so is losing any if
+/// there are fewer than `IDENTIFIER_COUNT_THRESHOLD`.
 pub(super) fn exceed_float_precision(cells: &[&str]) -> bool {
-    let whole = BTreeSet::from_iter(cells.iter().filter_map(|cell| cell.parse::<i128>().ok()));
-    let rounded = BTreeSet::from_iter(whole.iter().map(|&integer| (integer as f64).to_bits()));
-    4 * rounded.len() < 3 * whole.len()
-        || (whole.len() < IDENTIFIER_COUNT_THRESHOLD && rounded.len() < whole.len())
+    let integers = BTreeSet::from_iter(cells.iter().filter_map(|cell| cell.parse::<i128>().ok()));
+    let rounded = BTreeSet::from_iter(integers.iter().map(|&integer| (integer as f64).to_bits()));
+    4 * rounded.len() < 3 * integers.len()
+        || (integers.len() < IDENTIFIER_COUNT_THRESHOLD && rounded.len() < integers.len())
 }
 
 /// Whether the sorted `numbers` are many integers that are all different.
@@ -73,16 +83,17 @@ pub(super) fn look_like_identifiers(numbers: &[f64]) -> bool {
         && numbers.is_sorted_by(|a, b| a < b)
 }
 
-/// Whether a column looks like category codes, such as merchant or postal codes: either sparse
-/// integers of equal length, or cells with leading zeros. `numbers` has the value of every
-/// non-missing row, sorted, and `cells` has the distinct cells.
+/// Whether a column looks like category codes, such as merchant or postal codes. It does if a cell
+/// has a leading zero, or if it holds a few widely spaced integers that all have the same number of
+/// digits, at least three. `numbers` has the value of every non-missing row, sorted, and `cells`
+/// has the distinct cells.
 pub(super) fn look_like_codes(numbers: &[f64], cells: &[&str]) -> bool {
     let [low, .., high] = *numbers else { return false };
     let is_padded = |cell: &&str| matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]);
-    let count = numbers.chunk_by(|a, b| a == b).count() as f64;
+    let n_distinct = numbers.chunk_by(|a, b| a == b).count() as f64;
     let are_sparse = low >= 100.0
         && low.log10().floor() == high.log10().floor()
         && numbers.iter().all(|number| number.fract() == 0.0)
-        && (high - low).min(numbers.len() as f64) > CODE_SPARSITY * count;
+        && (high - low).min(numbers.len() as f64) > CODE_SPARSITY * n_distinct;
     are_sparse || cells.iter().any(is_padded)
 }

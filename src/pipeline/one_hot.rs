@@ -6,17 +6,17 @@
 
 use std::ops::Range;
 
-/// Binary columns that never co-occur get a warning if independent columns would be expected to
-/// co-occur in at least this many rows.
-const EXPECTED_CO_OCCURRENCES: f64 = 3.0;
+/// A run in which some rows have no 1 is reported only if it is unlikely to be chance: independent
+/// columns would be expected to have a 1 together at least this many times.
+const MIN_EXPECTED_CO_OCCURRENCES: f64 = 3.0;
 
 /// Adjacent 0/1 columns that the attacker changes as a unit: a one-hot group, or a single binary
 /// column.
 #[derive(Clone, Debug)]
 pub(super) struct BinaryColumnGroup {
     pub columns: Range<usize>,
-    /// Whether the caller declared the group. A group that was only detected is split up if one of
-    /// its columns gets a separate constraint.
+    /// Whether the caller declared the group. A group that was only detected is split up if the
+    /// threat model constrains one of its columns differently from the others.
     pub is_declared: bool,
 }
 
@@ -48,12 +48,12 @@ pub(super) fn find_exclusive_runs(
     let (mut runs, mut start) = (ExclusiveRuns::default(), 0);
     while start < columns.len() {
         let (length, n_covered, co_occurrences) = exclusive_prefix(&columns[start..], n_rows);
-        let is_new = runs.partial.last().is_none_or(|last| last.end <= start);
+        let is_past_last_partial_run = runs.partial.last().is_none_or(|last| last.end <= start);
         if length > 1 && n_covered == n_rows {
             runs.partial.retain(|run| run.end <= start);
             runs.complete.push(start..start + length);
             start += length - 1;
-        } else if is_new && co_occurrences >= EXPECTED_CO_OCCURRENCES {
+        } else if is_past_last_partial_run && co_occurrences >= MIN_EXPECTED_CO_OCCURRENCES {
             runs.partial.push(start..start + length);
         }
         start += 1;
@@ -64,8 +64,8 @@ pub(super) fn find_exclusive_runs(
 /// Finds the longest prefix of `columns` in which no row has more than one 1. An all-zero column
 /// can neither start nor end the prefix.
 ///
-/// Returns `(length of the prefix, rows that have a 1 or are missing, expected number of
-/// co-occurrences if the columns were independent)`.
+/// Returns `(length of the prefix, number of rows that have a 1 in it or a missing cell in its
+/// first column, expected number of co-occurrences if the columns were independent)`.
 fn exclusive_prefix(columns: &[Option<&BinaryColumn>], n_rows: usize) -> (usize, usize, f64) {
     let Some(first) = columns[0].filter(|first| !first.ones.is_empty()) else { return (0, 0, 0.0) };
     let mut is_covered = vec![false; n_rows];

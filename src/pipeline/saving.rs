@@ -31,6 +31,8 @@ struct PipelineFile<Classifier> {
     eps: f64,
     /// The name of the label field.
     label: String,
+    /// This field and the next two say how the records write missing values and numbers. They are
+    /// the fields of [`Spelling`].
     missing: Vec<String>,
     not_missing: Vec<String>,
     decimal_comma: bool,
@@ -52,13 +54,16 @@ struct SavedBinaryGroup {
     is_declared: bool,
 }
 
-/// A [`Column`] as it is saved, together with its background data.
+/// A [`Column`] as it is saved, together with its background data: the quantiles that explanations
+/// compare a record with.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedColumn {
     name: String,
+    /// How the column is encoded.
     form: ColumnKind,
     categories: Vec<Word>,
+    /// Which spellings of a category count as equal. `None` stands for the default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     matching: Option<TextMatching>,
     /// The value imputed for a missing number. `None` stands for NaN, which JSON cannot represent.
@@ -132,7 +137,7 @@ impl<L: Label> Pipeline<L> {
             columns: columns
                 .map(|(column, quantiles)| SavedColumn::new(column, quantiles, spelling))
                 .collect(),
-            one_hot: schema.one_hot.iter().map(saved).collect(),
+            one_hot: schema.binary_groups.iter().map(saved).collect(),
             merge_spellings: schema.merge_spellings,
             classifier: self.model(),
         })
@@ -173,13 +178,13 @@ impl<L: Label> Pipeline<L> {
         let folder: LegacyColumnsFile = serde_json::from_str(columns)
             .map_err(|error| malformed(format!("{error}; {advice}")))?;
         let label = folder.names.get(folder.label).ok_or_else(|| malformed("it has no label"))?;
-        let mut names = BTreeMap::from([(label.trim().to_owned(), 1)]);
+        let mut name_counts = BTreeMap::from([(label.trim().to_owned(), 1)]);
         let saved = |mut column: LegacyColumn| {
-            let uses = names
+            let n_uses = name_counts
                 .entry(column.name.trim().to_owned())
                 .and_modify(|count| *count += 1)
                 .or_insert(1);
-            column.name.extend((*uses > 1).then(|| format!(" ({uses})")));
+            column.name.extend((*n_uses > 1).then(|| format!(" ({n_uses})")));
             let LegacyColumn { name, categories, median, has_missing, is_flag, quantiles } = column;
             let form =
                 if categories.is_empty() { ColumnKind::Number } else { ColumnKind::Categories };
@@ -207,6 +212,8 @@ impl<L: Label> Pipeline<L> {
         )
     }
 
+    /// Assembles a pipeline from the result of [`load_columns`] and the JSON of its `calibrated`
+    /// model. Every error, including one in `parts`, is reported as [`Error::Format`].
     fn load(
         parts: Result<(Schema, BackgroundQuantiles)>,
         eps: f64,
@@ -249,7 +256,7 @@ fn load_columns(
         columns: start..end,
         is_declared,
     };
-    schema.one_hot = one_hot.into_iter().map(group).collect();
+    schema.binary_groups = one_hot.into_iter().map(group).collect();
     Ok((schema, BackgroundQuantiles(background)))
 }
 

@@ -27,8 +27,8 @@ const MAX_VALUES: u64 = 1 << 29;
 ///
 /// Infer a schema from records with [`learn`](Self::learn), or declare one with [`new`](Self::new).
 /// Fields are matched by name, in any order, and extra fields are ignored. A name or a category
-/// with no exact match is compared as a [`Word`], which ignores letter case. A schema prints as a
-/// summary of its columns.
+/// with no exact match is compared as a [`Word`]: text whose comparisons ignore trivial differences
+/// such as letter case. A schema prints as a summary of its columns.
 #[derive(Clone, Debug)]
 pub struct Schema {
     pub(super) columns: Vec<Column>,
@@ -39,7 +39,7 @@ pub struct Schema {
     label: String,
     pub(super) spelling: Spelling,
     /// The one-hot groups and single binary columns among `columns`, in order.
-    pub(super) one_hot: Vec<BinaryColumnGroup>,
+    pub(super) binary_groups: Vec<BinaryColumnGroup>,
     /// The builder's `merge_spellings` option, which also applies to the labels of records encoded
     /// later.
     pub(super) merge_spellings: Option<bool>,
@@ -85,8 +85,17 @@ impl Schema {
         }
         let mut starts = vec![0];
         columns.iter().for_each(|column| starts.push(starts[starts.len() - 1] + column.width()));
-        let (spelling, one_hot, merge_spellings, warnings) = Default::default();
-        Ok(Self { columns, starts, lookup, label, spelling, one_hot, merge_spellings, warnings })
+        let (spelling, binary_groups, merge_spellings, warnings) = Default::default();
+        Ok(Self {
+            columns,
+            starts,
+            lookup,
+            label,
+            spelling,
+            binary_groups,
+            merge_spellings,
+            warnings,
+        })
     }
 
     /// The same schema, for records that write numbers or missing values differently.
@@ -110,8 +119,9 @@ impl Schema {
         &self.label
     }
 
-    /// Parses a `cell` as a label. The label is an [exact](Word::exact) word if the schema was
-    /// learned with [`merge_spellings(false)`](super::SchemaBuilder::merge_spellings).
+    /// Parses a `cell` as a label. If the schema was learned with
+    /// [`merge_spellings(false)`](super::SchemaBuilder::merge_spellings), the label [equals only
+    /// the same spelling](Word::exact).
     pub fn label_of(&self, cell: &str) -> Word {
         let word = self.spelling.word(cell);
         if self.merge_spellings == Some(false) { Word::exact(word) } else { word }
@@ -134,12 +144,12 @@ impl Schema {
     /// # Errors
     /// If there is no such column, or if the column is categorical.
     pub fn position(&self, name: &str) -> Result<usize> {
-        self.find_number(name).map(|column| self.starts[column])
+        self.find_numeric_column(name).map(|column| self.starts[column])
     }
 
-    /// The units that an attacker changes, each as a name and a range of encoded columns. A unit is
-    /// either one of the schema's columns, or a group of 0/1 columns that were already one-hot
-    /// encoded.
+    /// The groups of encoded columns that an attacker changes together, each as a name and a range.
+    /// A group encodes either one of the schema's columns, or several 0/1 columns that were already
+    /// one-hot encoded in the records.
     pub fn groups(&self) -> Vec<(String, Range<usize>)> {
         let group = |unit: Range<usize>| {
             (self.name_of(unit.clone()), self.starts[unit.start]..self.starts[unit.end])
@@ -175,7 +185,8 @@ impl Schema {
     }
 
     fn encode_records(&self, records: &Records) -> Result<Encoded> {
-        let (field_indices, label) = self.locate(records.names.iter().map(String::as_str))?;
+        let (field_indices, label_field) =
+            self.match_header(records.names.iter().map(String::as_str))?;
         let shape = (records.n_rows, self.width());
         check::limit("values (rows times encoded columns)", &[shape.0, shape.1], MAX_VALUES)?;
         let (mut values, mut notes) = (Vec::with_capacity(shape.0 * shape.1), Vec::new());
@@ -184,26 +195,28 @@ impl Schema {
             let row_notes = self.encode_row(cells, Some(row), &mut values)?;
             notes.extend(row_notes.into_iter().map(|note| (row, note)));
         }
-        let y = label.map_or(Ok(Vec::new()), |field| self.labels(records.column(field)))?;
+        let y = label_field.map_or(Ok(Vec::new()), |field| self.labels(records.column(field)))?;
         Ok(Encoded { x: Array2::from_shape_vec(shape, values).unwrap_or_default(), y, notes })
     }
 
     /// Parses the `cells` as labels, each normalised to that label's most common spelling.
     fn labels<'a>(&self, cells: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<Word>> {
         let Self { spelling, label: name, .. } = self;
-        let known =
+        let distinct_labels =
             DistinctValues::from_cells(name, cells.clone(), spelling, self.merge_spellings)?.words;
         let label = |(row, cell): (usize, &str)| {
-            // If a missing-value marker such as −1 is one of only two labels, it is a real label,
-            // and the marker was meant for other columns.
-            let is_numeric_label = known.len() <= 2 && spelling.number(cell).is_some();
+            // A number such as −1 may be listed as missing for the sake of other columns. If it is
+            // one of only two labels, it is taken to be a real label.
+            let is_numeric_label = distinct_labels.len() <= 2 && spelling.number(cell).is_some();
             if cell.is_empty() || (spelling.is_missing(cell) && !is_numeric_label) {
                 let problem =
                     "is a missing label; drop the record, or list the cell as not missing";
                 return Err(cell_error(Some(row), name, cell, problem));
             }
             let word = self.label_of(cell);
-            Ok(known.binary_search(&word).map_or(word, |index| known[index].clone()))
+            Ok(distinct_labels
+                .binary_search(&word)
+                .map_or(word, |index| distinct_labels[index].clone()))
         };
         cells.enumerate().map(label).collect()
     }
@@ -235,7 +248,7 @@ impl Schema {
 
     /// Matches a header to the schema. Returns the field index of each column, and of the label if
     /// it is present. An exact name takes precedence over an equivalent spelling.
-    pub(super) fn locate<'a>(
+    pub(super) fn match_header<'a>(
         &self,
         names: impl Iterator<Item = &'a str>,
     ) -> Result<(Vec<usize>, Option<usize>)> {
@@ -254,15 +267,17 @@ impl Schema {
             (_, _, true) => Err(duplicate_name_error(name)),
             (found, field, _) => Ok(found.map(|_| field)),
         };
-        let needed = |(index, column): (usize, &Column)| {
+        let required_field = |(index, column): (usize, &Column)| {
             field(index, &column.name)?
                 .ok_or_else(|| column.error("is absent, and the model needs each of its columns; give an empty cell for a missing value"))
         };
-        let field_indices = self.columns.iter().enumerate().map(needed).collect::<Result<_>>()?;
+        let field_indices =
+            self.columns.iter().enumerate().map(required_field).collect::<Result<_>>()?;
         Ok((field_indices, field(self.columns.len(), &self.label)?))
     }
 
-    /// The column that `name` refers to, and whether the spelling is exact.
+    /// The column that `name` refers to (`columns.len()` for the label), and whether the spelling
+    /// is exact.
     fn match_name(&self, name: &str) -> Option<(usize, bool)> {
         let equivalent = || Some((self.lookup.equivalent(unquoted(name.trim()))?, false));
         self.lookup.exact(name.trim()).map(|column| (column, true)).or_else(equivalent)
@@ -276,7 +291,7 @@ impl Schema {
         Ok(found.ok_or_else(|| Error::Column { column: name.into(), problem: problem() })?.0)
     }
 
-    pub(super) fn find_number(&self, name: &str) -> Result<usize> {
+    pub(super) fn find_numeric_column(&self, name: &str) -> Result<usize> {
         let column = self.find(name)?;
         match self.columns[column].kind {
             ColumnKind::Number => Ok(column),
@@ -301,8 +316,8 @@ impl Schema {
 
     /// The one-hot group that contains `column`. A single binary column is a group of length 1.
     pub(super) fn group_of(&self, column: usize) -> Option<&BinaryColumnGroup> {
-        let index = self.one_hot.partition_point(|group| group.columns.end <= column);
-        self.one_hot.get(index).filter(|group| group.columns.contains(&column))
+        let index = self.binary_groups.partition_point(|group| group.columns.end <= column);
+        self.binary_groups.get(index).filter(|group| group.columns.contains(&column))
     }
 
     /// Partitions the schema's columns into the ranges that an attacker changes as a unit: each
@@ -324,7 +339,7 @@ impl Schema {
                 true => group.columns.clone().map(singleton).collect(),
                 false => vec![group.clone()],
             };
-        self.one_hot = self.one_hot.iter().flat_map(parts).collect();
+        self.binary_groups = self.binary_groups.iter().flat_map(parts).collect();
     }
 
     /// The name to show users for a single column or a one-hot group.

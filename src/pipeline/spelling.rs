@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::word::{Word, format_exact, number, truth, unquoted};
+use super::word::{Word, format_exact, parse_number, truth, unquoted};
 
 const DEFAULT_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
 
@@ -24,8 +24,9 @@ impl Default for Spelling {
 }
 
 impl Spelling {
-    /// Treats these cells as missing too. `-999` also covers `-999.0`, as pandas writes it, and any
-    /// other decimal form of that number in the records from which a schema is learned.
+    /// Treats these cells as missing too. An integer such as `-999` also covers `-999.0`, which is
+    /// how pandas writes it. Other decimal forms, such as `-999.00`, are covered if they occur in
+    /// the records from which the schema is learned.
     pub fn missing(mut self, cells: impl IntoIterator<Item: Into<String>>) -> Self {
         for cell in cells.into_iter().map(Into::into) {
             let as_float = cell.parse::<i64>().is_ok().then(|| format!("{cell}.0"));
@@ -48,19 +49,22 @@ impl Spelling {
         self
     }
 
-    /// Whether a cell counts as missing.
+    /// Whether a cell counts as missing. A cell listed in [`not_missing`](Self::not_missing) does
+    /// not.
     pub fn is_missing(&self, cell: &str) -> bool {
         self.is_missing_category(unquoted(cell.trim()))
     }
 
     /// Parses a cell as a plain finite number, or returns `None`.
     pub fn number(&self, cell: &str) -> Option<f64> {
-        number(unquoted(cell.trim()), self.decimal_comma)
+        parse_number(unquoted(cell.trim()), self.decimal_comma)
     }
 
-    /// Parses a cell as a category or a label.
+    /// Parses a cell as a category or a label. The cell is trimmed, and a number is given a decimal
+    /// point in place of a decimal comma. Comparisons of the resulting [`Word`] ignore trivial
+    /// differences such as letter case.
     pub fn word(&self, cell: &str) -> Word {
-        match number(cell.trim(), self.decimal_comma) {
+        match parse_number(cell.trim(), self.decimal_comma) {
             Some(_) => cell.trim().replace(',', ".").into(),
             None => cell.trim().into(),
         }
@@ -68,7 +72,9 @@ impl Spelling {
 
     /// The missing-value markers: the numbers, such as −999, that are listed as missing.
     pub(super) fn markers(&self) -> impl Iterator<Item = f64> {
-        self.missing.iter().filter_map(|cell| number(cell, false).or(number(cell, true)))
+        self.missing
+            .iter()
+            .filter_map(|cell| parse_number(cell, false).or(parse_number(cell, true)))
     }
 
     /// A copy that also lists as missing each of the `cells` that is a variant spelling of a
@@ -79,7 +85,7 @@ impl Spelling {
             let is_marker =
                 |cell: &&str| self.number(cell).is_some_and(|value| markers.contains(&value));
             // Only variants with a decimal mark count, because a cell such as `-0999` may be a
-            // code.
+            // category code rather than a number.
             let is_variant =
                 |cell: &&str| cell.contains(['.', ',']) && !self.is_missing_number(cell);
             let variants = BTreeSet::from_iter(cells.filter(is_marker).filter(is_variant));
@@ -102,8 +108,8 @@ impl Spelling {
     }
 
     /// A phrase that says why a cell cannot be parsed as a number.
-    pub(super) fn parse_problem(&self, cell: &str) -> &'static str {
-        match number(unquoted(cell), !self.decimal_comma) {
+    pub(super) fn why_not_a_number(&self, cell: &str) -> &'static str {
+        match parse_number(unquoted(cell), !self.decimal_comma) {
             _ if unquoted(cell).starts_with('\'') => {
                 "starts with a single quote, so it is not a number"
             }

@@ -24,8 +24,8 @@ const FROZEN_BUT_CONSTRAINED: &str = "has a scale, switch cost or direction, but
 ///
 /// Flipping a 0/1 column costs the same as a switch. The column is treated as an ordinary number
 /// instead if it is given a [`scale`](Self::scale) or a wider [`range`](Self::range). A one-hot
-/// group that the schema detected automatically is split into separate binary columns if any of
-/// them gets a separate constraint.
+/// group that the schema detected automatically is split into separate binary columns if one of
+/// them gets a scale, range, direction or integer constraint, or if their settings differ.
 ///
 /// ```
 /// use robust_linear::{Lp, pipeline::{NamedThreat, Schema}};
@@ -125,7 +125,7 @@ impl<'a> NamedThreat<'a> {
     pub fn scale(self, names: impl IntoIterator<Item: AsRef<str>>, unit: f64) -> Result<Self> {
         check::positive("a column's unit", unit)?;
         let find = |schema: &Schema, name: &str| {
-            let column = schema.find_number(name)?;
+            let column = schema.find_numeric_column(name)?;
             match schema.group_of(column) {
                 Some(BinaryColumnGroup { columns, is_declared: true }) if columns.len() > 1 => Err(schema
                     .columns[column]
@@ -133,7 +133,7 @@ impl<'a> NamedThreat<'a> {
                 _ => Ok(column),
             }
         };
-        self.set_movable(names, find, |allowed| {
+        self.set_unless_frozen(names, find, |allowed| {
             (allowed.scale, allowed.has_explicit_scale) = (unit, true)
         })
     }
@@ -147,7 +147,7 @@ impl<'a> NamedThreat<'a> {
         high: f64,
     ) -> Result<Self> {
         check::that(low <= high, "the lower end of a range", "at most the upper one", low)?;
-        self.set(names, Schema::find_number, |allowed| allowed.range = [low, high])
+        self.set(names, Schema::find_numeric_column, |allowed| allowed.range = [low, high])
     }
 
     /// Sets the size of a switch in these categorical or binary columns. `cost` must be positive. A
@@ -168,7 +168,7 @@ impl<'a> NamedThreat<'a> {
                         .error("holds numbers; give it a scale, or list it among the categories")),
                 }
             };
-        self.set_movable(names, find, |allowed| {
+        self.set_unless_frozen(names, find, |allowed| {
             (allowed.switch_cost, allowed.has_explicit_cost) = (cost, true)
         })
     }
@@ -181,7 +181,8 @@ impl<'a> NamedThreat<'a> {
     }
 
     /// Describes in plain English what an attack of this `size` can do, and points out signs that a
-    /// constraint is missing. `size` is ε, multiplied by any class budget.
+    /// constraint is missing. `size` is ε, multiplied by the attacked class's budget factor if you
+    /// set one.
     pub fn describe(&self, size: f64) -> String {
         let (schema, changes) = self.resolve();
         describe(&schema, self.norm, &changes, size)
@@ -189,7 +190,7 @@ impl<'a> NamedThreat<'a> {
 
     /// Warnings about settings that may not have the intended effect.
     pub fn warnings(&self) -> Vec<String> {
-        let split = self.schema.one_hot.iter().filter(|group| self.splits_group(group));
+        let split = self.schema.binary_groups.iter().filter(|group| self.splits_group(group));
         let mut warnings = Vec::from_iter(split.map(|BinaryColumnGroup { columns, .. }| {
             let [first, last] = [columns.start, columns.end - 1].map(|column| &self.schema.columns[column].name);
             format!(
@@ -228,7 +229,8 @@ impl<'a> NamedThreat<'a> {
     }
 
     /// The final form of the settings: the schema with its one-hot groups split where necessary,
-    /// and each column's allowed changes, with binary columns turned into flips.
+    /// and each column's allowed changes. A binary column's changes become a flip between 0 and 1
+    /// at the switch cost.
     fn resolve(&self) -> (Schema, Vec<AllowedChanges>) {
         let mut schema = self.schema.clone();
         schema.split_groups(|_, group| self.splits_group(group));
@@ -251,7 +253,7 @@ impl<'a> NamedThreat<'a> {
         rises: bool,
     ) -> Result<Self> {
         for name in names {
-            self = self.set_movable([&name], find_ordered, |allowed| {
+            self = self.set_unless_frozen([&name], find_ordered, |allowed| {
                 (allowed.may_rise, allowed.may_fall) =
                     (allowed.may_rise && rises, allowed.may_fall && !rises);
             })?;
@@ -266,7 +268,7 @@ impl<'a> NamedThreat<'a> {
 
     /// Like [`set`](Self::set), but rejects frozen columns, for which the setting would make no
     /// sense.
-    fn set_movable(
+    fn set_unless_frozen(
         self,
         names: impl IntoIterator<Item: AsRef<str>>,
         find: fn(&Schema, &str) -> Result<usize>,
@@ -306,7 +308,7 @@ fn find_ordered(schema: &Schema, name: &str) -> Result<usize> {
         {
             Ok(index)
         }
-        _ => schema.find_number(name),
+        _ => schema.find_numeric_column(name),
     }
 }
 
@@ -316,8 +318,9 @@ impl From<NamedThreat<'_>> for Threat {
         let (mut threat, mut scales) = (Self::new(named.norm), Vec::new());
         for (index, (column, allowed)) in schema.columns.iter().zip(&changes).enumerate() {
             let span = schema.span(index);
-            // For a column of codes, a switch counts as a change of 1, so its scale is 1 / switch
-            // cost.
+            // A column of integer category codes has no one-hot group to carry its switch cost. A
+            // switch there counts as a change of 1, so a scale of `1 / switch cost` gives it the
+            // right size.
             let (scale, [low, high]) = match (column.kind, column.levels.len()) {
                 (ColumnKind::Number, _) => (allowed.scale, allowed.range),
                 (ColumnKind::Categories, _) => (1.0, allowed.range),
@@ -328,8 +331,9 @@ impl From<NamedThreat<'_>> for Threat {
             };
             scales.resize(span.end, scale);
             if column.kind == ColumnKind::Categories && allowed.may_rise != allowed.may_fall {
-                // A one-way yes/no column: the target level can only be turned on. The other level
-                // and the missing indicator can only be turned off.
+                // A yes/no column that may change in only one direction: the level that it may
+                // change to can only be turned on. The other level and the missing indicator can
+                // only be turned off.
                 for (position, level) in span.clone().zip(&column.levels) {
                     threat = match level.truth() == Some(allowed.may_rise) {
                         true => threat.only_rise(position),
@@ -340,6 +344,7 @@ impl From<NamedThreat<'_>> for Threat {
                     threat = threat.only_fall(span.end - 1);
                 }
             } else {
+                // Applying both restrictions freezes the column.
                 if !allowed.may_rise {
                     threat = threat.only_fall(span.clone());
                 }

@@ -16,16 +16,19 @@ const MAX_RARE_FRACTION: f64 = 0.05;
 
 /// The distinct values of a column of categories or labels.
 pub(super) struct DistinctValues {
-    /// The values in sorted order, each in its most common spelling.
+    /// The values in sorted order, each in its most common spelling. Two [`Word`]s are equal if
+    /// they differ only trivially, as in letter case.
     pub words: Vec<Word>,
     /// A description of each variant spelling that was merged, for use in a warning.
     pub merges: Vec<String>,
 }
 
 impl DistinctValues {
-    /// Collects the distinct values among the `cells` of the column `name`. `merge` says whether to
-    /// merge variant spellings. If it is `None`, rare variants are merged and common ones are an
-    /// error.
+    /// Collects the distinct values among the `cells` of the column `name`. `spelling` gives the
+    /// decimal mark of numeric cells.
+    ///
+    /// `merge` says whether to merge variant spellings. If it is `None`, a variant is merged if it
+    /// is rare or clearly the same value, and is an error otherwise.
     pub fn from_cells<'a>(
         name: &str,
         cells: impl Iterator<Item = &'a str>,
@@ -41,15 +44,15 @@ impl DistinctValues {
             });
             counts[index].1 += 1;
         }
-        let mut spellings = BTreeMap::<Word, Vec<(Word, usize)>>::new();
+        let mut variants_by_word = BTreeMap::<Word, Vec<(Word, usize)>>::new();
         for (cell, count) in counts {
             let word = spelling.word(cell);
             let word = if merge == Some(false) { Word::exact(word) } else { word };
-            spellings.entry(word.clone()).or_default().push((word, count));
+            variants_by_word.entry(word.clone()).or_default().push((word, count));
         }
 
         let mut values = Self { words: Vec::new(), merges: Vec::new() };
-        for mut variants in spellings.into_values() {
+        for mut variants in variants_by_word.into_values() {
             variants.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
             let (total, (commonest, commonest_count)) =
                 (variants.iter().map(|variant| variant.1).sum(), &variants[0]);

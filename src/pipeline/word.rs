@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 /// A label or a category. It prints and saves as it was written, but comparisons ignore letter
-/// case, Unicode form and a final full stop, so `Spam.` equals `spam`. Numbers sort before text, by
-/// value.
+/// case, Unicode form and a final full stop, so `Spam.` equals `spam`. Numbers sort by value, and
+/// come before all other text.
 ///
-/// Numbers may be codes, so `042` differs from `42`, and `250.1` from `250.10`. The one exception
-/// is a trailing `.0`: `1.0` equals `1`, because pandas writes integers both ways.
+/// Numbers may be category codes, so `042` differs from `42`, and `250.1` from `250.10`. The one
+/// exception is a trailing `.0`: `1.0` equals `1`, because pandas writes integers both ways.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct Word {
@@ -34,7 +34,8 @@ impl Word {
     /// A word that equals only words with the same spelling, so `a` differs from `A`. `1.0` still
     /// equals `1`.
     ///
-    /// Exactness is not saved, so load a model that has exact labels with the label type `String`.
+    /// A saved word is loaded as an ordinary, inexact one. To keep a saved model's labels `a` and
+    /// `A` distinct, load it with the label type `String`.
     pub fn exact(text: impl Into<String>) -> Self {
         Self { is_exact: true, ..text.into().into() }
     }
@@ -69,7 +70,7 @@ impl Word {
 impl From<String> for Word {
     fn from(text: String) -> Self {
         let plain = text.strip_suffix('.').unwrap_or(&text);
-        let key = match number(plain, false) {
+        let key = match parse_number(plain, false) {
             Some(value) => {
                 ComparisonKey::Number(value, without_point_zero(&plain.replace('−', "-")).into())
             }
@@ -101,10 +102,10 @@ impl From<Word> for String {
 impl Ord for Word {
     fn cmp(&self, other: &Self) -> Ordering {
         // No key is NaN.
-        let by_meaning = self.key.partial_cmp(&other.key).unwrap_or(Ordering::Equal);
-        match by_meaning.is_eq() && (self.is_exact || other.is_exact) {
+        let by_key = self.key.partial_cmp(&other.key).unwrap_or(Ordering::Equal);
+        match by_key.is_eq() && (self.is_exact || other.is_exact) {
             true => without_point_zero(&self.text).cmp(without_point_zero(&other.text)),
-            false => by_meaning,
+            false => by_key,
         }
     }
 }
@@ -135,9 +136,9 @@ impl fmt::Debug for Word {
     }
 }
 
-/// Parses a plain finite number. A cell with the other decimal mark is rejected, because that mark
-/// may be a thousands separator.
-pub(super) fn number(cell: &str, decimal_comma: bool) -> Option<f64> {
+/// Parses a plain finite number. The decimal mark is a comma if `decimal_comma`, and otherwise a
+/// point. A cell with the other mark is rejected, because that mark may be a thousands separator.
+pub(super) fn parse_number(cell: &str, decimal_comma: bool) -> Option<f64> {
     if cell.contains(if decimal_comma { '.' } else { ',' }) {
         return None;
     }
@@ -150,14 +151,15 @@ pub(super) fn truth(cell: &str, decimal_comma: bool) -> Option<bool> {
     match &*unquoted(cell).to_ascii_lowercase() {
         "true" | "t" | "yes" | "y" => Some(true),
         "false" | "f" | "no" | "n" => Some(false),
-        other => number(other, decimal_comma)
+        other => parse_number(other, decimal_comma)
             .filter(|&value| value == 0.0 || value == 1.0)
             .map(|value| value == 1.0),
     }
 }
 
-/// Strips the single quotes that Weka puts around cells. Call this only where a number or a column
-/// name is expected, because elsewhere the quotes may be part of the text.
+/// Strips the single quotes that the Weka toolkit puts around cells. Call this only where a number,
+/// a yes/no value or a column name is expected, because elsewhere the quotes may be part of the
+/// text.
 pub(super) fn unquoted(cell: &str) -> &str {
     cell.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(cell)
 }

@@ -17,13 +17,13 @@ use crate::threat::{Attacker, Edit, ItemSource, ItemTarget, Level, SeparableMarg
 /// If a distance and its limit differ by more than this relative amount, comparing them in floating
 /// point is safe. The tolerance is far above the rounding error of either number.
 const FAST_PATH_TOLERANCE: f64 = 1e-12;
-/// The rounding error of a product above this value does not underflow, so a float holds it
-/// exactly.
+/// For a product above this value, the rounding error is too large to underflow, so that error can
+/// itself be stored exactly in a float.
 const MIN_EXACT_PRODUCT: f64 = 1e-280;
 
-/// The edits within `eps` that most reduce the margin of a `row` of true class `class`, by
-/// increasing column. New values are representable in `F`. Under norms other than ℓ∞, the attack is
-/// valid but may not be the worst.
+/// The edits (changes to one column each) within `eps` that most reduce the margin of a `row` of
+/// true class `class`. They are sorted by column, and their new values are representable in `F`.
+/// Under norms other than ℓ∞, the attack is valid but may not be the worst.
 pub(crate) fn worst_case_edits<F: Float>(
     certifier: &AdditiveCertifier,
     class: usize,
@@ -45,6 +45,7 @@ pub(crate) fn worst_case_edits<F: Float>(
             to,
         })
     };
+    // Whether the budget covers a switch in the one-hot group that contains the column `level`.
     let is_affordable = |level: Level| {
         level.and_then(|column| attacker.increment(column)).is_some_and(|cost| cost <= size)
     };
@@ -60,8 +61,9 @@ pub(crate) fn worst_case_edits<F: Float>(
             _ => {}
         }
     }
-    // The knapsack items omit gains that are too small for fixed point. A dense row is cheap enough
-    // to check against every term instead, which finds those gains too.
+    // `surface.items` omits changes whose effect on the score rounds to 0 in the scorer's
+    // fixed-point arithmetic. For a dense row it is cheap to try every column instead, which finds
+    // those changes too.
     if row.columns.is_none() {
         edits
             .extend(surface.columns().filter_map(|column| edit_column(column, row.values[column])));
@@ -82,14 +84,14 @@ fn worst_case_value<F: Float>(
     let constraints = attacker.column(term.column);
 
     let can_reach = |point: &f64| {
-        let unit_move = constraints.unit_change(*point > start);
+        let column_scale = constraints.unit_change(*point > start);
         let is_affordable = || match constraints.is_integer {
             true => {
-                unit_move > 0.0
+                column_scale > 0.0
                     && constraints.integer_change_size(start, *point)
                         <= attacker.allowed_size(class, eps)
             }
-            false => is_within_budget(start, *point, [eps, attacker.budgets[class], unit_move]),
+            false => is_within_budget(start, *point, [eps, attacker.budgets[class], column_scale]),
         };
         constraints.is_in_range(*point) && point.is_finite() && is_affordable()
     };
@@ -102,26 +104,30 @@ fn worst_case_value<F: Float>(
         .map(|&threshold| F::at_most(constraints.nearest_value_across(threshold, false)).widen());
     let points = rising.take_while(can_reach).chain(falling.take_while(can_reach));
 
-    let rank =
+    let margin_then_distance =
         |point: f64| (class_sign(class) * term.values[term.interval(point)], (point - start).abs());
-    points.fold(start, |best, point| if rank(point) < rank(best) { point } else { best })
+    points.fold(start, |best, point| {
+        if margin_then_distance(point) < margin_then_distance(best) { point } else { best }
+    })
 }
 
-/// Whether `|to − from| ≤ eps·budget·unit_move` in exact arithmetic.
-fn is_within_budget(from: f64, to: f64, [eps, budget, unit_move]: [f64; 3]) -> bool {
+/// Whether `|to − from| ≤ eps·class_budget·column_scale` in exact arithmetic.
+fn is_within_budget(from: f64, to: f64, [eps, class_budget, column_scale]: [f64; 3]) -> bool {
     let (low, high) = (from.min(to), from.max(to));
-    let max_distance = eps * budget * unit_move;
-    let is_precise = (eps * budget).is_normal() && max_distance.is_normal();
+    let max_distance = eps * class_budget * column_scale;
+    let is_precise = (eps * class_budget).is_normal() && max_distance.is_normal();
     if is_precise && (1.0 - (high - low) / max_distance).abs() > FAST_PATH_TOLERANCE {
         return high - low < max_distance;
     }
-    // Exact comparison: `eps·budget` equals `size + remainder` exactly, unless the remainder
+    // Exact comparison: `eps·class_budget` equals `size + remainder` exactly, unless the remainder
     // underflows. To avoid that, a tiny product and the distance are both multiplied by a power of
-    // two. A product that overflows is capped, which can only make the attack smaller.
-    let rescale = if eps * budget < MIN_EXACT_PRODUCT { 2_f64.powi(1000) } else { 1.0 };
-    let (smaller, larger) = (rescale * eps.min(budget), eps.max(budget));
+    // two. A product that overflows is capped, and one that is still too tiny gives `false`. Both
+    // can only make the attack smaller.
+    let rescale = if eps * class_budget < MIN_EXACT_PRODUCT { 2_f64.powi(1000) } else { 1.0 };
+    let (smaller, larger) = (rescale * eps.min(class_budget), eps.max(class_budget));
     let size = (smaller * larger).min(f64::MAX);
     let remainder = smaller.mul_add(larger, -size).min(size);
-    let slack_terms = [(size, unit_move), (remainder, unit_move), (low, rescale), (high, -rescale)];
+    let slack_terms =
+        [(size, column_scale), (remainder, column_scale), (low, rescale), (high, -rescale)];
     size >= MIN_EXACT_PRODUCT && exact::dot(slack_terms.into_iter()) >= 0.0
 }

@@ -18,8 +18,10 @@ use crate::threat::{
 #[derive(Clone, Debug)]
 pub(super) struct ClassAttackCache {
     class: usize,
-    /// For each one-hot group, the level that the attacker gains most by switching to.
+    /// For each one-hot group, the level that the attacker gains most by switching to. A [`Level`]
+    /// is the index of the group's column that is 1, or `None` if all are 0.
     best_levels: Vec<Level>,
+    /// The knapsack solver's ranking of the columns and groups, computed on first use.
     ranking: OnceLock<ItemRanking>,
 }
 

@@ -8,7 +8,8 @@
 //! Any other ℓp ball lies inside the ℓ∞ ball of the same radius, so the ℓ∞ radius is a lower bound
 //! there. A knapsack bound from the model's [`SeparableMargin`] then tightens it.
 //!
-//! Margins and their reductions are integers, in the scorer's fixed-point units.
+//! Margins and their reductions are integers, in the scorer's fixed-point units. A *switch* changes
+//! a one-hot group's [`Level`]: the index of its column that is 1, or `None` if all are 0.
 
 use super::attack_surface::{AdditiveAttackSurface, ClassAttackCache};
 use super::reachable::{IntervalChange, ReachableIntervals};
@@ -47,7 +48,8 @@ struct ReductionCurve {
 }
 
 /// A change in the margin reduction that takes effect once ε reaches `eps`. A negative `reduction`
-/// cancels an event of the all-zero row.
+/// cancels an event of the all-zero row's curve, for a column or group in which the actual row
+/// differs.
 #[derive(Clone, Copy)]
 struct ReductionEvent {
     eps: f64,
@@ -75,14 +77,15 @@ impl ReductionCurve {
 
     /// The smallest ε at which the reduction is at least `margin`, or infinity if it never is.
     fn eps_to_reduce_by(&self, margin: i128) -> f64 {
-        let enough = self.breakpoints.get(self.totals.partition_point(|&total| total < margin));
-        if margin <= 0 { 0.0 } else { enough.copied().unwrap_or(f64::INFINITY) }
+        let first_sufficient =
+            self.breakpoints.get(self.totals.partition_point(|&total| total < margin));
+        if margin <= 0 { 0.0 } else { first_sufficient.copied().unwrap_or(f64::INFINITY) }
     }
 
     /// The reduction from all breakpoints strictly below `required_radius`.
     fn reduction_below(&self, required_radius: f64) -> i128 {
-        let within = self.breakpoints.partition_point(|&eps| eps < required_radius);
-        self.totals[..within].last().copied().unwrap_or(0)
+        let n_below = self.breakpoints.partition_point(|&eps| eps < required_radius);
+        self.totals[..n_below].last().copied().unwrap_or(0)
     }
 }
 
@@ -127,11 +130,12 @@ impl AdditiveCertifier {
 
     /// Whether radii are exact rather than lower bounds. They are exact in any of these cases:
     /// - The norm is ℓ∞.
-    /// - All edits cost the same, and the knapsack is small enough to always be solved exactly.
+    /// - Every change is a whole number of equal-sized edits, and the knapsack is small enough to
+    ///   always be solved exactly.
     /// - Every column in use is frozen.
     pub fn is_exact(&self) -> bool {
         let is_frozen = |term: &AdditiveTerm| self.attacker.column(term.column).is_frozen();
-        let item_size = |term: &AdditiveTerm| {
+        let options_and_increments = |term: &AdditiveTerm| {
             let constraints = self.attacker.column(term.column);
             (term.thresholds.len(), constraints.high - constraints.low)
         };
@@ -139,8 +143,9 @@ impl AdditiveCertifier {
         let is_separate_item = |term: &&AdditiveTerm| {
             !is_frozen(term) && self.attacker.column(term.column).group().is_none()
         };
+        // A one-hot group has one option (its best switch), which takes one increment.
         let switches = self.attacker.groups.iter().map(|_| (1, 1.0));
-        let items = terms.filter(is_separate_item).map(item_size).chain(switches);
+        let items = terms.filter(is_separate_item).map(options_and_increments).chain(switches);
         self.knapsack.lp == Lp::INFINITY
             || (self.knapsack.edit_size().is_some() && is_knapsack_tractable(items))
             || self.scorer.terms.iter().all(is_frozen)
@@ -157,7 +162,8 @@ impl AdditiveCertifier {
     }
 
     /// Whether each row is misclassified, robust or uncertified at `eps`. This agrees with
-    /// comparing the certified radii with `eps`, but is faster because most rows need no sort.
+    /// comparing the certified radii with `eps`. It is faster because it sums the reductions up to
+    /// `eps`, whereas finding a radius must sort them.
     pub fn outcomes<F: Float>(
         &self,
         rows: &dyn Rows,
@@ -270,20 +276,21 @@ impl AdditiveCertifier {
         });
         sort_by_eps(&mut corrections);
 
-        // Between two corrections only the baseline curve grows. Stop as soon as the baseline uses
-        // up the remaining margin before the next correction.
+        // `corrections` has the row's own events, and cancels the baseline's events that they
+        // replace. Between two corrections only the baseline curve grows. Stop as soon as the
+        // baseline uses up the remaining margin before the next correction.
         let empty_curve = ReductionCurve::default();
         let baseline = baseline.unwrap_or(&empty_curve);
         let mut remaining_margin = prediction.margin;
-        let mut reached = 0.0;
+        let mut current_eps = 0.0;
         for correction in corrections {
-            if baseline.eps_to_reduce_by(remaining_margin).max(reached) < correction.eps {
+            if baseline.eps_to_reduce_by(remaining_margin).max(current_eps) < correction.eps {
                 break;
             }
             remaining_margin -= correction.reduction;
-            reached = correction.eps;
+            current_eps = correction.eps;
         }
-        baseline.eps_to_reduce_by(remaining_margin).max(reached)
+        baseline.eps_to_reduce_by(remaining_margin).max(current_eps)
     }
 
     /// The event for the attacker's best switch of one-hot `group` away from level `from`. `None`
@@ -291,6 +298,7 @@ impl AdditiveCertifier {
     fn switch_event(&self, class: usize, group: usize, from: Level) -> Option<ReductionEvent> {
         let surface = self.attack_surface(class);
         let eps = self.attacker.eps_for_size(class, self.attacker.groups[group].cost);
+        // Called only to check that an allowed switch reduces the margin.
         surface.switch_item(group, from)?;
         eps.is_finite().then(|| ReductionEvent {
             eps,
@@ -303,9 +311,11 @@ impl AdditiveCertifier {
     /// every group.
     fn switch_events(&self, row: Row<'_>, prediction: FixedPointPrediction) -> Vec<ReductionEvent> {
         let class = prediction.class().into();
-        let n_uncounted = if row.columns.is_none() { self.attacker.groups.len() } else { 0 };
-        let mut events: Vec<_> =
-            (0..n_uncounted).filter_map(|group| self.switch_event(class, group, None)).collect();
+        let n_groups_without_baseline =
+            if row.columns.is_none() { self.attacker.groups.len() } else { 0 };
+        let mut events: Vec<_> = (0..n_groups_without_baseline)
+            .filter_map(|group| self.switch_event(class, group, None))
+            .collect();
         for (group, level) in self.attacker.active_levels(row) {
             events.extend(self.switch_event(class, group, Some(level)));
             events.extend(self.switch_event(class, group, None).map(ReductionEvent::negated));
@@ -314,10 +324,11 @@ impl AdditiveCertifier {
     }
 }
 
-/// One column's events: for each Pareto-optimal change, the extra reduction over the previous one.
+/// One column's events, one for each change that reduces the margin more than every smaller change
+/// does. An event holds only the extra reduction over the previous such change.
 fn column_events(reachable: ReachableIntervals<'_>) -> impl Iterator<Item = ReductionEvent> {
-    reachable.pareto_changes().scan(0, |before, IntervalChange { size, gain, .. }| {
-        Some(ReductionEvent { eps: size, reduction: gain - std::mem::replace(before, gain) })
+    reachable.pareto_changes().scan(0, |previous_gain, IntervalChange { size, gain, .. }| {
+        Some(ReductionEvent { eps: size, reduction: gain - std::mem::replace(previous_gain, gain) })
     })
 }
 

@@ -48,9 +48,9 @@ use crate::threat::{Attacker, Edits};
 ///   last place, and [`attack`](Self::attack) finds the worst case.
 /// - **Under other ℓp norms the radius is usually a lower bound.** The robust error is then an
 ///   upper bound, and the recalls of a [`roc_curve`](Self::roc_curve) are lower bounds. Attacks are
-///   valid but may not be the worst, and a smaller evasion than
-///   [`cheapest_evasion`](Self::cheapest_evasion) may exist.
-///   [`has_exact_certificates`](Self::has_exact_certificates) tells which case applies.
+///   valid but may not be the worst, and [`cheapest_evasion`](Self::cheapest_evasion) may miss a
+///   smaller adversarial example. [`has_exact_certificates`](Self::has_exact_certificates) tells
+///   whether a given model's radii are exact.
 /// - Only [`Lp`] norms are supported. Training and [`with_threat`](Self::with_threat) return
 ///   [`Error::Unsupported`] for any other norm.
 /// - An attack that brings the score to exactly 0 counts as successful, for either class.

@@ -1,7 +1,8 @@
 //! The intervals of a step function that the attacker can move one value into.
 //!
-//! An additive model's certificates are built from these single-column changes. Sizes are rounded
-//! down, which favours the attacker and so keeps certificates valid.
+//! An additive model's certificates are built from these single-column changes. The size of a
+//! change (the ε that it needs) is rounded down, which favours the attacker and so keeps
+//! certificates valid.
 
 use super::score::AdditiveTerm;
 use crate::data::POSITIVE;
@@ -46,7 +47,8 @@ impl<'a> ReachableIntervals<'a> {
         }
     }
 
-    /// A copy that ignores the class budget, so that sizes are norms rather than values of ε.
+    /// A copy with a class budget of 1, so that a change's `size` is its norm rather than the ε
+    /// that it needs.
     pub fn with_unit_budget(self) -> Self {
         Self { budget: 1.0, ..self }
     }
@@ -56,12 +58,12 @@ impl<'a> ReachableIntervals<'a> {
     pub fn max_gain(self, size_limit: f64) -> i128 {
         let mut best_gain = 0;
         for rising in [true, false] {
-            let mut passed = 0;
+            let mut n_skipped = 0;
             while let Some(change) =
-                self.change(rising, passed).filter(|change| change.size < size_limit)
+                self.change(rising, n_skipped).filter(|change| change.size < size_limit)
             {
                 best_gain = best_gain.max(change.gain);
-                passed += 1;
+                n_skipped += 1;
             }
         }
         best_gain
@@ -70,7 +72,7 @@ impl<'a> ReachableIntervals<'a> {
     /// The Pareto-optimal changes, by increasing size: each gains more than every smaller change.
     pub fn pareto_changes(self) -> impl Iterator<Item = IntervalChange> {
         let changes =
-            |rising| (0..).map_while(move |passed| self.change(rising, passed)).peekable();
+            |rising| (0..).map_while(move |n_skipped| self.change(rising, n_skipped)).peekable();
         let (mut up, mut down) = (changes(true), changes(false));
         let by_size = std::iter::from_fn(move || match (up.peek(), down.peek()) {
             (Some(above), Some(below)) if below.size < above.size => down.next(),
@@ -84,24 +86,28 @@ impl<'a> ReachableIntervals<'a> {
         })
     }
 
-    /// The change that crosses `passed + 1` thresholds, upwards if `rising` and otherwise
-    /// downwards.
+    /// The change that crosses the nearest `n_skipped + 1` thresholds, upwards if `rising` and
+    /// otherwise downwards.
     ///
     /// `None` if there are too few thresholds or the constraints forbid the change. Also `None` for
     /// a column in a one-hot group, which changes only when the whole group switches level.
     #[inline(always)]
-    fn change(self, rising: bool, passed: usize) -> Option<IntervalChange> {
-        let crossed =
-            if rising { self.interval + passed } else { self.interval.checked_sub(passed + 1)? };
-        let &threshold = self.term.thresholds.get(crossed)?;
+    fn change(self, rising: bool, n_skipped: usize) -> Option<IntervalChange> {
+        let threshold_index = if rising {
+            self.interval + n_skipped
+        } else {
+            self.interval.checked_sub(n_skipped + 1)?
+        };
+        let &threshold = self.term.thresholds.get(threshold_index)?;
         if self.budget == 0.0 || self.constraints.group().is_some() {
             return None;
         }
         let Crossing { size, to } = self.constraints.crossing(self.value, threshold, rising)?;
+        // Moving to the next integer may cross further thresholds as well.
         let interval = if self.constraints.is_integer {
             self.term.interval(to)
         } else {
-            crossed + usize::from(rising)
+            threshold_index + usize::from(rising)
         };
         let size = quotient(size, self.budget).down().max(0.0);
         let score_change = self.term.fixed_values[interval] - self.term.fixed_values[self.interval];

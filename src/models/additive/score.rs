@@ -1,8 +1,9 @@
 //! Evaluates an additive model's score in 128-bit fixed-point arithmetic.
 //!
-//! Integer sums are exact in any order, so ties are decided correctly. A sparse row can also be
-//! scored without error by starting from the score of the all-zero row, and correcting only the
-//! columns that the row stores.
+//! Every value is stored as an integer number of *fixed-point units*, where the unit is a power of
+//! two chosen for the model. Integer sums are exact in any order, so ties are decided correctly. A
+//! sparse row can also be scored without error by starting from the score of the all-zero row, and
+//! correcting only the columns that the row stores.
 
 use super::function::StepFunction;
 use crate::classifier::Interval;
@@ -82,7 +83,8 @@ impl ScoreScale {
     }
 
     /// The prediction for a fixed-point score `total`. `terms` returns the summands as floats. It
-    /// is called only if `total` is so near 0 that the rounding error matters, to sum them exactly.
+    /// is called only if `total` is so near 0 that the rounding error exceeds an `f64`'s precision,
+    /// in which case the summands are added exactly.
     #[inline]
     pub fn prediction(self, total: i128, terms: impl FnOnce() -> Vec<f64>) -> FixedPointPrediction {
         let is_precise = total.abs() >= self.rounding_error << f64::MANTISSA_DIGITS;
@@ -92,8 +94,10 @@ impl ScoreScale {
     }
 
     /// A number just above the exact value that `score` approximates. The result is representable
-    /// in fixed point, so using it as an intercept keeps ties exact.
+    /// in fixed point, so a model that uses it as its decision threshold is still scored exactly.
     pub fn just_above(self, score: f64) -> f64 {
+        // `score` is within about `EPSILON` of the exact value, relatively, so 8 is ample. The
+        // added unit makes up for `to_units` rounding towards zero.
         let upper_bound = score + 8.0 * f64::EPSILON * score.abs();
         self.fixed.to_float(self.fixed.to_units(upper_bound).saturating_add(1)).max(score.next_up())
     }
@@ -102,6 +106,7 @@ impl ScoreScale {
     /// bounds the margin reduction for that class in fixed-point units: the positive class's bound
     /// limits how far the score can fall, and the negative class's how far it can rise.
     pub fn score_range(self, score: f64, gain: impl Fn(usize) -> f64) -> Interval {
+        // A reduction is the difference of two fixed-point scores, so it has twice their error.
         let units = |class| (gain(class).ceil() as i128).saturating_add(2 * self.rounding_error);
         let [fall, rise] = [POSITIVE, NEGATIVE].map(|class| self.fixed.to_float(units(class)));
         // A score that overflowed to infinity cannot be the centre of an interval.
@@ -118,11 +123,14 @@ impl FixedPointScorer {
         let at_zero =
             |function: &StepFunction<F>| fixed.to_units(function.value_at(F::zero()).widen());
         let term = |function: &StepFunction<F>| {
-            let (values, origin) = (widen_all(function.values()), at_zero(function));
+            let (values, units_at_zero) = (widen_all(function.values()), at_zero(function));
             AdditiveTerm {
                 column: function.column(),
                 thresholds: widen_all(function.thresholds()),
-                fixed_values: values.iter().map(|&value| fixed.to_units(value) - origin).collect(),
+                fixed_values: values
+                    .iter()
+                    .map(|&value| fixed.to_units(value) - units_at_zero)
+                    .collect(),
                 values,
             }
         };

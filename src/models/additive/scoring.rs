@@ -64,13 +64,18 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
 }
 
 impl<F: Float, L: Label> Threshold for RobustAdditive<F, L> {
-    fn with_threshold(&self, rows: &dyn Rows, cut: ThresholdSelector<'_>) -> Result<Self> {
+    fn with_threshold(
+        &self,
+        rows: &dyn Rows,
+        select_threshold: ThresholdSelector<'_>,
+    ) -> Result<Self> {
+        // The new intercept is derived from the threshold, so score the rows without the old one.
         let scorer = FixedPointScorer::new(self.steps(), F::zero());
         let upper_bounds = scorer
             .map_predictions(rows, |_, _, prediction| scorer.scale.just_above(prediction.score))?;
         Self::new(
             self.steps().to_vec(),
-            intercept_for(cut(&upper_bounds)?)?,
+            intercept_for(select_threshold(&upper_bounds)?)?,
             self.classes().clone(),
             self.certifier.attacker.clone(),
         )

@@ -16,8 +16,8 @@ builder! {
     /// validates all options.
     ///
     /// The norm must be an [`Lp`]. Under ℓ1 with integer or categorical columns, the model is
-    /// trained against each row's worst-case edits. With continuous columns only, it is trained
-    /// against the stronger ℓ∞ attacker with the same ε.
+    /// trained against the worst combination of changes that fits each row's budget. With
+    /// continuous columns only, it is trained against the stronger ℓ∞ attacker with the same ε.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustAdditive, Threat, ndarray::array};
@@ -51,14 +51,14 @@ builder! {
 }
 
 impl<F: Float, L: Label> AdditiveBuilder<F, L> {
-    /// Whether to fine-tune the convex fit fully on Dohmatob's smoothed 0-1 loss (`true`), or not
-    /// at all (`false`). Full fine-tuning helps on large training sets with many errors, but
-    /// overfits small ones.
+    /// Whether to fine-tune the convex (hinge loss) fit fully on Dohmatob's smoothed 0-1 loss
+    /// (`true`), or not at all (`false`). Full fine-tuning helps on large training sets with many
+    /// errors, but overfits small ones.
     ///
-    /// By default, the fit interpolates between the convex model and a model that is fine-tuned
-    /// while protecting the rows that are already robust. The fine-tuned model gets more weight the
-    /// more its gain exceeds what overfitting alone would give. The fit report then describes the
-    /// convex optimisation.
+    /// By default, the fit interpolates between the convex model and a cautiously fine-tuned one,
+    /// which is penalised for giving up rows that were already robust. The more the improvement on
+    /// the training set exceeds what overfitting alone would give, the more weight the fine-tuned
+    /// model gets. The fit report then describes the convex optimisation.
     ///
     /// A fit for a target false-positive rate is never fine-tuned.
     pub fn smoothed_finish(mut self, fine_tune: bool) -> Self {

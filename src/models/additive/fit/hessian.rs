@@ -18,17 +18,19 @@ const HESSIAN_ROWS_PER_STEP: usize = 2;
 const MIN_HESSIAN_ROWS: usize = 2000;
 /// The maximum number of times that the sample size is doubled. By then the sample covers every row
 /// of any table.
-pub(super) const MAX_REFINEMENT: u32 = 24;
+pub(super) const MAX_DOUBLINGS: u32 = 24;
 
 pub(super) struct AdditiveHessian<'a> {
     /// The design matrix, restricted to the sampled rows and the working set.
     design: DesignMatrix<'a>,
-    /// The mean of each step's column of the full design matrix.
+    /// For each step in the working set, the mean of its column of the full design matrix.
     centres: Vec<f64>,
     /// The second derivative of each sampled row's loss, divided by its sampling probability.
     second_derivatives: Vec<f64>,
+    /// The L2 strength of each step in the working set.
     l2: Vec<f64>,
-    /// The extra term when training against edits, where scores are not linear in the coefficients.
+    /// The extra term if the columns share one budget. The attacker's choice of columns then
+    /// depends on the coefficients, so the attacked scores are not linear in them.
     attack_hessian: Option<EditAttackHessian<'a>>,
 }
 
@@ -47,10 +49,10 @@ impl<'a> AdditiveHessian<'a> {
         seed: u64,
     ) -> Self {
         let (data, ScoreDerivatives { first, second }) = (loss.data, &point.derivatives);
-        let count = (HESSIAN_ROWS_PER_STEP * steps.len() + MIN_HESSIAN_ROWS) as f64;
+        let base_sample_size = (HESSIAN_ROWS_PER_STEP * steps.len() + MIN_HESSIAN_ROWS) as f64;
         let draw = |importances: &[f64]| {
             let sampling_rate =
-                count * f64::from(1 << refinement.min(MAX_REFINEMENT)) / sum(importances);
+                base_sample_size * f64::from(1 << refinement.min(MAX_DOUBLINGS)) / sum(importances);
             SampledRows::stratified(
                 0,
                 importances.iter().map(|&importance| (importance, sampling_rate)),
@@ -67,9 +69,10 @@ impl<'a> AdditiveHessian<'a> {
             Some(edit_attacker) => {
                 let importances = zip(first, second, |first, second| first.abs() + second);
                 let SampledRows { rows, weights } = draw(&importances);
-                let factors = zip(&weights, &select(&importances, &rows), |a, b| a / b);
-                let [first_derivatives, second_derivatives] =
-                    [first, second].map(|all| zip(&select(all, &rows), &factors, |a, b| a * b));
+                let inverse_probabilities =
+                    zip(&weights, &select(&importances, &rows), |a, b| a / b);
+                let [first_derivatives, second_derivatives] = [first, second]
+                    .map(|all| zip(&select(all, &rows), &inverse_probabilities, |a, b| a * b));
                 let attack_hessian = edit_attacker.hessian(
                     &point.parameters,
                     loss.smoothing,
@@ -116,8 +119,9 @@ impl<'a> AdditiveHessian<'a> {
     /// The diagonal, for preconditioning. The attack's part of it is approximate.
     pub fn diagonal(&self) -> Vec<f64> {
         let total: f64 = self.second_derivatives.iter().sum();
-        // An entry of the design matrix is 0 or ±1, with one sign per step. The weighted sum of
-        // squares is therefore the absolute value of the weighted sum.
+        // Each entry is `Σ w·(a − centre)²` over the rows, expanded, where `w` is the row's second
+        // derivative and `a` is its entry in the design matrix. `a` is 0 or ±1, with one sign per
+        // step, so `Σ w·a² = |Σ w·a|`.
         let mut diagonal = zip(
             &self.design.transposed_product(&self.second_derivatives),
             &self.centres,

@@ -17,13 +17,15 @@ const LOSS_WORK: usize = 32;
 pub(super) struct AdditiveLoss<'a> {
     pub data: &'a BinnedTrainingSet<'a>,
     pub surrogate: ScaledLoss,
-    /// The smoothing of the attacker's knapsack problem. It is used only when training against
-    /// edits.
+    /// If the columns share one budget, the attacker splits it among changes whose effects on the
+    /// score differ by less than this value, which makes the loss differentiable. Otherwise unused.
     pub smoothing: f64,
-    /// Whether each row is protected, or empty if no row is. Below the surrogate's centre, a
-    /// protected row's loss continues linearly instead of flattening out, so the optimiser cannot
-    /// abandon the row. Otherwise no gradient would restore a rare step whose coefficient fell
-    /// behind the others.
+    /// Whether each row is protected, or empty if no row is.
+    ///
+    /// The smoothed 0-1 loss flattens out at negative margins, so a row that becomes misclassified
+    /// soon has no gradient to correct it. That would be permanent for the few rows that depend on
+    /// a decision stump whose coefficient grew too slowly. A *protected* row's loss instead
+    /// continues along its tangent at margins below `surrogate.centre`.
     pub is_protected: &'a [bool],
 }
 
@@ -38,6 +40,8 @@ impl<'s> AdditiveLoss<'s> {
     /// The root mean square over the rows of the loss's first derivative.
     pub fn rms_derivative(&self, parameters: &[f64]) -> f64 {
         let (_, ScoreDerivatives { first, .. }) = self.evaluate(parameters);
+        // Each entry of `first` includes the row's weight, about `1/n`, so the sum of squares is
+        // multiplied by `n` to give a mean.
         (self.data.targets.effective_size * dot(&first, &first)).sqrt()
     }
 
@@ -60,10 +64,12 @@ impl<'s> AdditiveLoss<'s> {
     fn chunk_loss(&self, start: usize, first: &mut [f64], second: &mut [f64]) -> f64 {
         let ScaledLoss { shape, amplitude, sharpness, centre, .. } = self.surrogate;
         let rows = start..start + first.len();
-        let [mut signs, mut weights, mut values] = std::array::from_fn(|_| vec![0.0; rows.len()]);
+        let [mut signs, mut weights, mut losses] = std::array::from_fn(|_| vec![0.0; rows.len()]);
         self.data.targets.signs().write(rows.clone(), &mut signs);
         self.data.targets.write_weights(rows, &mut weights);
         let mut arguments = zip(first, &signs, |score, sign| sharpness * (sign * score - centre));
+        // A protected row's negative argument is clamped to 0. The remainder is its linear part,
+        // which adds `derivative·linear_part` to the loss.
         let mut linear_parts = vec![0.0; arguments.len()];
         for ((argument, linear_part), &is_protected) in
             arguments.iter_mut().zip(&mut linear_parts).zip(self.is_protected.iter().skip(start))
@@ -71,9 +77,9 @@ impl<'s> AdditiveLoss<'s> {
             *linear_part = if is_protected { argument.min(0.0) } else { 0.0 };
             *argument -= *linear_part;
         }
-        shape.evaluate(&arguments, [&mut values, first, second]);
+        shape.evaluate(&arguments, [&mut losses, first, second]);
         add_scaled(
-            &mut values,
+            &mut losses,
             1.0,
             &zip(first, &linear_parts, |derivative, linear_part| derivative * linear_part),
         );
@@ -83,6 +89,6 @@ impl<'s> AdditiveLoss<'s> {
             *first *= weight * amplitude * sharpness * sign;
             *second = second.max(0.0) * weight * amplitude * sharpness * sharpness;
         }
-        amplitude * dot(&values, &weights)
+        amplitude * dot(&losses, &weights)
     }
 }

@@ -3,7 +3,8 @@
 //! Each column's function is a sum of *steps*: decision stumps that rise or fall at one threshold,
 //! with non-negative coefficients. The worst attack on a single step is to move the value as far as
 //! allowed, whatever the coefficient. If each step is attacked separately, a row's margin is
-//! therefore linear in the coefficients, and is a lower bound on the true worst-case margin.
+//! therefore linear in the coefficients. That margin is a lower bound on the true worst-case
+//! margin, because a real attacker must choose one value for all of a column's steps.
 //!
 //! The closest published method is the robust boosting of stumps by Andriushchenko and Hein (2019).
 //! Here the candidate thresholds are fixed first, and all coefficients are optimised jointly with

@@ -5,9 +5,9 @@
 //! ```
 //!
 //! Here `y` is ±1, and `k` runs over the candidate steps (decision stumps). `aₖ` is the row's entry
-//! in the design matrix: the step's sign if the attacked row passes its threshold, and otherwise 0.
-//! `centreₖ` is the mean of `aₖ`. The parameters are the coefficients `cₖ ≥ 0`, followed by the
-//! intercept `β`.
+//! in the design matrix: 0 if the attacked row is below the step's threshold, and otherwise +1 for
+//! a rising step or −1 for a falling one. `centreₖ` is the mean of `aₖ`. The parameters are the
+//! coefficients `cₖ ≥ 0`, followed by the intercept `β`.
 //!
 //! Most coefficients stay at 0, so each iteration optimises only a working set of steps, as in
 //! active-set methods for the lasso.
@@ -25,11 +25,11 @@ use crate::solver::{BlockPreconditioner, Bounds, Face, Point, Problem, Quadratic
 /// that is more.
 const MIN_NEW_STEPS: usize = 64;
 /// The tolerance of the conjugate gradient (CG) solve. It is loose because most Newton updates are
-/// truncated at the bounds, which would waste an accurate solve.
+/// cut short where a coefficient reaches 0, which would waste an accurate solve.
 const CG_TOLERANCE: f64 = 0.1;
 const MAX_CG_ITERATIONS: usize = 5;
-/// Against an edit attacker, evaluating the objective costs far more than a Hessian product, so
-/// more CG iterations pay off.
+/// If the columns share one budget, each evaluation of the objective must attack every row again.
+/// That costs far more than a Hessian product, so more CG iterations pay off.
 const MAX_CG_ITERATIONS_WITH_EDITS: usize = 20;
 
 pub(super) struct AdditiveObjective<'a> {
@@ -56,10 +56,12 @@ impl<'s> AdditiveObjective<'s> {
     /// gradient contributes only its best step.
     fn working_set(&self, parameters: &[f64], gradient: &[f64]) -> Vec<usize> {
         let BinnedTrainingSet { design, centres, .. } = self.data;
-        let mut steps: Vec<usize> =
+        let mut working_set: Vec<usize> =
             (0..centres.len()).filter(|&step| parameters[step] > 0.0).collect();
-        // Proportional to the estimated decrease from a Newton update of this coefficient alone.
-        let gain = |step: usize| {
+        // `(decrease, step)`, where `decrease` is proportional to the objective's estimated
+        // decrease from a Newton update of this coefficient alone. `None` if the step is already in
+        // use, or its coefficient would not grow.
+        let estimated_decrease = |step: usize| {
             let would_grow = parameters[step] == 0.0 && gradient[step] < 0.0;
             would_grow.then(|| {
                 (
@@ -68,17 +70,20 @@ impl<'s> AdditiveObjective<'s> {
                 )
             })
         };
-        let by_gain = |(a, _): &(f64, usize), (b, _): &(f64, usize)| a.total_cmp(b);
+        let by_decrease = |(a, _): &(f64, usize), (b, _): &(f64, usize)| a.total_cmp(b);
         let mut candidates = Vec::new();
         for (_, span) in design.step_ranges() {
-            let gains: Vec<_> = span.map(gain).collect();
-            let runs = gains.chunk_by(|a, b| a.is_some() && b.is_some());
-            candidates.extend(runs.filter_map(|run| run.iter().flatten().copied().max_by(by_gain)));
+            let decreases: Vec<_> = span.map(estimated_decrease).collect();
+            let runs = decreases.chunk_by(|a, b| a.is_some() && b.is_some());
+            candidates
+                .extend(runs.filter_map(|run| run.iter().flatten().copied().max_by(by_decrease)));
         }
-        keep_smallest(&mut candidates, steps.len().max(MIN_NEW_STEPS), |(gain, _)| -gain);
-        steps.extend(candidates.into_iter().map(|(_, step)| step));
-        steps.sort_unstable();
-        steps
+        keep_smallest(&mut candidates, working_set.len().max(MIN_NEW_STEPS), |(decrease, _)| {
+            -decrease
+        });
+        working_set.extend(candidates.into_iter().map(|(_, step)| step));
+        working_set.sort_unstable();
+        working_set
     }
 }
 
@@ -110,14 +115,14 @@ impl<'s> Problem for AdditiveObjective<'s> {
             self.seed,
         );
 
-        let intercept = self.data.n_steps();
+        let intercept_index = self.data.n_steps();
         let mut face = Face {
             origin: select(&point.parameters, &steps),
             bounds: Bounds::Orthant { signs: vec![1.0; steps.len()] },
             coordinates: steps,
             normal: None,
         };
-        face.add_free_coordinate(intercept, point.parameters[intercept]);
+        face.add_free_coordinate(intercept_index, point.parameters[intercept_index]);
         Some(QuadraticModel {
             gradient: select(&gradient, &face.coordinates),
             face,

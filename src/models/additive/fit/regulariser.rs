@@ -8,7 +8,7 @@ use crate::estimator::binning::{MAX_STEPS, base_l1, regularisation_unit};
 use crate::numeric::vector::scale;
 
 /// With at least this many effective columns, the L1 strength reaches one full standard deviation
-/// of the gradient's noise.
+/// of the gradient's noise. In that count, a column that is rarely non-zero counts as almost 0.
 const FULL_NOISE_COLUMNS: f64 = 1600.0;
 /// In a one-vs-one model with `r` other classes, the L2 strength is multiplied by `r` and the L1
 /// strength is divided by `r^L1_DECAY_EXPONENT`. `r` is capped at this value.
@@ -22,12 +22,14 @@ pub(super) struct StepRegulariser {
 }
 
 impl StepRegulariser {
-    /// `l2` is the L2 strength, in row weights, for a column with the maximum number of steps.
-    /// `rms_derivative` is the root mean square over the rows of the loss's derivative.
+    /// `l2` is the L2 strength for a column with the maximum number of steps, as a multiple of one
+    /// row's weight in the mean loss. `rms_derivative` is the root mean square over the rows of the
+    /// loss's derivative.
     ///
-    /// In a one-vs-one model a row must win against `n_other_classes` classes. Errors due to noise
-    /// add up over those comparisons, whereas a hard row loses several of them at once. More
-    /// classes therefore get more L2 and less L1, which spreads the coefficients over more steps.
+    /// In a one-vs-one model a row must win a pairwise comparison against each of `n_other_classes`
+    /// classes. Errors from estimation noise hit different rows in each comparison, so they add up.
+    /// Errors on inherently hard rows coincide, so they do not. Noise therefore matters more with
+    /// more classes, which get more L2 and less L1 to average over more steps.
     pub fn new(
         data: &BinnedTrainingSet<'_>,
         l2: f64,
@@ -54,10 +56,10 @@ impl StepRegulariser {
 
 /// The L1 strength of each step.
 ///
-/// If a fraction `p` of `n` rows passes a step's threshold, the noise in the step's gradient is
-/// about `spread·rms_derivative`, where `spread = √(n·p·(1 − p))`. With few columns, a strength of
-/// about `√spread` works well. With many columns, so many steps look useful by chance that the
-/// strength must approach the noise level itself.
+/// If a fraction `p` of `n` rows passes a step's threshold, the standard deviation of the noise in
+/// the step's gradient is about `spread·rms_derivative`, where `spread = √(n·p·(1 − p))`. With few
+/// columns, a strength proportional to `√spread` (`base_l1`) works well. With many columns, so many
+/// steps look useful by chance that the strength must approach that standard deviation.
 fn l1_strengths(data: &BinnedTrainingSet<'_>, rms_derivative: f64) -> Vec<f64> {
     let BinnedTrainingSet { targets, effective_columns, .. } = data;
     let noise_fraction = (effective_columns / FULL_NOISE_COLUMNS).min(1.0).sqrt();
@@ -70,7 +72,7 @@ fn l1_strengths(data: &BinnedTrainingSet<'_>, rms_derivative: f64) -> Vec<f64> {
 }
 
 /// The L2 strength of each step, proportional to the number of its column's steps that have the
-/// same direction.
+/// same direction (rising or falling).
 ///
 /// Splitting a coefficient evenly among `k` steps divides its L2 penalty by `k`. Scaling by `k`
 /// compensates, so that the single step of a binary column can grow as large as the total of a

@@ -12,7 +12,8 @@ use crate::models::additive::model::RobustAdditive;
 use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
 
-/// A step with a non-zero coefficient, shifted so that an input of 0 scores 0.
+/// A decision stump that training gave a non-zero coefficient, shifted so that an input of 0 scores
+/// 0.
 pub(crate) struct Stump {
     pub column: usize,
     pub threshold: f64,
@@ -29,8 +30,8 @@ pub(crate) struct Stump {
 pub(crate) struct AdditiveSolution {
     pub stumps: Vec<Stump>,
     pub intercept: f64,
-    /// The indices of the training rows that training did not prove robust. `None` after training
-    /// against edits, whose smoothed margins prove nothing about any row.
+    /// The indices of the training rows that training did not prove robust. `None` if the columns
+    /// share one budget: training then smooths the attack, so its margins prove nothing.
     pub uncertified_rows: Option<Vec<usize>>,
     pub convergence: Convergence,
 }
@@ -60,7 +61,8 @@ impl AdditiveSolution {
         }
 
         // A training margin is a lower bound on the true worst-case margin, except for the error
-        // from rounding the model to `f32` or `f64`.
+        // from rounding the model to `f32` or `f64`. The factor 4 allows for a coefficient being
+        // rounded more than once: in its stump, in its column's sum and in the intercept.
         let l1_norm: f64 = parameters.iter().map(|value| value.abs()).sum();
         let rounding_error = 4.0 * f64::from(f32::EPSILON) * l1_norm;
 
@@ -78,18 +80,22 @@ impl AdditiveSolution {
         task: &Task<'_>,
         labels: [L; 2],
     ) -> Result<Trained<RobustAdditive<F, L>>> {
-        let function = |stump: &Stump| {
+        let to_function = |stump: &Stump| {
             StepFunction::new(
                 stump.column,
                 [F::nearest(stump.threshold)],
                 stump.values.map(F::nearest),
             )
         };
-        let steps = StepFunction::merge_by_column(
-            self.stumps.iter().map(function).collect::<Result<_>>()?,
+        let functions = StepFunction::merge_by_column(
+            self.stumps.iter().map(to_function).collect::<Result<_>>()?,
         )?;
-        let model =
-            RobustAdditive::new(steps, F::nearest(self.intercept), labels, task.attacker.clone())?;
+        let model = RobustAdditive::new(
+            functions,
+            F::nearest(self.intercept),
+            labels,
+            task.attacker.clone(),
+        )?;
         task.finalise(
             model,
             self.convergence,

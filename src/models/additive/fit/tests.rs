@@ -1,12 +1,12 @@
 //! Tests of additive training: the objective's derivatives against Taylor expansions, and the edit
-//! attacker against brute-force enumeration.
+//! attacker (which changes a limited number of columns per row) against brute-force enumeration.
 
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::hessian::MAX_REFINEMENT;
+use super::hessian::MAX_DOUBLINGS;
 use super::loss::AdditiveLoss;
 use super::objective::AdditiveObjective;
 use super::regulariser::StepRegulariser;
@@ -33,6 +33,8 @@ fn random_table() -> (Array2<f64>, Array1<bool>) {
     (x, y)
 }
 
+/// An ℓ1 threat model on `random_table`, in which each flip, level switch or change of the count by
+/// 1 is one edit.
 fn edit_threat() -> Threat {
     Threat::new(Lp::ONE).whole(..).range(..3, 0.0, 1.0).one_hot(3..6, 1.0).only_rise(0)
 }
@@ -50,24 +52,34 @@ fn with_training_set(threat: Threat, eps: f64, check: impl Fn(&BinnedTrainingSet
     check(&data, &parameters);
 }
 
+/// With correct derivatives, the error of the linear model shrinks as `t²` with the distance `t`,
+/// and that of the quadratic model as `t³`. The assertions check these exponents.
 #[test]
 fn derivatives_pass_the_taylor_test() {
     for (threat, eps) in [(Lp::INFINITY.into(), 0.2), (edit_threat(), 2.0)] {
         with_training_set(threat, eps, |data, parameters| {
-            let slopes = |surrogate: ScaledLoss, is_protected: &[bool]| {
+            let error_orders = |surrogate: ScaledLoss, is_protected: &[bool]| {
                 let loss = AdditiveLoss { data, surrogate, smoothing: 0.3, is_protected };
                 let regulariser = StepRegulariser::new(data, surrogate.l2, 1.0, 1);
                 let monitor = &Monitor::new(None);
                 let objective = AdditiveObjective { data, loss, regulariser, seed: 0, monitor };
-                taylor_slopes(&objective, parameters, MAX_REFINEMENT, 1.0)
+                taylor_slopes(&objective, parameters, MAX_DOUBLINGS, 1.0)
             };
-            let [first, second] = slopes(ScaledLoss::HINGE, &[]);
-            assert!(first > 1.8 && second > 2.7, "{first} and {second}");
+            let [linear_order, quadratic_order] = error_orders(ScaledLoss::HINGE, &[]);
+            assert!(
+                linear_order > 1.8 && quadratic_order > 2.7,
+                "{linear_order} and {quadratic_order}"
+            );
             // The Hessian of the smoothed 0-1 loss drops negative second derivatives, so it is
-            // exact only if every row is protected, which makes the loss convex.
-            assert!(slopes(ScaledLoss::SMOOTHED_ZERO_ONE, &[])[0] > 1.8);
-            let [first, second] = slopes(ScaledLoss::SMOOTHED_ZERO_ONE, &[true; ROWS]);
-            assert!(first > 1.8 && second > 2.7, "{first} and {second}");
+            // exact only where the loss is convex. Protecting a row replaces the concave part of
+            // its loss with a straight line, so the second check protects every row.
+            assert!(error_orders(ScaledLoss::SMOOTHED_ZERO_ONE, &[])[0] > 1.8);
+            let [linear_order, quadratic_order] =
+                error_orders(ScaledLoss::SMOOTHED_ZERO_ONE, &[true; ROWS]);
+            assert!(
+                linear_order > 1.8 && quadratic_order > 2.7,
+                "{linear_order} and {quadratic_order}"
+            );
         });
     }
 }
@@ -77,10 +89,11 @@ fn edit_attacker_matches_enumeration_of_single_edits() {
     let (x, y) = random_table();
     // The count column is frozen when several edits are allowed. The LP relaxation could change it
     // fractionally, which this enumeration does not cover.
-    for (threat, edits) in
+    for (threat, n_edits) in
         [(edit_threat(), 1), (edit_threat().freeze(6), 2), (edit_threat().freeze(6), 9)]
     {
-        with_training_set(threat, edits as f64 + 0.5, |data, parameters| {
+        // The extra half edit checks that the budget is rounded down to whole edits.
+        with_training_set(threat, n_edits as f64 + 0.5, |data, parameters| {
             let score = |row: &[f64]| {
                 let steps = data.design.columns.iter().flat_map(|column| {
                     let value = row[column.index];
@@ -95,17 +108,17 @@ fn edit_attacker_matches_enumeration_of_single_edits() {
                     .sum::<f64>()
                     + parameters[data.n_steps()]
             };
-            for ((row, &is_positive), &found) in
+            for ((row, &is_positive), &computed_margin) in
                 x.outer_iter().zip(&y).zip(&*data.margins(parameters))
             {
-                let margin_with = |first: usize, values: &[f64]| {
+                let margin_with = |first_column: usize, values: &[f64]| {
                     let mut row = row.to_vec();
-                    row[first..][..values.len()].copy_from_slice(values);
+                    row[first_column..][..values.len()].copy_from_slice(values);
                     if is_positive { score(&row) } else { -score(&row) }
                 };
                 let clean = margin_with(0, &[]);
                 let levels = [[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
-                let count_change = f64::from(edits == 1);
+                let count_change = f64::from(n_edits == 1);
                 let mut reductions = [
                     margin_with(0, &[1.0]),
                     margin_with(1, &[1.0 - row[1]]),
@@ -117,8 +130,8 @@ fn edit_attacker_matches_enumeration_of_single_edits() {
                 .map(|margin| (clean - margin).max(0.0));
                 reductions.sort_by(|a, b| b.total_cmp(a));
                 assert_abs_diff_eq!(
-                    found,
-                    clean - reductions.iter().take(edits).sum::<f64>(),
+                    computed_margin,
+                    clean - reductions.iter().take(n_edits).sum::<f64>(),
                     epsilon = 1e-4
                 );
             }

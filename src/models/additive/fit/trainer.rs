@@ -4,6 +4,9 @@
 //! `estimator::two_stage` runs the stages and interpolates between their results. The parameters
 //! are one non-negative coefficient for each candidate step (decision stump), followed by the
 //! intercept.
+//!
+//! "Against edits" means that the columns share one budget, so the attacker must choose which of
+//! them to change.
 
 use super::loss::{AdditiveLoss, ScoreDerivatives};
 use super::objective::AdditiveObjective;
@@ -20,21 +23,24 @@ use crate::solver::{Point, Problem, Stopping, minimise};
 
 /// The solver's stopping tolerance. A more accurate solution would only fit noise.
 const TOLERANCE: f64 = 2e-3;
-/// The starting parameters are multiplied by this factor, up to `MAX_SCALINGS` times.
+/// Before each optimisation, `scale_up_while_improving` multiplies the parameters by this factor,
+/// up to `MAX_SCALINGS` times.
 const SCALE_FACTOR: f64 = 1.5;
 const MAX_SCALINGS: usize = 12;
 /// When training against edits, the attacker splits its budget among changes whose margin
 /// reductions differ by less than this value. That makes the objective differentiable.
 const KNAPSACK_SMOOTHING: f64 = 0.1;
 /// The heavier smoothing of a warm-up optimisation against edits. From all-zero coefficients, no
-/// single step helps, because the attacker simply edits that column. Only many steps together do.
+/// single step helps, because the attacker simply edits that step's column. Only many steps
+/// together help, and heavier smoothing lets them start to grow.
 const INITIAL_KNAPSACK_SMOOTHING: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct AdditiveSettings {
     pub fine_tuning: FineTuning,
     pub max_iterations: usize,
-    /// The number of classes minus 1. It exceeds 1 only for the pairs of a one-vs-one model.
+    /// The number of classes in the whole task, minus 1. It exceeds 1 only when this two-class
+    /// model is one pair of a one-vs-one model.
     pub n_other_classes: usize,
 }
 
@@ -93,6 +99,10 @@ impl TwoStageFit for AdditiveStages<'_> {
     /// gradients roughly cancel.
     fn fit_convex(&self) -> FittedParameters {
         let ScaledLoss { centre, sharpness, .. } = ScaledLoss::HINGE;
+        // Let `f` be the minority fraction. Minority rows have a derivative of magnitude about 1,
+        // so the gradients cancel at the majority's `margin` where
+        // `(1 − f)·sigmoid(sharpness·(centre − margin)) = f`. The solution involves `1/f − 2`, the
+        // odds of the majority class minus 1.
         let excess_odds = self.targets().smallest_class_fraction().max(f64::EPSILON).recip() - 2.0;
         let margin = (centre + excess_odds.ln() / sharpness).max(0.0);
         let mut start = vec![0.0; self.data.n_steps()];
@@ -104,9 +114,10 @@ impl TwoStageFit for AdditiveStages<'_> {
         self.optimise(ScaledLoss::HINGE, &[], KNAPSACK_SMOOTHING, start)
     }
 
-    /// Fine-tunes on the smoothed 0-1 loss. If the result will be interpolated with `start`, the
-    /// rows that are robust at `start` are protected, and the convergence report of the convex
-    /// stage is kept.
+    /// Fine-tunes on the smoothed 0-1 loss. Unless fine-tuning is `Full`, the result will be
+    /// interpolated with `start`. In that case it keeps `start`'s convergence report, and the rows
+    /// that are robust at `start` are *protected*: their loss keeps growing if they become errors,
+    /// instead of flattening out.
     fn fine_tune(&self, start: &EvaluatedFit) -> EvaluatedFit {
         let parameters = start.fitted.parameters.clone();
         if self.settings.fine_tuning == FineTuning::Full {
@@ -128,7 +139,8 @@ impl TwoStageFit for AdditiveStages<'_> {
 
 impl AdditiveStages<'_> {
     /// Minimises the regularised `surrogate` loss from `start`. `is_protected` is empty, or marks
-    /// the rows whose loss must not flatten out (see [`AdditiveLoss`]).
+    /// the rows whose loss must not flatten out (see [`AdditiveLoss`]). `smoothing` is one of the
+    /// knapsack smoothing constants above.
     fn optimise(
         &self,
         surrogate: ScaledLoss,
@@ -156,9 +168,9 @@ impl AdditiveStages<'_> {
     }
 }
 
-/// Scales all `parameters` up for as long as the objective decreases, which changes no prediction.
-/// Left to itself, the solver would grow the coefficients of common steps first, and those of rare
-/// steps would lag behind.
+/// Scales all `parameters` up for as long as the objective decreases. Scaling changes no
+/// prediction. Without it, the solver would first grow the coefficients of steps that affect many
+/// rows, and those of steps that affect few rows would lag behind.
 fn scale_up_while_improving<'a>(
     objective: &AdditiveObjective<'a>,
     parameters: Vec<f64>,

@@ -1,7 +1,12 @@
 //! The binned training set of an additive model, and the scores and gradients computed on it.
 //!
-//! The design matrix has one column for each candidate step (decision stump). The parameters are
-//! the steps' coefficients, followed by the intercept.
+//! The design matrix has one column for each candidate step: a decision stump that is 0 below its
+//! threshold, and +1 or −1 for a row that *passes* (reaches) the threshold. The parameters are the
+//! steps' coefficients, followed by the intercept.
+//!
+//! The attack enters in one of two ways. Usually the rows are attacked once, before they are
+//! binned. If the input columns share one budget, the rows are binned unchanged, and an *edit
+//! attacker* chooses which columns to change at each evaluation.
 
 use std::ops::Range;
 
@@ -13,7 +18,8 @@ use crate::numeric::float::Float;
 use crate::numeric::pool::{BufferPool, PooledBuffer};
 use crate::numeric::vector::{add_scaled, dot, sum, zip};
 
-/// A knapsack smoothing so small that the smoothed edit attacker is practically the unsmoothed one.
+/// A `smoothing` (see `BinnedTrainingSet::scores`) so small that the edit attacker practically
+/// makes the exact worst-case choice.
 const NEGLIGIBLE_SMOOTHING: f64 = 1e-6;
 
 /// Bins the task's rows in the given `order`. The thresholds are representable in `F`.
@@ -34,9 +40,9 @@ pub(super) struct BinnedTrainingSet<'a> {
     /// The weighted mean of each step's column of the design matrix. Subtracting the means
     /// decorrelates the intercept from the coefficients.
     pub centres: Vec<f64>,
-    /// The effective number of columns: the sum over columns of the largest `4p(1 − p)`, where `p`
-    /// is the fraction of rows that pass a step. A column with an even split counts as 1, and a
-    /// rarely non-zero column as almost 0.
+    /// The effective number of input columns. Each contributes the largest `4p(1 − p)` among its
+    /// steps, where `p` is the fraction of rows that pass the step. A column with an even split
+    /// counts as 1, and a column that is rarely non-zero as almost 0.
     pub effective_columns: f64,
     /// The attacker, if the columns share one budget. If `None`, the design matrix holds rows that
     /// are already attacked.
@@ -57,9 +63,9 @@ impl<'a> BinnedTrainingSet<'a> {
         let centres = design.transposed_product(&weights);
         drop(weights);
         let max_variance =
-            |span: Range<usize>| centres[span].iter().copied().map(variance).fold(0.0, f64::max);
+            |steps: Range<usize>| centres[steps].iter().copied().map(variance).fold(0.0, f64::max);
         let effective_columns =
-            design.step_ranges().map(|(_, span)| 4.0 * max_variance(span)).sum();
+            design.step_ranges().map(|(_, steps)| 4.0 * max_variance(steps)).sum();
         Self { design, targets, centres, effective_columns, edit_attacker, pool }
     }
 
@@ -77,8 +83,8 @@ impl<'a> BinnedTrainingSet<'a> {
         self.pool.take(self.design.n_rows)
     }
 
-    /// Each row's score under attack. An edit attacker splits its budget among changes whose gains
-    /// differ by less than `smoothing`.
+    /// Each row's score under attack. An edit attacker splits its budget among changes whose
+    /// effects on the score differ by less than `smoothing`, which makes the scores differentiable.
     pub fn scores(&self, parameters: &[f64], smoothing: f64) -> PooledBuffer<'_> {
         let mut scores = self.row_buffer();
         centred_product(&self.design, &self.centres, parameters, &mut scores);
@@ -90,11 +96,11 @@ impl<'a> BinnedTrainingSet<'a> {
 
     /// The gradient of `Σᵢ factors[i]·score[i]` with respect to the parameters.
     pub fn gradient(&self, parameters: &[f64], smoothing: f64, factors: &[f64]) -> Vec<f64> {
-        let mut sums = centred_transposed_product(&self.design, &self.centres, factors);
+        let mut gradient = centred_transposed_product(&self.design, &self.centres, factors);
         if let Some(edit_attacker) = &self.edit_attacker {
-            add_scaled(&mut sums, 1.0, &edit_attacker.gradient(parameters, smoothing, factors));
+            add_scaled(&mut gradient, 1.0, &edit_attacker.gradient(parameters, smoothing, factors));
         }
-        sums
+        gradient
     }
 
     /// The approximate cost of one call to [`scores`](Self::scores) or
@@ -103,7 +109,9 @@ impl<'a> BinnedTrainingSet<'a> {
         self.design.work() + self.edit_attacker.as_ref().map_or(0, EditAttacker::work)
     }
 
-    /// Each row's margin under attack. Without an edit attacker, every step is attacked separately.
+    /// Each row's margin under attack: its score, negated for the negative class. Without an edit
+    /// attacker, every step is attacked separately, so this is a lower bound on the worst-case
+    /// margin.
     pub fn margins(&self, parameters: &[f64]) -> PooledBuffer<'_> {
         let mut margins = self.scores(parameters, NEGLIGIBLE_SMOOTHING);
         margins[..self.design.n_negative].iter_mut().for_each(|margin| *margin = -*margin);
@@ -111,6 +119,7 @@ impl<'a> BinnedTrainingSet<'a> {
     }
 }
 
+/// The variance `p(1 − p)` of a step's column of the design matrix, whose mean `centre` is `±p`.
 fn variance(centre: f64) -> f64 {
     (centre.abs() * (1.0 - centre.abs())).max(0.0)
 }
@@ -133,9 +142,9 @@ pub(super) fn centred_transposed_product(
     centres: &[f64],
     factors: &[f64],
 ) -> Vec<f64> {
-    let total = sum(factors);
-    let mut sums =
-        zip(&design.transposed_product(factors), centres, |sum, centre| sum - centre * total);
-    sums.push(total);
-    sums
+    let factor_sum = sum(factors);
+    let mut gradient =
+        zip(&design.transposed_product(factors), centres, |sum, centre| sum - centre * factor_sum);
+    gradient.push(factor_sum);
+    gradient
 }

@@ -1,9 +1,13 @@
 //! The attacker used to train an additive model when the columns share one budget, such as `k`
-//! edits per row.
+//! edits (changes to one column each) per row.
 //!
 //! It solves a smoothed knapsack problem for each training row. From the solutions it computes the
 //! change in each row's score, and the gradient and Hessian of those changes with respect to the
-//! step coefficients. The `smoothing` arguments are explained in `knapsack`.
+//! coefficients of the model's steps (decision stumps).
+//!
+//! An *item* of the knapsack is a column or one-hot group, and its *options* are the changes to it.
+//! The attacker splits its budget among options whose margin reductions differ by less than
+//! `smoothing`, which makes the result differentiable.
 
 use std::ops::Range;
 
@@ -22,15 +26,15 @@ use crate::threat::BUDGET_SLACK;
 const KNAPSACK_PASSES: usize = 16;
 /// The number of chunks into which the rows are split for parallel work.
 const N_CHUNKS: usize = 16;
-/// A row is left out of a gradient if its factor is below this fraction of the mean absolute
-/// factor.
+/// [`EditAttacker::gradient`] skips a row whose entry in `factors` is below this fraction of the
+/// mean, in absolute value.
 const NEGLIGIBLE_FACTOR: f64 = 1e-6;
 
 /// The exponent `p` of the budget constraint `Σ sizeᵖ ≤ εᵖ` if the task calls for an
 /// [`EditAttacker`], and otherwise `None`.
 ///
-/// Purely continuous perturbations would give every row thousands of options, so they get `None`,
-/// and the design matrix holds rows that are already attacked instead.
+/// Purely continuous perturbations get `None`, because they would give every row thousands of
+/// options. Training then attacks the rows once, before it bins them.
 pub(in crate::models::additive::fit) fn edit_norm_exponent(task: &Task<'_>) -> Option<f64> {
     let Task { attacker, rows, eps, .. } = task;
     attacker
@@ -38,7 +42,8 @@ pub(in crate::models::additive::fit) fn edit_norm_exponent(task: &Task<'_>) -> O
         .filter(|_| attacker.has_integer_columns || rows.is_binary())
 }
 
-/// Computes the smoothed worst-case attack on each training row. Row indices refer to `order`.
+/// Computes the smoothed worst-case attack on each training row. A row index here is a position in
+/// `order.rows`, not in `table`.
 pub(in crate::models::additive::fit) struct EditAttacker<'a> {
     table: &'a dyn Rows,
     order: &'a RowOrder,
@@ -57,7 +62,7 @@ impl<'a> EditAttacker<'a> {
             // If all edits cost the same, round the budget down to a whole number of edits.
             let size = edit_size
                 .map_or(size, |edit_size| (size / edit_size * BUDGET_SLACK).floor() * edit_size);
-            EditBudget { attacker, class, size, p }
+            EditBudget { attacker, class, max_size: size, p }
         };
         let intervals = IntervalTable::new(design, attacker);
         Self { table: &*task.rows, order, intervals, budgets: [NEGATIVE, POSITIVE].map(budget) }
@@ -140,24 +145,25 @@ impl<'a> EditAttacker<'a> {
         KNAPSACK_PASSES * self.table.work()
     }
 
-    /// Splits `0..count` into chunks, and runs `job` on them in parallel, each with its own solver.
+    /// Splits `0..n_rows` into chunks, and runs `job` on them in parallel, each with its own
+    /// solver.
     fn map_chunks<T: Send>(
         &self,
         coefficients: &[f64],
         smoothing: f64,
-        count: usize,
+        n_rows: usize,
         job: impl Fn(Range<usize>, &mut RowKnapsackSolver<'_>) -> T + Sync,
     ) -> Vec<T> {
         let scores = self.intervals.scores(coefficients);
         let class_items = &self.budgets.map(|budget| {
-            (budget.size > 0.0)
+            (budget.max_size > 0.0)
                 .then(|| ClassEditItems::new(budget, &self.intervals, &scores, smoothing))
         });
-        let length = count.div_ceil(N_CHUNKS).max(1);
-        parallel::map((0..count).step_by(length), self.work(), |start| {
+        let chunk_length = n_rows.div_ceil(N_CHUNKS).max(1);
+        parallel::map((0..n_rows).step_by(chunk_length), self.work(), |start| {
             let (row_items, buffer) = Default::default();
             job(
-                start..count.min(start + length),
+                start..n_rows.min(start + chunk_length),
                 &mut RowKnapsackSolver { attacker: self, class_items, row_items, buffer },
             )
         })

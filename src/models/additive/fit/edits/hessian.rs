@@ -1,15 +1,18 @@
-//! The edit attacker's part of the Hessian of the additive training objective.
+//! The attack's part of the Hessian of the additive training objective, when the columns share one
+//! budget.
 //!
 //! The attack on a row selects a fraction of each of several options (changes to a column), by
-//! solving a smoothed knapsack. While the set of selected options stays the same, the fractions are
-//! affine in the step coefficients. Recording the selection therefore gives exact Hessian-vector
+//! solving a knapsack problem that is smoothed by the penalty `smoothing·fraction²/2`. While the
+//! set of selected options stays the same, the fractions are affine in the coefficients of the
+//! model's steps (decision stumps). Recording the selection therefore gives exact Hessian-vector
 //! products without solving the knapsack again.
 
 use super::intervals::IntervalTable;
 use crate::numeric::vector::{add_scaled, dot, select};
 
-/// A change from interval `from` to interval `to`, of which the attack selects a positive
-/// `fraction`. `cost` is the part of the budget that the full change would use.
+/// A change that moves a value from interval `from` to interval `to` of a step function. The attack
+/// selects a positive `fraction` of it. `cost` is the part of the budget that the full change would
+/// use.
 pub(super) struct SelectedOption {
     pub from: usize,
     pub to: usize,
@@ -32,22 +35,25 @@ pub(super) struct RowSelection {
 }
 
 impl RowSelection {
-    /// Given `changes` in the options' gains, returns the resulting changes in their fractions,
-    /// multiplied by the smoothing. This is the orthogonal projection onto the active constraints:
-    /// a saturated item keeps its sum of fractions, and a tight budget keeps its total cost.
+    /// Given `changes` in the options' gains (margin reductions), returns the resulting changes in
+    /// their fractions, multiplied by the smoothing. This is the orthogonal projection onto the
+    /// active constraints: a saturated item keeps its sum of fractions, and a tight budget keeps
+    /// its total cost.
     fn project(&self, mut changes: Vec<f64>) -> Vec<f64> {
         let mut costs: Vec<f64> = self.options.iter().map(|option| option.cost).collect();
-        let min_square = f64::EPSILON * dot(&costs, &costs);
+        // If centring leaves less of `costs` than this, the rest is rounding error, and the budget
+        // adds no further constraint.
+        let min_squared_norm = f64::EPSILON * dot(&costs, &costs);
         for item in &self.saturated_items {
             for values in [&mut changes[item.clone()], &mut costs[item.clone()]] {
                 let mean = values.iter().sum::<f64>() / values.len() as f64;
                 values.iter_mut().for_each(|value| *value -= mean);
             }
         }
-        let square = dot(&costs, &costs);
-        if self.is_budget_tight && square > min_square {
-            let along = dot(&costs, &changes) / square;
-            add_scaled(&mut changes, -along, &costs);
+        let squared_norm = dot(&costs, &costs);
+        if self.is_budget_tight && squared_norm > min_squared_norm {
+            let component = dot(&costs, &changes) / squared_norm;
+            add_scaled(&mut changes, -component, &costs);
         }
         changes
     }
@@ -56,7 +62,8 @@ impl RowSelection {
 /// The attack's part of the Hessian, on a sample of rows and a working set of steps.
 pub(in crate::models::additive::fit) struct EditAttackHessian<'a> {
     pub(super) intervals: &'a IntervalTable,
-    /// The working set. Directions and results have one entry for each of these steps.
+    /// The working set: the steps that the solver may change in this iteration. Directions and
+    /// results have one entry for each.
     pub(super) steps: Vec<usize>,
     /// One selection for each sampled row.
     pub(super) selections: Vec<RowSelection>,
@@ -107,7 +114,8 @@ impl EditAttackHessian<'_> {
 
     /// An approximation to the attack's part of the Hessian's diagonal, for preconditioning. Each
     /// partly selected option adds its row's `curvature_weight` to the steps whose thresholds it
-    /// crosses.
+    /// crosses. The two classes' attacks cross a threshold in opposite directions, so `sign` keeps
+    /// their contributions from cancelling.
     pub fn diagonal(&self) -> Vec<f64> {
         let mut interval_gradient = vec![0.0; self.intervals.n_intervals];
         for selection in &self.selections {

@@ -1,9 +1,9 @@
-//! Numbers the intervals of all columns' step functions in one sequence, for training against
-//! edits.
+//! Numbers the intervals of all columns' step functions in one sequence, for adversarial training
+//! when the columns share one budget.
 //!
-//! A column's thresholds split its values into intervals, and an edit moves a value from one
-//! interval to another. This file maps step coefficients to interval scores, and maps gradients
-//! back.
+//! A column's function is a weighted sum of *steps* (decision stumps). Their thresholds split the
+//! column's values into intervals, and an attack moves a value from one interval to another. This
+//! file maps the steps' coefficients to interval scores, and maps gradients back.
 
 use crate::estimator::binning::DesignMatrix;
 use crate::numeric::order::sort_values;
@@ -14,7 +14,7 @@ pub(super) const NO_LEVEL: usize = 0;
 
 /// The intervals of every column that has candidate steps.
 pub(super) struct IntervalTable {
-    /// The columns of the design matrix, by increasing column index.
+    /// The input columns that have candidate steps, by increasing column index.
     pub columns: Vec<ColumnIntervals>,
     pub n_intervals: usize,
     pub n_steps: usize,
@@ -35,7 +35,7 @@ impl ColumnIntervals {
     /// The number of thresholds at or below `value`, which is its interval's index within the
     /// column.
     #[inline]
-    pub fn rank(&self, value: f64) -> usize {
+    pub fn local_interval(&self, value: f64) -> usize {
         self.thresholds.partition_point(|&threshold| threshold <= value)
     }
 
@@ -49,8 +49,8 @@ impl IntervalTable {
     pub fn new(design: &DesignMatrix<'_>, attacker: &Attacker) -> Self {
         let mut table = Self { columns: Vec::new(), n_intervals: NO_LEVEL + 1, n_steps: 0 };
         for column in &design.columns {
-            let is_whole = attacker.column(column.index).is_integer;
-            let snap = |threshold: f64| if is_whole { threshold.ceil() } else { threshold };
+            let is_integer = attacker.column(column.index).is_integer;
+            let snap = |threshold: f64| if is_integer { threshold.ceil() } else { threshold };
             let mut thresholds: Vec<f64> =
                 column.steps.iter().map(|step| snap(step.threshold)).collect();
             sort_values(&mut thresholds);
@@ -83,7 +83,7 @@ impl IntervalTable {
                 scores[threshold_index + 1] += sign * coefficient;
             }
             (1..scores.len()).for_each(|interval| scores[interval] += scores[interval - 1]);
-            let at_zero = scores[column.rank(0.0)];
+            let at_zero = scores[column.local_interval(0.0)];
             scores.iter_mut().for_each(|score| *score -= at_zero);
         }
         scores
@@ -95,7 +95,9 @@ impl IntervalTable {
         let mut gradient = Vec::with_capacity(self.n_steps);
         for column in &self.columns {
             let sums = &mut interval_gradient[column.intervals()];
-            sums[column.rank(0.0)] -= sums.iter().sum::<f64>();
+            // Transpose the two operations of `scores`, in reverse order: subtracting the score at
+            // 0, and the cumulative sum.
+            sums[column.local_interval(0.0)] -= sums.iter().sum::<f64>();
             (1..sums.len()).rev().for_each(|interval| sums[interval - 1] += sums[interval]);
             gradient.extend(
                 column

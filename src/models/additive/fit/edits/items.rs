@@ -1,8 +1,10 @@
-//! Builds the attacker's knapsack problem for each row, when training an additive model against
-//! edits.
+//! Builds the attacker's knapsack problem for each row, when training an additive model against an
+//! attacker whose columns share one budget.
 //!
 //! An *item* is a column or a one-hot group. Its *options* are the changes that reduce the row's
-//! margin, each with a gain (the reduction) and a cost (a fraction of the budget).
+//! margin, each with a gain (the reduction) and a cost (a fraction of the budget). A change moves a
+//! value from one *interval* between its column's thresholds to another. Each level of a one-hot
+//! group is represented by the interval in which that level's column is 1.
 //!
 //! The items of the all-zero row are built once per class, and sorted by efficiency (gain per unit
 //! cost). Any other row replaces only the items of its non-zero columns. The work per row is
@@ -27,8 +29,8 @@ pub(super) struct EditBudget<'a> {
     pub attacker: &'a Attacker,
     pub class: usize,
     /// The largest allowed norm of a perturbation.
-    pub size: f64,
-    /// The exponent of the ℓp norm: a change of size `s` uses `(s/size)ᵖ` of the budget.
+    pub max_size: f64,
+    /// The exponent of the ℓp norm: a change of size `s` uses `(s/max_size)ᵖ` of the budget.
     pub p: f64,
 }
 
@@ -36,7 +38,7 @@ impl EditBudget<'_> {
     /// The fraction of the budget that a change of this `size` uses, or `None` if it is too large.
     #[inline]
     fn cost(&self, size: f64) -> Option<f64> {
-        let fraction = size / self.size;
+        let fraction = size / self.max_size;
         (fraction <= BUDGET_SLACK).then(|| power(fraction, self.p).clamp(MIN_COST, 1.0))
     }
 }
@@ -144,7 +146,8 @@ impl<'a> ClassEditItems<'a> {
     }
 
     /// Calls `visit` with the options of each of the row's items whose best efficiency exceeds the
-    /// Lagrange multiplier. No other item is selected.
+    /// Lagrange multiplier of the budget constraint. Any other item costs more than it gains at
+    /// that multiplier, so it is never selected.
     #[inline]
     pub fn for_each_item(
         &self,
@@ -163,7 +166,8 @@ impl<'a> ClassEditItems<'a> {
         }
     }
 
-    /// Overwrites `row_items` with the items of `row`'s non-zero columns.
+    /// Overwrites `row_items` with the items of `row`'s non-zero columns, and records which items
+    /// of the all-zero row they replace.
     pub fn load_row(&self, row: Row<'_>, row_items: &mut RowEditItems) {
         let n_columns = self.intervals.columns.len();
         row_items.is_replaced.resize(n_columns + self.best_levels.len(), false);
@@ -197,20 +201,21 @@ impl<'a> ClassEditItems<'a> {
         items.options.extend((gain > 0.0).then_some(EditOption { from, to, gain, cost }));
     }
 
-    /// Adds the item for a numeric column that currently holds `value`.
+    /// Adds the item for a numeric column that currently holds `value`. `column_index` indexes
+    /// `IntervalTable::columns`.
     fn add_column(&self, items: &mut EditItemList, column_index: usize, value: f64) {
         let column = &self.intervals.columns[column_index];
         let constraints = self.budget.attacker.column(column.index);
         if !self.are_in_use[column_index] || constraints.group().is_some() {
             return;
         }
-        let (start, rank) = (items.options.len(), column.rank(value));
-        let from = column.first_interval + rank;
+        let (start, n_below) = (items.options.len(), column.local_interval(value));
+        let from = column.first_interval + n_below;
         let cost_to = |point: f64, rising: bool| {
             let size = (point - value).abs() / constraints.unit_change(rising);
             self.budget.cost(size).filter(|_| constraints.is_in_range(point))
         };
-        let (below, above) = column.thresholds.split_at(rank);
+        let (below, above) = column.thresholds.split_at(n_below);
         for (to, cost) in
             (from + 1..).zip(above.iter().map_while(|&threshold| cost_to(threshold, true)))
         {
@@ -235,27 +240,34 @@ impl<'a> ClassEditItems<'a> {
         items.finish_item(self.intervals.columns.len() + group, start);
     }
 
-    /// The interval that contains the value 1 of the one-hot `column`, or `NO_LEVEL` if the column
-    /// has no steps.
+    /// The interval that contains the value 1 of the one-hot `column`. If the model has no
+    /// thresholds on the column, this is `NO_LEVEL`, the interval of a group whose columns are all
+    /// 0.
     fn level_interval(&self, column: usize) -> usize {
-        let interval = |column: &ColumnIntervals| column.first_interval + column.rank(1.0);
+        let interval =
+            |column: &ColumnIntervals| column.first_interval + column.local_interval(1.0);
         self.intervals
             .find_column(column)
             .map_or(NO_LEVEL, |column_index| interval(&self.intervals.columns[column_index]))
     }
 
-    /// The intervals of the levels among `columns` whose gain is within `smoothing` of the best.
-    /// The smoothed knapsack never selects any other level.
+    /// The intervals of the levels among `columns` (or of no level) that the attacker may switch
+    /// to, and whose gain is within the knapsack's `smoothing` of the best. All switches in a group
+    /// cost the same, so the smoothed knapsack never selects any other level.
     fn near_best_levels(&self, columns: &[usize]) -> Vec<usize> {
         let enterable =
             columns.iter().filter(|&&column| self.budget.attacker.column(column).may_turn_on());
-        let mut levels: Vec<usize> = enterable.map(|&column| self.level_interval(column)).collect();
-        levels.retain(|&level| level != NO_LEVEL);
-        levels.push(NO_LEVEL);
-        let best = levels.iter().map(|&level| self.gain(NO_LEVEL, level)).fold(0.0, f64::max);
-        levels.retain(|&level| {
-            self.gain(NO_LEVEL, level) > best - self.zero_row_lagrangian.smoothing
+        let mut level_intervals: Vec<usize> =
+            enterable.map(|&column| self.level_interval(column)).collect();
+        level_intervals.retain(|&interval| interval != NO_LEVEL);
+        level_intervals.push(NO_LEVEL);
+        let best_gain = level_intervals
+            .iter()
+            .map(|&interval| self.gain(NO_LEVEL, interval))
+            .fold(0.0, f64::max);
+        level_intervals.retain(|&interval| {
+            self.gain(NO_LEVEL, interval) > best_gain - self.zero_row_lagrangian.smoothing
         });
-        levels
+        level_intervals
     }
 }

@@ -8,9 +8,9 @@
 //! subject to  Σ cost·z ≤ 1,  and  Σ z ≤ 1 within each item
 //! ```
 //!
-//! Without the quadratic term, the optimum is not differentiable where options tie, and they do tie
-//! at the optimal model coefficients. The budget constraint is handled by Lagrangian relaxation:
-//! given its multiplier, each item can be solved independently.
+//! Without the quadratic term, the optimal value is not differentiable where two options tie, and
+//! training tends to drive the model's coefficients to exactly such ties. The budget constraint is
+//! handled by Lagrangian relaxation: given its multiplier, each item can be solved independently.
 
 /// The search for the multiplier stops when the total cost is within this distance of 1.
 const BUDGET_TOLERANCE: f64 = 1e-9;
@@ -54,8 +54,8 @@ impl SmoothedLagrangian {
     pub fn select(self, item: &[EditOption], mut visit: impl FnMut(&EditOption, f64)) -> bool {
         let unconstrained =
             |option: &EditOption| (option.gain - self.multiplier * option.cost) / self.smoothing;
-        // Michelot's projection onto the simplex: subtract the same shift from every unconstrained
-        // fraction, until the positive ones sum to at most 1.
+        // Michelot's projection onto the simplex: find the smallest shift ≥ 0 that, subtracted from
+        // every unconstrained fraction, makes the positive ones sum to at most 1.
         let mut shift = 0.0;
         loop {
             let above =
@@ -82,16 +82,18 @@ impl SelectionTotals {
     /// Adds the selected options of one `item` to the totals.
     #[inline]
     pub fn add(&mut self, item: &[EditOption], lagrangian: SmoothedLagrangian) {
-        let (mut count, mut costs) = (0.0, 0.0);
+        let (mut n_selected, mut cost_sum) = (0.0, 0.0);
         let is_saturated = lagrangian.select(item, |&EditOption { gain, cost, .. }, fraction| {
             self.value += fraction
                 * (gain - lagrangian.multiplier * cost - 0.5 * lagrangian.smoothing * fraction);
             self.cost += fraction * cost;
             self.cost_sensitivity += cost * cost;
-            (count, costs) = (count + 1.0, costs + cost);
+            (n_selected, cost_sum) = (n_selected + 1.0, cost_sum + cost);
         });
-        if is_saturated && count > 0.0 {
-            self.cost_sensitivity -= costs * costs / count;
+        // A saturated item's fractions can only trade off against each other, so only the costs'
+        // deviations from their mean count: `Σ cost² − (Σ cost)²/n`.
+        if is_saturated && n_selected > 0.0 {
+            self.cost_sensitivity -= cost_sum * cost_sum / n_selected;
         }
     }
 }
@@ -122,6 +124,8 @@ pub(super) fn solve_multiplier(
         lagrangian.multiplier = match (too_low, too_high) {
             (Some(low), Some(high)) if low < newton && newton < high => newton,
             (Some(low), Some(high)) => f64::midpoint(low, high),
+            // With no upper bracket yet, limit the growth: Newton's step is infinite where the
+            // total cost is flat.
             (Some(_), None) => newton.min(2.0 * multiplier + 1.0),
             (None, _) => newton.max(0.0),
         };

@@ -2,14 +2,14 @@
 //! or category switches per row.
 //!
 //! The worst-case reduction of a row's margin is then a multiple-choice knapsack problem. With `k`
-//! edits, it is the sum of the `k` largest single-column reductions. The reduction is convex in the
-//! step coefficients but not linear, so it cannot be built into the design matrix. The design
-//! matrix holds the clean rows instead, and this module computes what the attack adds to each
-//! score.
+//! edits (changes to one column each), it is the sum of the `k` largest single-column reductions.
+//! The reduction is convex in the coefficients of the model's decision stumps, but not linear, so
+//! it cannot be built into the design matrix. The design matrix holds the clean rows instead, and
+//! this module computes what the attack adds to each score.
 //!
 //! | File | Contents |
 //! | --- | --- |
-//! | `intervals` | The linear map from coefficients to interval scores, and its transpose |
+//! | `intervals` | The score between each two thresholds, as a linear map of the coefficients |
 //! | `items` | The changes available to each row, with their gains and costs |
 //! | `knapsack` | The solver for the smoothed LP relaxation of one knapsack |
 //! | `attacker` | Attacks all rows, for the objective and its gradient |
