@@ -1,5 +1,6 @@
-//! Implements the attack methods of `Classifier`. A model supplies each attack as a list of edits,
-//! and these functions convert the lists to the public result types, within limits on memory.
+//! Implements the attack methods of `Classifier`. A model supplies each attack as a list of
+//! *edits*, each of which changes one value of a row. These functions convert the lists to the
+//! public result types, within limits on memory.
 
 use ndarray::Array2;
 
@@ -12,7 +13,7 @@ use crate::threat::Edit;
 /// The maximum number of edits that one call returns. An ℓ2 attack edits every column that has a
 /// non-zero weight, so the lists can be very long.
 const MAX_EDITS: u64 = 1 << 26;
-/// The maximum number of values in the dense copy of a sparse table.
+/// The maximum number of values in the dense result, unless the input already stores more.
 const MAX_DENSE_VALUES: u64 = 1 << 28;
 
 /// A dense copy of the rows, after the worst-case attack within `eps`.
@@ -41,12 +42,12 @@ pub(super) fn attack_edits<F: Float>(
     data: &LabelledRows<'_>,
     eps: f64,
 ) -> Result<Vec<Vec<Edit<F>>>> {
-    let (mut all, mut count) = (Vec::new(), 0);
+    let (mut edits_by_row, mut n_edits) = (Vec::new(), 0);
     for_each_attack(model, data, eps, |_, edits| {
-        all.push(count_and_narrow(edits, &mut count)?);
+        edits_by_row.push(count_and_narrow(edits, &mut n_edits)?);
         Ok(())
     })?;
-    Ok(all)
+    Ok(edits_by_row)
 }
 
 /// For each row, the edits of the smallest attack found that changes its prediction, if any.
@@ -54,21 +55,21 @@ pub(super) fn cheapest_evasions<F: Float>(
     model: &dyn Certify,
     rows: &dyn Rows,
 ) -> Result<Vec<Option<Vec<Edit<F>>>>> {
-    let mut count = 0;
+    let mut n_edits = 0;
     let evade = |(row, prediction)| {
         let evasion = model
             .evasion(&*rows.select_rows(&[row]), prediction)
             .map_err(|error| error.with_original_rows(&[row]))?;
-        evasion.map(|evasion| count_and_narrow(evasion.edits, &mut count)).transpose()
+        evasion.map(|evasion| count_and_narrow(evasion.edits, &mut n_edits)).transpose()
     };
     model.certified_predictions(rows)?.into_iter().enumerate().map(evade).collect()
 }
 
-/// Converts `edits` to `F` and adds their number to the running `count`, which must stay within
+/// Converts `edits` to `F` and adds their number to the running `n_edits`, which must stay within
 /// `MAX_EDITS`.
-fn count_and_narrow<F: Float>(edits: Vec<Edit<f64>>, count: &mut usize) -> Result<Vec<Edit<F>>> {
-    *count += edits.len();
-    check::limit("edits in the rows so far", &[*count], MAX_EDITS)?;
+fn count_and_narrow<F: Float>(edits: Vec<Edit<f64>>, n_edits: &mut usize) -> Result<Vec<Edit<F>>> {
+    *n_edits += edits.len();
+    check::limit("edits in the rows so far", &[*n_edits], MAX_EDITS)?;
     Ok(edits.into_iter().map(Edit::narrow).collect())
 }
 

@@ -1,5 +1,6 @@
 //! Feature attribution: splits the margin of one class over another into a contribution from each
-//! column, relative to background data.
+//! column, relative to background data. The *margin* is the difference between the two classes'
+//! scores.
 //!
 //! For a margin that is a sum of one term per column, the Shapley value of a column is its term
 //! minus the mean of that term over the background, as in linear SHAP (Lundberg and Lee, 2017).
@@ -36,13 +37,13 @@ pub struct Background {
     /// For linear and additive models: the statistics of each column that is not all zeros.
     columns: BTreeMap<usize, BackgroundColumn>,
     /// For a tree ensemble: at each split, the fraction of the background rows reaching it that
-    /// take the high branch.
+    /// take the branch for high values.
     pub(crate) high_fractions: Option<Vec<f64>>,
     /// For a one-vs-one model of tree ensembles: the background of each binary model. Empty if all
     /// the binary models can share this background.
     pairs: Vec<Self>,
-    /// The maximum number of columns that can have a contribution in an all-zeros row. It is used
-    /// to limit the size of a result.
+    /// The maximum number of columns that can have a contribution even if they are 0 in the row
+    /// being explained. It is used to limit the size of a result.
     pub(super) n_columns_in_use: usize,
 }
 

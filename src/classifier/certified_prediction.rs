@@ -7,7 +7,7 @@ use crate::data::ClassIndex;
 #[derive(Clone, Copy, Debug)]
 pub struct CertifiedPrediction {
     pub class: ClassIndex,
-    /// The other class that limits the radius, being the cheapest for an attack to reach.
+    /// The other class that an attack can reach most cheaply, which determines the radius.
     pub nearest_class: ClassIndex,
     pub radius: f64,
 }

@@ -36,8 +36,8 @@ pub trait Certify {
     /// Whether radii and attacks are exact, up to rounding.
     fn is_exact(&self) -> bool;
 
-    /// The worst-case attack within `eps` on each row, given the rows' true `classes`. Each row's
-    /// edits are sorted by column.
+    /// The worst-case attack within `eps` on each row, given the rows' true `classes`. Each attack
+    /// is a list of edits (changes to single values), sorted by column.
     fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>>;
 
     /// The smallest attack found that changes the `prediction` for `row`, which is a table of one
@@ -70,8 +70,9 @@ pub(crate) fn flips(
 /// Searches upwards from `radius` for the smallest ε at which `attack(ε)` makes the `model` stop
 /// predicting `class` for `row`, which is a table of one row.
 ///
-/// With an exact certificate the first or second try succeeds. A search is needed because the
-/// radius may be only a lower bound, the float type may be coarse, or a tie may go to `class`.
+/// `radius` is the row's certified radius. If it is exact, the first or second try succeeds. A
+/// search is needed because the radius may be only a lower bound, rounding to the model's float
+/// type may weaken the attack, or a tie may go to `class`. Returns `None` if no attack succeeds.
 pub(crate) fn smallest_flip(
     model: &(impl Certify + ?Sized),
     row: &dyn Rows,
@@ -90,6 +91,7 @@ pub(crate) fn smallest_flip(
             Ok(true) => found = Some(Evasion { eps, edits }),
             Err(Error::Overflow { .. }) => {}
             Err(error) => return Err(error),
+            // An attack that overflows is too large, so the search continues below this ε.
         }
         Ok(true)
     };

@@ -14,11 +14,15 @@ use crate::numeric::binomial;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ErrorCounts {
     rows: usize,
+    /// The number of misclassified rows.
     clean: usize,
+    /// The number of rows that are misclassified or not certified.
     robust: usize,
     undecided: usize,
     /// The number of ordered pairs of distinct rows that are not independent, such as duplicates.
-    /// The design effect is `1 + dependent_pairs / rows`.
+    /// It gives the *design effect*, the number of rows that count as one independent draw, as
+    /// `1 + dependent_pairs / rows`. Unlike design effects, these numbers can be added across
+    /// classes.
     dependent_pairs: u64,
 }
 
@@ -55,8 +59,7 @@ impl ErrorCounts {
         self.undecided += usize::from(outcome == Outcome::Undecided);
     }
 
-    /// Raises the design effect (the number of rows that count as one independent draw) to at least
-    /// `design_effect`, but not above the number of rows.
+    /// Raises the design effect to at least `design_effect`, but not above the number of rows.
     fn raise_design_effect(&mut self, design_effect: f64) {
         let pairs = self.rows as f64 * (design_effect.min(self.rows as f64) - 1.0);
         self.dependent_pairs = self.dependent_pairs.max(pairs.round() as u64);
@@ -104,8 +107,8 @@ impl ErrorCounts {
 /// A model's clean and robust errors on labelled rows at one ε.
 ///
 /// It prints as a table that is headed by the norm and ε. The last column is a 95% upper confidence
-/// bound on the robust error. If the class budgets differ, a line below the table says how each
-/// class is attacked.
+/// bound on the robust error. If the classes are attacked with different multiples of ε (their
+/// *budgets*), a line below the table says how each class is attacked.
 ///
 /// ```
 /// use robust_linear::{RobustLinear, ndarray::array};
@@ -128,6 +131,7 @@ pub struct Evaluation {
     names: Vec<String>,
     /// The class budgets: first of the negative class, then of every other class.
     budgets: [f64; 2],
+    /// The error counts of each class.
     classes: Vec<ErrorCounts>,
 }
 

@@ -24,7 +24,7 @@ const MAX_CONTRIBUTIONS: u64 = 1 << 26;
 /// | Linear, additive | The score, negated if `label` is the negative class | Exact Shapley values |
 /// | Tree ensemble | The score, negated if `label` is the negative class | Path-dependent TreeSHAP |
 /// | Multiclass linear | The difference between the two classes' scores | Exact Shapley values |
-/// | Piecewise-linear | The difference between the two classes' best pieces on this row | Exact Shapley values of that linear function |
+/// | Piecewise-linear | The difference between the two classes' highest linear scores (pieces) on this row | Exact Shapley values of that linear function |
 /// | One-vs-one | The margin of the binary model for the two classes | Those of that binary model |
 ///
 /// ```
@@ -118,12 +118,12 @@ fn attribute_decisions(
     let mut order: Vec<usize> = (0..class_pairs.len()).collect();
     sort_by_key(&mut order, |&row| (class_pairs[row][0] * n_classes + class_pairs[row][1]) as f64);
     let mut decisions = vec![Default::default(); rows.n_rows()];
-    for chosen in order.chunk_by(|&a, &b| class_pairs[a] == class_pairs[b]) {
-        let class_pair @ [class, other_class] = class_pairs[chosen[0]];
+    for pair_rows in order.chunk_by(|&a, &b| class_pairs[a] == class_pairs[b]) {
+        let class_pair @ [class, other_class] = class_pairs[pair_rows[0]];
         let attributions = model
-            .attribute(class, other_class, &*rows.select_rows(chosen), background)
-            .map_err(|error| error.with_original_rows(chosen))?;
-        for (&row, mut attribution) in chosen.iter().zip(attributions) {
+            .attribute(class, other_class, &*rows.select_rows(pair_rows), background)
+            .map_err(|error| error.with_original_rows(pair_rows))?;
+        for (&row, mut attribution) in pair_rows.iter().zip(attributions) {
             attribution.contributions.retain(|&(_, contribution)| contribution != 0.0);
             sort_by_key(&mut attribution.contributions, |(_, contribution)| -contribution);
             decisions[row] = (class_pair, attribution);

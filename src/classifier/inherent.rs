@@ -5,7 +5,7 @@
 ///
 /// `classifier_methods!([generics] Model)` gives a model an inherent copy of each method of the
 /// trait, with the same docs. Those docs refer to the "Errors" and "Certificates" sections of the
-/// model's own docs.
+/// model's own docs. With `two_class` in place of `[generics]`, it omits `classes` and `scores`.
 macro_rules! with_inherent_methods {
     (
         $(#[$attribute:meta])*

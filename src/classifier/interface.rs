@@ -141,8 +141,9 @@ with_inherent_methods!(
         /// Rounding only ever lowers the radius. An infinite radius means that no attack can
         /// succeed. The "Certificates" section of each model's page says how tight its radii are.
         ///
-        /// With class budgets, each row gets the budget of its predicted class. To ask whether a
-        /// row may already have been attacked, see [`Threat::reversed`](crate::Threat::reversed).
+        /// With [class budgets](Self::with_class_budget), each row gets the budget of its predicted
+        /// class. To ask whether a row may already have been attacked, see
+        /// [`Threat::reversed`](crate::Threat::reversed).
         ///
         /// # Errors
         /// If the input is [invalid](Self#errors).
@@ -349,9 +350,10 @@ with_inherent_methods!(
             self.is_exact()
         }
 
-        /// The worst-case attack: each row, perturbed within `eps` so as to minimise the margin of
-        /// its true class. If certificates are not [exact](Self::has_exact_certificates), the
-        /// result is the strongest attack that was found.
+        /// The worst-case attack: each row, perturbed within `eps` so as to minimise its margin,
+        /// the lead of its true class's score over the other classes. If certificates are not
+        /// [exact](Self::has_exact_certificates), the result is the strongest attack that was
+        /// found.
         ///
         /// Each returned row satisfies the threat model even after rounding to `F`. The result is
         /// dense, so use [`attack_edits`](Self::attack_edits) for a sparse table with more than 2²⁸
@@ -400,10 +402,13 @@ with_inherent_methods!(
         /// no allowed change was found that does so.
         ///
         /// If certificates are [exact](Self::has_exact_certificates), `None` means that no such
-        /// change exists, and the size of a change equals the row's certified radius, except for
-        /// rounding and for attacks that only reach a tie. Otherwise a smaller change may exist,
-        /// and the "Certificates" section of each model's page says how tight its results are. With
-        /// class budgets, each row gets the budget of its predicted class.
+        /// change exists, and the ε that a change needs equals the row's certified radius, up to
+        /// rounding. The exception is a row on which an attack at that radius only reaches a tie
+        /// that the predicted class wins, so that a larger change is needed.
+        ///
+        /// If certificates are not exact, a smaller change may exist. The "Certificates" section of
+        /// each model's page says how tight its results are. With [class
+        /// budgets](Self::with_class_budget), each row gets the budget of its predicted class.
         ///
         /// # Errors
         /// If the result would have more than 2²⁶ edits in total, or the input is

@@ -38,7 +38,7 @@ pub enum ModelKind {
 }
 
 impl ModelKind {
-    /// The value of the public [`Trial::kind`](crate::Trial::kind). Released programs compare these
+    /// The value of the public [`Trial::kind`](crate::Trial::kind). Users' programs compare these
     /// strings, so they must not change. For messages and tables, use `Display` instead.
     pub(crate) fn name(self) -> &'static str {
         match self {

@@ -32,8 +32,8 @@ pub trait Model: Scoring + Sized {
     /// are 0.
     fn has_constant_prediction(&self) -> bool;
 
-    /// The same classifier under another `attacker`, which must have the model's number of columns.
-    /// The result has no report.
+    /// The same classifier under another `attacker` (a validated threat model), which must have the
+    /// model's number of columns. The result has no report.
     fn with_attacker(&self, attacker: Attacker) -> Result<Self>;
 }
 

@@ -24,11 +24,14 @@ pub struct FitReport {
     pub eps: f64,
     /// The bandwidth `h` of the smoothed 0-1 loss, in the units of ε.
     ///
-    /// It is `None` for convex training, which has no bandwidth, and wherever margins are not
-    /// distances. That applies to additive, tree ensemble and piecewise-linear models. It also
-    /// applies to a linear model trained against edits or on a very wide table, unless multi-start
-    /// optimisation gave the result. A one-vs-one model reports `None`, as each binary model has
-    /// its own bandwidth.
+    /// It is `None` in these cases:
+    ///
+    /// - Training was convex, and so had no bandwidth.
+    /// - The model is additive, piecewise-linear or a tree ensemble, so its margins are not
+    ///   distances from the decision boundary.
+    /// - A linear model got its weights from L-BFGS, which is run on very wide tables and against
+    ///   an attacker that can change only a few columns.
+    /// - The model is one-vs-one, so each of its binary models has its own bandwidth.
     pub bandwidth: Option<f64>,
     /// The final value of the objective, even if a constant classifier then replaced the solution.
     pub objective: f64,

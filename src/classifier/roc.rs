@@ -10,8 +10,8 @@ use crate::numeric::order::sort_values;
 /// the certified recall, which is the fraction of positive rows that are still predicted positive
 /// after any allowed attack.
 ///
-/// Negative rows are not attacked, whatever their class budget. At ε = 0 this is the ordinary ROC
-/// curve.
+/// Negative rows are not attacked, even if the threat model allows it. At ε = 0 this is the
+/// ordinary ROC curve.
 ///
 /// ```
 /// use robust_linear::{RobustLinear, ndarray::array};
@@ -46,6 +46,8 @@ impl RocCurve {
         }
         let mut curve = Self { corners: vec![[0, 0]], totals };
         let mut false_positives = 0;
+        // Lower the threshold past each distinct score of the negative rows. Add one vertex for a
+        // threshold just above that score, and one for a threshold just below it.
         for tied in negatives.chunk_by(|a, b| a == b).rev() {
             curve.extend_to([
                 false_positives,
@@ -64,12 +66,12 @@ impl RocCurve {
     /// The area under the curve (AUC): the probability that an attacked positive row scores higher
     /// than a negative row, where a tie counts as one half.
     pub fn area(&self) -> f64 {
-        let doubled = |ends: &[[usize; 2]]| {
+        let doubled_trapezium = |ends: &[[usize; 2]]| {
             (ends[1][NEGATIVE] - ends[0][NEGATIVE]) as f64
                 * (ends[0][POSITIVE] + ends[1][POSITIVE]) as f64
         };
         let n_pairs = self.totals[NEGATIVE] as f64 * self.totals[POSITIVE] as f64;
-        self.corners.windows(2).map(doubled).sum::<f64>() / (2.0 * n_pairs)
+        self.corners.windows(2).map(doubled_trapezium).sum::<f64>() / (2.0 * n_pairs)
     }
 
     /// The highest certified recall of any threshold whose false-positive rate is at most `rate`.
@@ -79,8 +81,8 @@ impl RocCurve {
     /// [`Error::Parameter`] unless `rate` is from 0 to 1.
     pub fn recall_at(&self, rate: f64) -> Result<f64> {
         check::that((0.0..=1.0).contains(&rate), "the false-positive rate", "from 0 to 1", rate)?;
-        let allowed = self.corners.partition_point(|&corner| self.rates(corner).0 <= rate);
-        Ok(self.rates(self.corners[allowed - 1]).1)
+        let n_allowed = self.corners.partition_point(|&corner| self.rates(corner).0 <= rate);
+        Ok(self.rates(self.corners[n_allowed - 1]).1)
     }
 
     /// The `(false-positive rate, certified recall)` points, from (0, 0) to (1, 1). Join them with
@@ -127,8 +129,8 @@ pub(crate) fn scores_under_attack(
     for (&row, Interval { low, high }) in
         positives.iter().zip(minima.map_err(|error| error.with_original_rows(&positives))?)
     {
-        let next = negatives.get(negatives.partition_point(|&score| score < low));
-        scores[row] = next.copied().filter(|&score| score <= high).unwrap_or(low);
+        let next_negative = negatives.get(negatives.partition_point(|&score| score < low));
+        scores[row] = next_negative.copied().filter(|&score| score <= high).unwrap_or(low);
     }
     Ok(scores)
 }

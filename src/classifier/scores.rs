@@ -10,8 +10,8 @@ use crate::numeric::float::Float;
 /// The maximum number of values (rows times classes) in a result.
 const MAX_CELLS: u64 = 1 << 31;
 
-/// Rounds a score to `F`, without letting a negative score round to zero. `row` is used only to
-/// report an overflow.
+/// Rounds a score to `F`. A negative score never rounds to zero, because a score of zero predicts
+/// the positive class. `row` is used only to report an overflow.
 pub(crate) fn narrow_score<F: Float>(row: usize, score: f64) -> Result<F> {
     match F::nearest(score) {
         near if !near.is_finite() => Err(Error::Overflow { what: "the score", row: Some(row) }),
@@ -50,6 +50,8 @@ pub(crate) fn by_batches<F: Float>(
     let mut table = table_of_zeros(rows, n_classes)?;
     rows.try_for_each_batch(n_classes, &mut |batch, batch_range| {
         for ((row, class), &value) in compute(batch)?.indexed_iter() {
+            // `row` counts from the start of the batch. If `narrow` fails, `try_for_each_batch`
+            // converts the row in the error to its index in the full table.
             table[(batch_range.start + row, class)] = narrow(row, value)?;
         }
         Ok(())

@@ -28,14 +28,17 @@ pub trait Scoring: Certify {
     /// The scores, with shape `(n_rows, n_classes)`. A higher score favours the class.
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>>;
 
-    /// Bounds on each class score after any attack of at most this `size`.
+    /// Bounds on each class score after any attack whose size (its norm under the threat model) is
+    /// at most `size`.
     fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>>;
 
     /// For a binary model, a lower bound on each row's positive-class score after any attack of at
-    /// most this `size`. `low` is the sound bound, and the interval's width covers its rounding
-    /// error.
+    /// most this `size`. `low` is the sound bound, which has been lowered to cover rounding error.
+    /// The bound without that allowance is at most `high`.
     fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         let (scores, ranges) = (self.class_scores(rows)?, self.class_score_ranges(rows, size)?);
+        // `Interval::around` lowered `low` by the slack. Adding twice the slack undoes that, and
+        // covers the same error in the other direction.
         let with_slack = |(score, &Interval { low, .. }): (&f64, &Interval)| Interval {
             low,
             high: low + 2.0 * SCORE_SLACK * (score - low + score.abs()),

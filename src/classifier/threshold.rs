@@ -21,16 +21,18 @@ const TIE_TOLERANCE: f64 = 16.0 * f32::EPSILON as f64;
 /// Tied scores must also differ by less than this fraction of the range of all scores. Otherwise a
 /// large offset in one column, which makes all scores large, would tie them all.
 const TIE_RANGE_TOLERANCE: f64 = 1e-4;
-/// How far a threshold lies into the gap above an untied score, as a fraction of the gap. Going
-/// further would lower the recall. Above tied scores, the threshold lies halfway across the gap.
+/// How far a threshold lies into the gap between an untied score and the next higher score, as a
+/// fraction of that gap. Going further would lower the recall. Above tied scores, the threshold
+/// lies halfway across the gap.
 const CLEARANCE: f64 = 1.0 / 32.0;
 /// If all scores are tied there is no gap, so one is assumed: this fraction of the scores'
 /// magnitude, but at least `MIN_ASSUMED_GAP`, which `f32` can represent.
 const ASSUMED_GAP: f64 = 1e-3;
 const MIN_ASSUMED_GAP: f64 = 1e-30;
 
-/// A function that chooses a threshold, given a strict upper bound on each row's score. Rows that
-/// score at least the threshold are predicted positive.
+/// A function that chooses a threshold, given a strict upper bound on each row's score, which
+/// covers the score's rounding error. Rows that score at least the threshold are predicted
+/// positive.
 pub(crate) type ThresholdSelector<'a> = &'a dyn Fn(&[f64]) -> Result<f64>;
 
 /// A binary model with a decision threshold that can be moved.
@@ -59,7 +61,7 @@ pub(crate) fn check_positive_class(
     classes: &[ClassIndex],
 ) -> Result<()> {
     let labels = model.labels();
-    // If the lesser label is positive, the user must have chosen it.
+    // By default the greater label is positive, so any other order must be the user's choice.
     let is_in_default_order = labels.len() == 2 && labels[NEGATIVE] < labels[POSITIVE];
     if model.attacker().is_positive_class_unconfirmed
         && is_in_default_order
@@ -112,12 +114,14 @@ impl FalsePositiveRate {
         let mut negatives: Vec<f64> =
             rows_of_class(NEGATIVE, &data.classes).map(|row| upper_bounds[row]).collect();
         let count = check::count("the number of negative rows", negatives.len())?;
-        // Duplicate rows give no further evidence about new rows, so use the effective sample size.
+        // Duplicate rows give no further evidence about new rows, so divide by the design effect,
+        // the number of rows that count as one independent draw.
         let design_effect = self.confidence.map_or(1.0, |_| data.design_effects(2)[NEGATIVE]);
-        let independent = (count as f64 / design_effect) as usize;
-        let allowed = (self.max_false_positives(independent)? as f64 * design_effect) as usize;
-        let lowest = nth_smallest(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
-        Ok(threshold_above_ties(lowest, upper_bounds))
+        let n_independent = (count as f64 / design_effect) as usize;
+        let n_allowed = (self.max_false_positives(n_independent)? as f64 * design_effect) as usize;
+        let min_threshold =
+            nth_smallest(&mut negatives, count - 1 - n_allowed).unwrap_or(f64::INFINITY);
+        Ok(threshold_above_ties(min_threshold, upper_bounds))
     }
 
     /// The maximum number of false positives that the limit allows among `count` negative rows.
@@ -132,31 +136,38 @@ impl FalsePositiveRate {
             Some(confidence) => binomial::upper_bound(false_positives, count, confidence) <= rate,
         };
         Vec::from_iter(0..count).partition_point(meets_limit).checked_sub(1).ok_or_else(|| {
+            // Even with no false positives, the limit needs `(1 − rate)^count ≤ 1 − confidence`.
             let needed = (-confidence.unwrap_or(0.0)).ln_1p() / (-rate).ln_1p();
             Error::TooFewNegatives { needed: (needed.ceil() as usize).max(count + 1), found: count }
         })
     }
 }
 
-/// A threshold inside the gap above `lowest` and any `scores` tied with it. If the threshold were
-/// at the edge of the gap, a cast or another program's rounding could turn all those tied rows
+/// A threshold inside the gap above `min_threshold` and any `scores` tied with it. If the threshold
+/// were at the edge of the gap, a cast or another program's rounding could turn all those tied rows
 /// positive.
-pub(crate) fn threshold_above_ties(lowest: f64, scores: &[f64]) -> f64 {
+pub(crate) fn threshold_above_ties(min_threshold: f64, scores: &[f64]) -> f64 {
     let mut scores = scores.to_vec();
     sort_values(&mut scores);
     let range = scores[scores.len() - 1] - scores[0];
-    let tolerance = (TIE_TOLERANCE * lowest.abs().max(typical_magnitude(&scores)))
+    let tolerance = (TIE_TOLERANCE * min_threshold.abs().max(typical_magnitude(&scores)))
         .min(TIE_RANGE_TOLERANCE * range);
     let (below, rest) =
-        scores.split_at(scores.partition_point(|&score| score < lowest - tolerance));
-    let (ties, above) = rest.split_at(rest.partition_point(|&score| score <= lowest + tolerance));
-    let last = ties.last().map_or(lowest, |&score| score);
+        scores.split_at(scores.partition_point(|&score| score < min_threshold - tolerance));
+    let (ties, above) =
+        rest.split_at(rest.partition_point(|&score| score <= min_threshold + tolerance));
+    let highest_tie = ties.last().map_or(min_threshold, |&score| score);
     // The next score up may be an outlier, such as that of a placeholder value, so cap the gap at
     // the distance down to the median of the lower scores.
-    let to_median = below.get(below.len() / 2).map(|score| lowest - score);
-    let gap = above.first().map(|score| score - last).into_iter().chain(to_median).reduce(f64::min);
-    let gap = gap.unwrap_or((ASSUMED_GAP * last.abs()).max(MIN_ASSUMED_GAP));
-    last + gap * if ties.len() > 1 { 0.5 } else { CLEARANCE }
+    let to_median = below.get(below.len() / 2).map(|score| min_threshold - score);
+    let gap = above
+        .first()
+        .map(|score| score - highest_tie)
+        .into_iter()
+        .chain(to_median)
+        .reduce(f64::min);
+    let gap = gap.unwrap_or((ASSUMED_GAP * highest_tie.abs()).max(MIN_ASSUMED_GAP));
+    highest_tie + gap * if ties.len() > 1 { 0.5 } else { CLEARANCE }
 }
 
 /// The lower quartile of the distinct absolute scores, which is insensitive to ties and outliers.
@@ -210,8 +221,8 @@ macro_rules! threshold_methods {
         where
             L: 'y,
         {
-            let rate = $crate::classifier::FalsePositiveRate::on_given_rows(rate)?;
-            rate.apply(self, &$crate::classifier::labelled_rows(self, x, y.into())?)
+            let limit = $crate::classifier::FalsePositiveRate::on_given_rows(rate)?;
+            limit.apply(self, &$crate::classifier::labelled_rows(self, x, y.into())?)
         }
 
         /// Returns the same model with the decision threshold that maximises recall, subject to a
@@ -239,8 +250,8 @@ macro_rules! threshold_methods {
         where
             L: 'y,
         {
-            let rate = $crate::classifier::FalsePositiveRate::on_new_rows(rate, confidence)?;
-            rate.apply(self, &$crate::classifier::labelled_rows(self, x, y.into())?)
+            let limit = $crate::classifier::FalsePositiveRate::on_new_rows(rate, confidence)?;
+            limit.apply(self, &$crate::classifier::labelled_rows(self, x, y.into())?)
         }
     };
 }

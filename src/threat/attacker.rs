@@ -1,9 +1,10 @@
 //! [`Attacker`]: a [`Threat`] that has been validated and resolved for a given number of columns.
 //! Training, certification and attacks all use this form.
 //!
-//! The *size* of an attack `δ` is `‖δ / scale‖`. At radius ε, a row may be attacked with a size of
-//! up to ε times the *budget* of its class. An *increment* is the size of a change by 1 in an
-//! integer column, or of switching a one-hot group to another level.
+//! The *size* of an attack `δ` is `‖δ / scale‖`, where each column has its own scale. At radius ε,
+//! a row may be attacked with a size of up to ε times the *budget* of its class. A *one-hot group*
+//! is the set of columns that encode one categorical feature. An *increment* is the size of a
+//! change by 1 in an integer column, or of switching a one-hot group to another level (category).
 
 use std::sync::Arc;
 
@@ -55,6 +56,8 @@ pub struct Attacker {
     pub has_integer_columns: bool,
     /// The number of columns whose range excludes 0. Every sparse row must store these columns.
     pub(super) n_never_zero: usize,
+    /// The constraints on each column. `columns.runs` has one entry for each stretch of consecutive
+    /// columns with the same constraints.
     pub(super) columns: ConstraintTable,
 }
 
@@ -138,7 +141,8 @@ impl Attacker {
         Ok(())
     }
 
-    /// A copy of this attacker with the class budgets reset to those of its `threat`.
+    /// A copy of this attacker with the class budgets reset to those that the user stated in
+    /// `threat`.
     pub fn with_stated_budgets(&self) -> Self {
         Self { budgets: self.threat.budgets, ..self.clone() }
     }
@@ -178,7 +182,7 @@ impl Attacker {
     }
 
     /// The ε that allows an attack of this `size` on a row of `class`, which is `size / budget`,
-    /// rounded down.
+    /// rounded down. It is infinite if the budget is 0.
     #[inline]
     pub fn eps_for_size(&self, class: usize, size: f64) -> f64 {
         match self.budget(class) {
@@ -192,8 +196,8 @@ impl Attacker {
         self.columns.get(column)
     }
 
-    /// The size of a change by 1 in an integer `column`, or the switch cost if the column is in a
-    /// one-hot group. `None` for any other column that is continuous or frozen.
+    /// The switch cost if `column` is in a one-hot group, and otherwise the size of a change by 1.
+    /// Outside the one-hot groups, it is `None` for a continuous or frozen column.
     pub fn increment(&self, column: usize) -> Option<f64> {
         let constraints = self.column(column);
         match constraints.group() {
@@ -214,8 +218,9 @@ impl Attacker {
         (smallest <= largest && largest <= smallest * SAME_INCREMENT_RATIO).then_some(smallest)
     }
 
-    /// The size of one edit, if every change to these `columns` is a whole number of equal edits.
-    /// Unlike [`Self::common_increment`], this is `None` if a continuous column can change.
+    /// Like [`Self::common_increment`], but also `None` if a continuous column can change. Given a
+    /// result, every attack on these `columns` is a whole number of equal steps (edits) of that
+    /// size.
     pub fn edit_increment(&self, columns: impl Iterator<Item = usize> + Clone) -> Option<f64> {
         let mut constraints = columns.clone().map(|column| self.column(column));
         let has_only_integer_changes =
@@ -224,6 +229,9 @@ impl Attacker {
     }
 
     /// Whether certificates are exact for a linear score that depends on these `columns`.
+    ///
+    /// Only integer columns can make them inexact. With such columns, the worst case is found
+    /// exactly under ℓ∞, and under ℓ1 if all the increments are equal.
     pub fn is_exact_for(&self, columns: impl Iterator<Item = usize> + Clone) -> bool {
         let is_continuous = || columns.clone().all(|column| self.increment(column).is_none());
         match self.set {

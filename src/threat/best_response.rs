@@ -1,9 +1,14 @@
 //! The attacker's best response to a linear score: certified radii and worst-case attacks.
 //!
-//! Without ranges or integer columns, an attack of size `r` reduces the margin by at most `r‖w‖*`,
-//! where `‖w‖*` is the dual norm of the scaled weights (Hölder's inequality). With them, the worst
-//! case depends on the row, and is found by solving a knapsack problem. Every rounding is in the
-//! direction that keeps certificates sound.
+//! The *margin* of a row is its score, signed so that it is positive if it favours the row's class.
+//! The *size* of an attack is its norm, after dividing each column by its scale. A column's
+//! *efficiency* is the margin reduction per unit of size spent on it: its weight times its scale,
+//! up to sign.
+//!
+//! Without ranges or integer columns, an attack of size `r` reduces the margin by at most `r` times
+//! the dual norm of the efficiencies (Hölder's inequality). With ranges or integer columns, the
+//! worst case depends on the row, and is found by solving a knapsack problem with one *item* per
+//! column or one-hot group. Every rounding is in the direction that keeps certificates sound.
 
 use std::sync::OnceLock;
 
@@ -20,8 +25,8 @@ use crate::norm::{as_lp, check_contract_at, checked_direction};
 use crate::numeric::directed::{product, quotient};
 use crate::numeric::float::Float;
 
-/// The gain of a one-hot switch is increased by this fraction of the magnitudes of its two weights,
-/// because each weight may be a rounded difference of two classes' weights.
+/// The margin reduction by a one-hot switch is increased by this fraction of the magnitudes of its
+/// two weights, because each weight may be a rounded difference of two classes' weights.
 const SWITCH_SLACK: f64 = 4.0 * f64::EPSILON;
 
 /// The weights of a linear score.
@@ -53,8 +58,10 @@ pub(crate) struct BestResponseCache {
     dual: f64,
     /// The size of a change by 1, if it is the same for all integer and one-hot columns in use.
     common_increment: Option<f64>,
-    /// For each one-hot group, the reachable level that minimises the margin.
+    /// For each one-hot group, the reachable level that minimises the margin. A level is the index
+    /// of the column that is 1, or `None` if all are 0.
     best_levels: Vec<Level>,
+    /// The knapsack items of the all-zeros row, best first. Only sparse rows need it.
     ranking: OnceLock<ItemRanking>,
     /// The worst-case attack of size 1, as `(column, signed size)` pairs. It is used only without
     /// ranges or integer columns, when it is the same for every row.
@@ -70,7 +77,8 @@ pub(crate) struct BestResponse<'a, W> {
 }
 
 /// A lower bound on the smallest ε at which an attack reduces `clean_margin` to 0, which is
-/// `clean_margin / (dual · budget)`. `dual` bounds the margin reduction by an attack of size 1.
+/// `clean_margin / (dual · budget)`. `dual` bounds the margin reduction by an attack of size 1, and
+/// the attack's size may be up to `budget·ε`.
 #[inline]
 pub(crate) fn radius_without_ranges(clean_margin: f64, dual: f64, budget: f64) -> f64 {
     if clean_margin <= 0.0 {
@@ -108,6 +116,7 @@ impl BestResponseCache {
             check_contract_at(&*attacker.norm, &efficiencies)?;
             let dual = attacker.norm.dual(&efficiencies);
             check::that(dual >= 0.0, "the dual norm of the weights", "at least 0", dual)?;
+            // Round up for the norm's own error, then once each for the sum and the product here.
             cache.dual = (dual * (1.0 + attacker.norm.rounding_bound(efficiencies.len())))
                 .next_up()
                 .next_up();
@@ -156,8 +165,8 @@ impl<W: Weights> BestResponse<'_, W> {
         }
     }
 
-    /// Tightens `radius` by solving the row's knapsack problem. This is never inlined, because its
-    /// hard-to-predict branch would then run for every kind of attacker.
+    /// Tightens `radius` by solving the row's knapsack problem. If this function were inlined, its
+    /// hard-to-predict branch would also run for attackers that have no ranges.
     #[inline(never)]
     fn tighten_with_ranges<'r>(
         &self,
@@ -191,22 +200,25 @@ impl<W: Weights> BestResponse<'_, W> {
         }
         let direction =
             self.cache.direction.get_or_init(|| self.direction()).as_ref().map_err(Clone::clone)?;
-        Ok(self.attacker.edits_from_plan::<F>(size, |size| {
+        Ok(self.attacker.edits_from_plan::<F>(size, |planned_size| {
             let mut values = row.cursor();
             let shift = |&(column, component): &(usize, f64)| PlannedChange::Shift {
                 column,
                 value: values.advance_to(column),
-                size: size * component,
+                size: planned_size * component,
             };
             direction.iter().map(shift).collect()
         }))
     }
 
+    /// The worst-case attack of size 1 if there are no ranges, as `(column, signed size)` pairs.
     fn direction(&self) -> Result<Vec<(usize, f64)>> {
         let components = checked_direction(
             &*self.attacker.norm,
             &self.attacker.norm_argument(self.efficiencies()),
         )?;
+        // For a built-in ℓp norm there is one component per non-zero efficiency. For any other norm
+        // there is one per column.
         let columns: Vec<usize> = match self.attacker.built_in_lp() {
             Some(_) => self.efficiencies().map(|(column, _)| column).collect(),
             None => (0..components.len()).collect(),
@@ -243,13 +255,12 @@ impl<W: Weights> BestResponse<'_, W> {
             self.columns().filter(|&column| self.attacker.column(column).group().is_none());
         let groups = self.attacker.groups.iter().enumerate().filter_map(|(index, group)| {
             let levels = group.columns.iter().copied().map(Some).chain([None]);
-            let gains = levels.filter_map(|from| self.switch_item(index, from)).map(|item| {
-                match item.options {
-                    ItemOptions::Bounded { efficiency, .. } => efficiency,
-                    _ => 0.0,
-                }
+            let switches = levels.filter_map(|from| self.switch_item(index, from));
+            let efficiencies = switches.map(|item| match item.options {
+                ItemOptions::Bounded { efficiency, .. } => efficiency,
+                _ => 0.0,
             });
-            Some((*group.columns.first()?, gains.fold(0.0, f64::max)))
+            Some((*group.columns.first()?, efficiencies.fold(0.0, f64::max)))
         });
         ungrouped
             .map(|column| (column, self.efficiency(column)))

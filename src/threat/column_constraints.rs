@@ -1,8 +1,8 @@
 //! A threat model's constraints on a single column: its scale, the directions in which it may
 //! change, its range, and whether it is an integer or one-hot column.
 //!
-//! The *size* of a change is its distance divided by the column's scale, so sizes are in the units
-//! of the norm.
+//! The *size* of a change is its distance divided by the column's scale. The threat model's norm is
+//! applied to these sizes. A *switch* changes which column of a one-hot group is 1.
 
 use crate::error::{Result, check};
 use crate::numeric::directed::{difference, product, quotient};
@@ -10,8 +10,8 @@ use crate::numeric::directed::{difference, product, quotient};
 /// The changes that the attacker may make to one column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct ColumnConstraints {
-    /// The distance that has size 1. In a one-hot group the switch cost applies instead, and the
-    /// scale only matters if it is 0, which freezes the level.
+    /// The distance that has size 1. A scale of 0 freezes the column. In a one-hot group a non-zero
+    /// scale is ignored, because a switch has the size [`OneHotColumns::cost`].
     pub scale: f64,
     pub(super) may_fall: bool,
     pub(super) may_rise: bool,
@@ -88,8 +88,9 @@ impl ColumnConstraints {
         if rising { difference(self.high, value) } else { difference(value, self.low) }.up()
     }
 
-    /// The size of a change by 1, which is `1 / scale`, rounded down. A scale such as `1.0 / 3.0`
-    /// is taken to mean the exact fraction, and gives exactly 3. The column must not be frozen.
+    /// The size of a change by 1, which is `1 / scale`, rounded down. As an exception, a scale that
+    /// is the rounded reciprocal of an integer, such as `1.0 / 3.0`, gives exactly that integer.
+    /// The column must not be frozen.
     #[inline]
     pub fn increment(&self) -> f64 {
         match self.scale.recip() {

@@ -31,6 +31,7 @@ impl Columns {
     pub(super) fn check(&self, n_columns: usize, input: &'static str) -> Result<()> {
         let last = match self.0 {
             ColumnSelection::List(ref columns) => columns.iter().copied().max(),
+            // An open-ended span may start at `n_columns`, where it is empty, but not beyond.
             ColumnSelection::Span(start, end) => end.unwrap_or(start).checked_sub(1),
         };
         match last.filter(|&last| last >= n_columns) {

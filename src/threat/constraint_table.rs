@@ -38,6 +38,7 @@ impl ConstraintTable {
         constraints.iter().try_for_each(|constraint| builder.apply::<F>(constraint))?;
         builder.runs.iter_mut().try_for_each(ColumnConstraints::tighten_range)?;
         let ConstraintTableBuilder { starts, runs, groups, .. } = builder;
+        // Unless some run before the last has several columns, run `i` starts at column `i`.
         let has_long_runs = starts.last() != Some(&(starts.len() - 1));
         Ok((Self { runs: runs.into(), starts: has_long_runs.then(|| starts.into()) }, groups))
     }
@@ -69,6 +70,7 @@ impl ConstraintTable {
     /// The constraints for a table that has only these sorted `columns`.
     pub fn select(&self, columns: &[usize]) -> Self {
         let last_start = self.start(self.runs.len() - 1);
+        // All the columns from `last_start` on have the same constraints, so they share one run.
         let n_runs = columns.partition_point(|&column| column < last_start) + 1;
         let runs = columns.iter().take(n_runs).map(|&column| *self.get(column));
         Self { runs: runs.collect(), starts: None }
@@ -76,7 +78,7 @@ impl ConstraintTable {
 }
 
 /// The first column of each run. A run starts at 0, and wherever a constraint's columns start or
-/// end.
+/// end. A list of scales gives every column its own run. See also [`MAX_DIRECT_COLUMNS`].
 fn starts_of_runs(constraints: &[Constraint], n_columns: usize) -> Vec<usize> {
     let mut starts = vec![0];
     for constraint in constraints {
@@ -112,11 +114,13 @@ impl ConstraintTableBuilder {
             .columns()
             .map_or(Ok(()), |columns| columns.check(self.n_columns, "the threat model"))?;
         let spans = constraint.spans(self.n_columns);
-        let run_from = |column: usize| self.starts.partition_point(|&start| start < column);
-        let chosen: Vec<usize> =
-            spans.iter().flat_map(|span| run_from(span.start)..run_from(span.end)).collect();
+        let first_run_from = |column: usize| self.starts.partition_point(|&start| start < column);
+        let affected_runs: Vec<usize> = spans
+            .iter()
+            .flat_map(|span| first_run_from(span.start)..first_run_from(span.end))
+            .collect();
         let mut update = |change: &dyn Fn(&mut ColumnConstraints)| {
-            chosen.iter().for_each(|&run| change(&mut self.runs[run]));
+            affected_runs.iter().for_each(|&run| change(&mut self.runs[run]));
         };
         match *constraint {
             Constraint::Scales(ref scales) => self.set_scales(scales)?,
@@ -132,7 +136,7 @@ impl ConstraintTableBuilder {
                     column.high = F::nearest(high).widen();
                 });
             }
-            Constraint::OneHot(_, cost) => self.add_group(spans, &chosen, cost)?,
+            Constraint::OneHot(_, cost) => self.add_group(spans, &affected_runs, cost)?,
         }
         Ok(())
     }
@@ -146,6 +150,8 @@ impl ConstraintTableBuilder {
         Ok(())
     }
 
+    /// Adds a one-hot group with this switch `cost`. `spans` are its columns, and `runs` are the
+    /// indices of the runs that cover them.
     fn add_group(&mut self, spans: Vec<Range<usize>>, runs: &[usize], cost: f64) -> Result<()> {
         check::positive("the cost of a switch", cost)?;
         check::count("the number of columns in a one-hot group", runs.len())?;

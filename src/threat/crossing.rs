@@ -7,7 +7,7 @@ use crate::numeric::directed::quotient;
 /// The smallest change that moves a value across a threshold.
 #[derive(Clone, Copy)]
 pub(crate) struct Crossing {
-    /// The size of the change in the units of the norm, rounded down.
+    /// The size of the change, which is its distance divided by the column's scale, rounded down.
     pub size: f64,
     /// The value after the change.
     pub to: f64,
@@ -38,6 +38,7 @@ impl ColumnConstraints {
         }
         let size = match self.is_integer {
             true => self.integer_change_size(value, to),
+            // Measuring to the threshold instead of to `to` can only understate the size.
             false => quotient((threshold - value).abs().next_down(), unit_change).down(),
         };
         Some(Crossing { size, to })

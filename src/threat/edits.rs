@@ -1,7 +1,11 @@
 //! Turns an attack that was planned in real arithmetic into concrete [`Edit`]s of a row.
 //!
-//! The new values must be representable in the user's float type, and the attack must stay within
-//! its budget in exact arithmetic. Sizes are in the units of the norm.
+//! The new values must be representable in the user's float type, and rounding them must not take
+//! the attack over its *budget*, the largest size that is allowed. The *size* of a change is its
+//! distance divided by the column's scale, and the size of an attack is the norm of its changes'
+//! sizes. An *increment* is the size of a change by 1 in an integer column, or of a *switch*, which
+//! moves a one-hot group to another level. A [`Level`] is the index of the group's column that is
+//! 1, or `None` if all are 0.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,10 +35,10 @@ pub struct Edit<F> {
 pub(crate) type Edits = Vec<Edit<f64>>;
 
 impl Edit<f64> {
-    /// The edits that switch a one-hot group from one level to another.
-    pub(crate) fn from_switch(from: Level, to: Level) -> impl Iterator<Item = Self> {
-        let off = from.map(|column| Self { column, from: 1.0, to: 0.0 });
-        off.into_iter().chain(to.map(|column| Self { column, from: 0.0, to: 1.0 }))
+    /// The edits that switch a one-hot group from `old_level` to `new_level`.
+    pub(crate) fn from_switch(old_level: Level, new_level: Level) -> impl Iterator<Item = Self> {
+        let turn_off = old_level.map(|column| Self { column, from: 1.0, to: 0.0 });
+        turn_off.into_iter().chain(new_level.map(|column| Self { column, from: 0.0, to: 1.0 }))
     }
 
     /// Converts to `F`. This is exact, because both values were already rounded to `F`.
@@ -47,17 +51,17 @@ impl Edit<f64> {
 /// current value.
 #[derive(Clone, Copy)]
 pub(super) enum PlannedChange {
-    /// A change by a signed `size`, in the units of the norm.
+    /// A change by a signed `size`.
     Shift { column: usize, value: f64, size: f64 },
     /// A change that must reach or pass the value `to`.
     Jump { column: usize, value: f64, to: f64 },
     /// A switch of a one-hot group to another level.
-    Switch { from: Level, to: Level },
+    Switch { old_level: Level, new_level: Level },
 }
 
 impl PlannedChange {
-    /// The change that spends `size` on a knapsack `item`. `None` if that leaves the item
-    /// unchanged.
+    /// The change that spends `size` on `item`, which is a column or one-hot group with the changes
+    /// that it allows. `None` if that leaves the item unchanged.
     pub fn from_item(item: &Item, size: f64) -> Option<Self> {
         match (item.target, &item.options) {
             (ItemTarget::Column { column, value }, ItemOptions::MultipleChoice(jumps)) => {
@@ -72,9 +76,9 @@ impl PlannedChange {
                 value,
                 size: if *rising { size } else { -size },
             }),
-            (ItemTarget::Switch { from, to }, _) => {
-                (size > 0.0 && from != to).then_some(Self::Switch { from, to })
-            }
+            (ItemTarget::Switch { from: old_level, to: new_level }, _) => (size > 0.0
+                && old_level != new_level)
+                .then_some(Self::Switch { old_level, new_level }),
         }
     }
 }
@@ -114,9 +118,10 @@ impl SizeUnit {
 impl Attacker {
     /// Rounds the attack that `plan(size)` returns to edits in `F`, sorted by column.
     ///
-    /// If rounding leaves the edits just over the budget, `plan` is called again with a slightly
-    /// smaller size. Planning again, instead of scaling the edits down, keeps values that land on
-    /// an integer or on the end of a range exactly there.
+    /// If rounding leaves the edits just over `size`, `plan` is called again with a slightly
+    /// smaller size. The reduction doubles until the edits fit, and if they never do, the result is
+    /// empty. Planning again, instead of scaling the edits down, keeps values that land on an
+    /// integer or on the end of a range exactly there.
     pub(super) fn edits_from_plan<F: Float>(
         &self,
         size: f64,
@@ -145,6 +150,7 @@ impl Attacker {
         attacks: impl Iterator<Item = (f64, &'a [Edit<f64>])>,
         size: f64,
     ) -> Vec<Edit<f64>> {
+        // Maps each column to `(original value, weighted mean of its changes)`.
         let mut mean_changes = BTreeMap::new();
         for (weight, edits) in attacks.filter(|&(weight, _)| weight > 0.0) {
             let is_ungrouped = |edit: &&Edit<f64>| self.column(edit.column).group().is_none();
@@ -152,12 +158,12 @@ impl Attacker {
                 mean_changes.entry(column).or_insert((from, 0.0)).1 += weight * (to - from);
             }
         }
-        self.edits_from_plan::<F>(size, |allowed| {
+        self.edits_from_plan::<F>(size, |planned_size| {
             let shift =
                 |(&column, &(value, distance)): (&usize, &(f64, f64))| PlannedChange::Shift {
                     column,
                     value,
-                    size: distance / self.column(column).scale * (allowed / size),
+                    size: distance / self.column(column).scale * (planned_size / size),
                 };
             mean_changes.iter().map(shift).collect()
         })
@@ -184,9 +190,11 @@ impl Attacker {
             PlannedChange::Jump { column, value, to } => {
                 (column, value, if to > value { F::at_least(to) } else { F::at_most(to) }.widen())
             }
-            PlannedChange::Switch { from, to } => {
-                edits.extend(Edit::from_switch(from, to));
-                return Some(self.displacement(Edit { column: from.or(to)?, from: 0.0, to: 1.0 }));
+            PlannedChange::Switch { old_level, new_level } => {
+                edits.extend(Edit::from_switch(old_level, new_level));
+                // A switch counts as a single change by 1, in either of its columns.
+                let column = old_level.or(new_level)?;
+                return Some(self.displacement(Edit { column, from: 0.0, to: 1.0 }));
             }
         };
         if to == from || to.is_infinite() {
@@ -207,7 +215,8 @@ impl Attacker {
     /// column's constraints.
     ///
     /// All the edits in a one-hot group count as one switch. `has_codes` tells whether a column
-    /// holds category codes, in which case any change to it costs one increment.
+    /// holds the integer codes of categories. Codes have no order, so any change to such a column
+    /// has the size of a change by 1.
     pub fn is_within_budget(
         &self,
         edits: &[Edit<f64>],
@@ -222,15 +231,21 @@ impl Attacker {
             },
             _ => self.displacement(*edit),
         };
-        let mut switched = BTreeSet::new();
-        let is_first = |edit: &&Edit<f64>| {
-            self.column(edit.column).group().is_none_or(|group| switched.insert(group))
+        let mut switched_groups = BTreeSet::new();
+        let is_first_of_group = |edit: &&Edit<f64>| {
+            self.column(edit.column).group().is_none_or(|group| switched_groups.insert(group))
         };
-        self.has_size_at_most(edits.iter().filter(is_first).map(displacement).collect(), size)
+        self.has_size_at_most(
+            edits.iter().filter(is_first_of_group).map(displacement).collect(),
+            size,
+        )
     }
 
     /// `value` moved by the signed `size`, clamped to the column's range, and rounded to `F`
     /// towards `value`.
+    ///
+    /// In an integer column, the distance is first rounded to the nearest integer, and then reduced
+    /// by 1 if its size exceeds `allowed_size`, the budget of the whole attack.
     fn shifted<F: Float>(&self, column: usize, value: f64, size: f64, allowed_size: f64) -> f64 {
         let constraints = self.column(column);
         let mut distance = product(size.abs(), constraints.scale).down().max(0.0);
@@ -245,9 +260,11 @@ impl Attacker {
         .widen()
     }
 
-    /// Whether the norm of the `displacements` is at most `size` in exact arithmetic. The test is
-    /// conservative: on rare occasions it wrongly returns `false`, which costs the attack only a
-    /// rounding error's worth of its budget.
+    /// Whether the norm of the sizes of the `displacements` is at most `size`.
+    ///
+    /// The sizes of integer changes are rounded down (see [`SizeUnit::size_of`]), so an attack with
+    /// such changes may pass although it exceeds `size` by a rounding error. Every other rounding
+    /// is upwards, so on rare occasions the test rejects an attack that only just fits.
     fn has_size_at_most(&self, mut displacements: Vec<Displacement>, size: f64) -> bool {
         let size_of =
             |displacement: &Displacement| displacement.unit.size_of(displacement.distance);
@@ -280,14 +297,17 @@ impl Attacker {
                         .iter()
                         .map(|displacement| (displacement.column, size_of(displacement))),
                 );
-                let squares = || total(&mut sizes.iter().map(|&size| product(size, size).up()));
+                // Under ℓ2, comparing squares avoids the rounding error of the root, and so accepts
+                // an attack that fits exactly.
+                let sum_of_squares =
+                    || total(&mut sizes.iter().map(|&size| product(size, size).up()));
                 let norm = || {
                     (self.norm.norm(&sizes) * (1.0 + self.rounding_error(displacements.len())))
                         .next_up()
                 };
                 sizes.iter().all(|size| size.is_finite())
                     && (norm() <= size
-                        || (lp == Some(Lp::TWO) && squares() <= product(size, size).down()))
+                        || (lp == Some(Lp::TWO) && sum_of_squares() <= product(size, size).down()))
             }
         }
     }

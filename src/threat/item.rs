@@ -1,8 +1,9 @@
 //! The items of the attacker's knapsack problem. Each column or one-hot group of a row is one item.
 //!
-//! A change to an item has a *size*, in the units of the norm, and a *gain*, which is the amount by
-//! which it reduces the margin. Its *efficiency* is its gain per unit of size. Every rounding
-//! favours the attacker, so that certificates stay sound.
+//! The attacker divides a limited budget among the items so as to reduce the model's margin as far
+//! as possible. A change to an item has a *size*, which is its distance divided by the column's
+//! scale, and a *gain*, which is the amount by which it reduces the margin. Its *efficiency* is its
+//! gain per unit of size. Every rounding favours the attacker, so that certificates stay sound.
 
 use crate::numeric::directed::{product, quotient};
 
@@ -95,15 +96,19 @@ impl ItemOptions {
         .gain
     }
 
-    /// The change that makes `wanted` increments of a bounded item, or as many as the item allows.
-    /// Other kinds of item give no change.
+    /// The change that moves a bounded item by `wanted` steps of 1, or by as many as the item
+    /// allows. Other kinds of item give no change.
     #[inline]
     pub(super) fn increments(&self, wanted: f64) -> ItemChange {
         let &Self::Bounded { efficiency, increment, count, .. } = self else {
             return ItemChange::default();
         };
-        let count = wanted.min(count).max(0.0);
-        linear_change(efficiency, product(count, increment).down().max(count.min(1.0) * increment))
+        let n_steps = wanted.min(count).max(0.0);
+        // Round the size down, but if there is any step, not below the size of one step.
+        linear_change(
+            efficiency,
+            product(n_steps, increment).down().max(n_steps.min(1.0) * increment),
+        )
     }
 }
 
@@ -120,6 +125,9 @@ fn last_change(jumps: &[JumpOption]) -> ItemChange {
 /// An upper bound on the exact sum of `gains`, each of which may have been rounded a few times.
 pub(super) fn total_gain(gains: impl Iterator<Item = f64>) -> f64 {
     let (count, sum) = gains.fold((0_u64, 0.0), |(count, sum), gain| (count + 1, sum + gain));
+    // The sum has a relative error of at most `EPSILON` per term, and 32 more cover the rounding
+    // within the gains. For gains that underflowed, add 4 of the smallest subnormal number per
+    // term.
     let underflow = f64::from_bits(4 * count);
     sum * (1.0 + (count + 32) as f64 * f64::EPSILON) + underflow
 }

@@ -1,7 +1,8 @@
 //! The trait by which a model describes its margin to the attacker's knapsack solvers.
 //!
-//! Each column or one-hot group of a row becomes one knapsack item. The *gain* of a change to an
-//! item is the amount by which it reduces the margin.
+//! The attacker divides a limited budget among *items*, one for each column or one-hot group of a
+//! row. The *gain* of a change to an item is the amount by which it reduces the margin. The
+//! [`Level`] of a one-hot group is the index of its column that is 1, or `None` if all are 0.
 
 use super::attacker::Attacker;
 use super::item::{Item, ItemOptions, ItemTarget, Level};
@@ -12,6 +13,7 @@ use crate::numeric::directed::quotient;
 pub(crate) trait ItemSource: Sized {
     fn attacker(&self) -> &Attacker;
 
+    /// The norm and step size of the problem, which determine the solver to use.
     fn knapsack(&self) -> Knapsack;
 
     /// The columns on which the margin depends.
@@ -48,6 +50,7 @@ pub(crate) trait ItemSource: Sized {
         let to = self.best_level(group);
         let gain = self.switch_gain(from, to);
         let increment = attacker.groups[group].cost;
+        // A switch is all or nothing: a single step whose size is the group's cost.
         let options = ItemOptions::Bounded {
             efficiency: quotient(gain, increment).up(),
             increment,
@@ -67,12 +70,10 @@ impl Attacker {
         let best_of = |columns: &[usize]| {
             let allowed = columns.iter().filter(|&&column| self.column(column).may_turn_on());
             let levels = allowed.map(|&column| (Some(column), gain(column)));
-            levels
-                .fold(
-                    (None, T::default()),
-                    |best, level| if level.1 > best.1 { level } else { best },
-                )
-                .0
+            let all_zeros = (None, T::default());
+            let (best_level, _) =
+                levels.fold(all_zeros, |best, level| if level.1 > best.1 { level } else { best });
+            best_level
         };
         self.groups.iter().map(|group| best_of(&group.columns)).collect()
     }

@@ -2,8 +2,8 @@
 //!
 //! When a model's margin is a sum of one term per column, finding the worst case is a knapsack
 //! problem. Each column or one-hot group of a row is an *item*. A change to an item has a *size*,
-//! measured in the units of the norm, and a *gain*, which is the amount by which it reduces the
-//! margin. The norm of the sizes may not exceed the attacker's budget.
+//! which is its distance divided by the column's scale, and a *gain*, which is the amount by which
+//! it reduces the margin. The norm of the sizes may not exceed the attacker's budget.
 //!
 //! | File | Contents |
 //! | --- | --- |

@@ -15,9 +15,10 @@ pub(super) const UNEQUAL_BUDGETS: Error =
 /// A threat model: the changes that an attacker with radius ε may make to a row.
 ///
 /// The attacker may add any perturbation `δ` that satisfies the per-column constraints and has
-/// `‖δ / scale‖ ≤ budget·ε`. The division is element-wise, and `budget` is that of the row's true
-/// class. The norm on the left is called the *size* of the attack. Training, certificates and
-/// attacks all use the same threat model. The default is the plain ℓ2 ball.
+/// `‖δ / scale‖ ≤ budget·ε`. Here `scale` holds each column's [unit](Self::scales), and `budget` is
+/// a [multiplier](Self::positive_budget) for the row's true class. Both are 1 by default. The norm
+/// on the left is called the *size* of the attack. Training, certificates and attacks all use the
+/// same threat model. The default is the plain ℓ2 ball.
 ///
 /// The setters cannot fail; a threat model is validated when it is used with a table or a model. A
 /// later scale or range for a column replaces an earlier one, whereas `only_rise` and `only_fall`
@@ -133,8 +134,9 @@ impl Threat {
     /// range from 0 to 1, for binary features such as words and permissions.
     ///
     /// A non-integer value in one of these columns is an
-    /// [`Error::NotWhole`](crate::Error::NotWhole). Under ℓ1 with no scales, ε is then a number of
-    /// edits, and the certified radius is the number of edits in the cheapest evasion.
+    /// [`Error::NotWhole`](crate::Error::NotWhole). Under ℓ1 with no scales, ε then counts changes
+    /// by 1, such as added words, and the certified radius is the number of such changes in the
+    /// cheapest evasion.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
@@ -149,8 +151,9 @@ impl Threat {
     }
 
     /// These columns are the one-hot encoding of one categorical feature: each is 0 or 1, and at
-    /// most one is 1. All zeros also count as a level, which stands for a dropped or unseen value.
-    /// A switch from any level to any other has the size `cost`.
+    /// most one is 1. Each column stands for one *level* (category). All zeros also count as a
+    /// level, which stands for a dropped or unseen value. A switch from any level to any other has
+    /// the size `cost`.
     ///
     /// The cost must be positive and finite, and replaces the columns' scales. The attacker cannot
     /// switch to a level whose column may not rise, or from a level whose column may not fall. A

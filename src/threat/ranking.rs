@@ -2,14 +2,16 @@
 //! takes time proportional to its stored entries, not to the number of columns.
 //!
 //! An *item* is a column or one-hot group that the attacker can change. A change has a *size*, and
-//! a *gain* by which it reduces the margin; *efficiency* is gain per unit of size. Items are either
-//! *fractional* (continuous) or *discrete* (integer changes, one-hot switches and threshold
+//! a *gain* by which it reduces the margin; *efficiency* is gain per unit of size. The ℓp norm of
+//! an attack's sizes is limited by its budget, and `q` is the dual exponent of `p`. Items are
+//! either *fractional* (continuous) or *discrete* (integer changes, one-hot switches and threshold
 //! crossings).
 //!
 //! An unstored column is 0 in every sparse row, so its item is the same for all of them. The items
 //! of the all-zeros row are therefore sorted once, best first. A row's best attack uses only the
-//! items of its stored columns and a prefix of that ranking. The prefix is doubled in length until
-//! it provably suffices.
+//! items of its stored columns and a prefix of that ranking, which together form the row's
+//! *shortlist*. The prefix is doubled in length until it provably suffices. To certify a row, the
+//! fractional items outside the shortlist are *pooled* into one item that is at least as strong.
 
 use std::sync::OnceLock;
 
@@ -25,8 +27,8 @@ use crate::numeric::vector::power;
 const INITIAL_LENGTH: usize = 8;
 /// The maximum number of lists of discrete items. Every list adds items to every row's shortlist.
 const MAX_LISTS: usize = 12;
-/// If removing a row's stored columns leaves less than this fraction of the pooled efficiency (to
-/// the power `q`), cancellation makes the remainder too imprecise to use.
+/// The part that a row's stored columns contribute to the pool's `efficiency^q` is subtracted from
+/// it. If less than this fraction remains, cancellation makes the remainder too imprecise to use.
 const MIN_POOL_FRACTION: f64 = 1e-3;
 
 /// The items of the all-zeros row, best first. An item's id is its column index, or
@@ -78,6 +80,8 @@ impl ItemRanking {
                     min_size: 0.0,
                 });
             } else {
+                // Under ℓ∞ changes are ranked by size alone, so the best-ranked change is the
+                // smallest.
                 let (best, min_size) = (
                     best_ranked_change(&options, lp),
                     best_ranked_change(&options, Lp::INFINITY).size,
@@ -90,10 +94,13 @@ impl ItemRanking {
                 });
             }
         }
+        // The sorts are stable, so this orders by rank, and then by decreasing strength.
         for list in [&mut fractional, &mut discrete] {
             sort_by_key(list, |entry| -entry.strength);
             sort_by_key(list, |entry| entry.rank);
         }
+        // Adds one item to the pool of the `later` items. The factor covers the norm's rounding
+        // error.
         let pool = |later: f64, entry: &RankedItem| {
             (lp.dual(&[entry.strength, later]) * (1.0 + 8.0 * f64::EPSILON)).next_up()
         };
@@ -151,7 +158,8 @@ fn zero_row_item(model: &impl ItemSource, id: usize) -> Option<Item> {
     }
 }
 
-/// The sort key of a discrete change, lowest first: `ln(sizeᵖ / gain) / p`, or the size under ℓ∞.
+/// The sort key of a discrete change, lowest first. It orders changes by cost per unit of gain, as
+/// `ln(sizeᵖ / gain) / p`, or under ℓ∞ by size.
 fn discrete_rank(change: ItemChange, lp: Lp) -> f64 {
     if lp == Lp::INFINITY { change.size } else { change.size.ln() - change.gain.ln() / lp.p() }
 }
@@ -287,11 +295,11 @@ impl<'a, E: ItemSource> Shortlist<'a, E> {
         }
     }
 
-    /// Whether the best attack below `size` needs no item outside the shortlist. This holds if, for
-    /// each ranked list, the attack either cannot afford any unlisted item, or cannot exhaust the
-    /// listed items, which are better.
+    /// Whether the best attack smaller than `size` needs no item outside the shortlist. This holds
+    /// if, for each ranked list, either every unlisted item is too large for the attack, or the
+    /// listed items, which are better, are enough to use up all of `size`.
     fn is_complete_below(&self, size: f64) -> bool {
-        let is_covered = |cursor: &RankingCursor<'_>| {
+        let can_absorb_size = |cursor: &RankingCursor<'_>| {
             let absorbed =
                 |&index: &usize| absorbable_size(&self.items[index].options, self.knapsack, size);
             cursor.unread.is_empty()
@@ -300,9 +308,9 @@ impl<'a, E: ItemSource> Shortlist<'a, E> {
         };
         let is_list_complete = |(cursor, list): (&RankingCursor<'_>, &DiscreteItemList)| {
             let smallest = list.min_sizes.get(list.ids.len() - cursor.unread.len());
-            smallest.is_none_or(|&smallest| smallest >= size) || is_covered(cursor)
+            smallest.is_none_or(|&smallest| smallest >= size) || can_absorb_size(cursor)
         };
-        is_covered(&self.fractional)
+        can_absorb_size(&self.fractional)
             && self.discrete.iter().zip(&self.ranking.discrete).all(is_list_complete)
     }
 
@@ -332,6 +340,8 @@ impl<'a, E: ItemSource> Shortlist<'a, E> {
             }
             _ => 0.0,
         };
+        // `slack` and the last factor cover the rounding errors of the sum, the powers and the
+        // root.
         let slack = (self.stored_ids.len() as f64 + q + 16.0) * f64::EPSILON;
         let remaining = 1.0 - stored_in_pool.map(fraction).sum::<f64>() + slack;
         (remaining >= MIN_POOL_FRACTION)
@@ -339,8 +349,8 @@ impl<'a, E: ItemSource> Shortlist<'a, E> {
     }
 }
 
-/// How much size a listed item can absorb, in an attack below `size`, in place of any lower-ranked
-/// item of the same list.
+/// The size that an attack smaller than `size` can spend on a listed item with these `options`, for
+/// at least as much gain as from any worse-ranked item of the same list.
 fn absorbable_size(options: &ItemOptions, knapsack: Knapsack, size: f64) -> f64 {
     let best = match options {
         ItemOptions::Fractional { max_size, .. } => return *max_size,
@@ -348,8 +358,8 @@ fn absorbable_size(options: &ItemOptions, knapsack: Knapsack, size: f64) -> f64 
     };
     match (options, knapsack.edit_size()) {
         _ if best >= size => 0.0,
-        // A jump of several increments may not fit in the budget that a lower-ranked item would
-        // use.
+        // Here every size is a multiple of `increment`, so above 1.5 means at least 2. A jump of
+        // several increments may not fit in the budget that a worse-ranked item would use.
         (ItemOptions::MultipleChoice(_), Some(increment)) if best > 1.5 * increment => 0.0,
         (ItemOptions::Bounded { .. }, Some(_)) => options.best_within(f64::INFINITY).size,
         _ => best,

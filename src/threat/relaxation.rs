@@ -1,14 +1,16 @@
 //! Relaxations of a threat model for training: simpler attackers that are at least as strong as the
 //! true one, such as an attacker with continuous instead of integer changes.
 //!
-//! An *increment* is the size of a change by 1 in an integer column, or of a one-hot switch.
+//! The *size* of a change is its distance divided by the column's scale. An attack's size may be up
+//! to ε times the *budget* of the row's class. An *increment* is the size of a change by 1 in an
+//! integer column, or of a *switch* from one column of a one-hot group to another.
 
 use super::attacker::{AttackSet, Attacker};
 use super::column_constraints::{ColumnConstraints, OneHotColumns};
 use crate::norm::Lp;
 
-/// The factor by which training enlarges a budget, so that a change which exceeds the budget only
-/// by rounding error counts as affordable, as it does for a certificate in `f32`.
+/// The factor by which training enlarges the allowed size, so that a change which exceeds that size
+/// only by rounding error counts as affordable, as it does for a certificate in `f32`.
 pub(crate) const BUDGET_SLACK: f64 = 1.0 + 1e-6;
 /// The maximum number of increments per column for which [`Attacker::additive_cost_exponent`]
 /// treats costs as additive under a norm other than ℓ1.
@@ -29,9 +31,12 @@ impl Attacker {
             let scale = constraints
                 .group()
                 .map_or(constraints.scale, |group| self.groups[group].cost.recip());
-            // A switch changes two columns.
+            // A switch changes two columns by 1, which has an ℓp norm of `2^(1/p)`. Stretching
+            // their scales by that factor keeps the switch affordable.
             let stretch =
                 if constraints.group().is_some() { 2_f64.powf(lp.p().recip()) } else { 1.0 };
+            // The relaxed scale for attacks of up to `size`. Under ℓ∞ it lets the column move by
+            // exactly the number of increments that fit. If none fits, the column is frozen.
             let scale_for = |size: f64| match (size * scale * BUDGET_SLACK).floor() {
                 increments if increments >= 1.0 && lp == Lp::INFINITY => increments / size,
                 increments if increments >= 1.0 => scale * stretch,
@@ -51,11 +56,12 @@ impl Attacker {
         }
     }
 
-    /// The exponent `p`, if training may treat an attack at `eps` as a set of edits whose costs
-    /// `incrementᵖ` add up to at most `sizeᵖ`. `None` otherwise.
+    /// The exponent `p`, if training may give each change by 1 the cost `incrementᵖ`, and limit the
+    /// sum of those costs to `sizeᵖ`, where `size` is the largest allowed at `eps`. `None`
+    /// otherwise.
     ///
-    /// Costs are exactly additive under ℓ1. For `1 < p < ∞`, a column's second increment really
-    /// costs more than its first, so charging the same for both makes the attacker stronger. This
+    /// Under ℓ1 this is exact. For `1 < p < ∞`, changing a column by 2 really costs `2ᵖ` times as
+    /// much as changing it by 1, so charging only twice as much makes the attacker stronger. This
     /// is accepted if every column that can change is an integer column and allows only a few
     /// increments, because the attacker is then still far weaker than the continuous relaxation.
     pub fn additive_cost_exponent(&self, eps: f64) -> Option<f64> {

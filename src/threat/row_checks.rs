@@ -9,7 +9,7 @@ use crate::numeric::order::sort_by_key;
 
 impl Attacker {
     /// Returns an error if a row has a value outside its column's range (including an implicit zero
-    /// of a sparse row), a non-integer in an integer column, or two active levels in one one-hot
+    /// of a sparse row), a non-integer in an integer column, or two non-zero columns in one one-hot
     /// group. A NaN outside a one-hot group is left for the model to accept or reject.
     pub fn check_rows(&self, rows: &dyn Rows) -> Result<()> {
         match self.set {
@@ -53,8 +53,8 @@ impl Attacker {
         }
     }
 
-    /// The `(group, active column)` of each one-hot group that is not all zeros in `row`, sorted by
-    /// group.
+    /// The `(group index, column)` of each non-zero value that `row` has in a one-hot group, sorted
+    /// by group. A valid row has at most one for each group.
     pub fn active_levels(&self, row: Row<'_>) -> Vec<(usize, usize)> {
         if self.groups.is_empty() {
             return Vec::new();

@@ -19,12 +19,15 @@ use crate::numeric::float::Float;
 /// The margin of one class, for a model in which it is a sum over columns. The provided methods
 /// compute minimal and worst-case attacks from the model's knapsack items.
 pub(crate) trait SeparableMargin: ItemSource {
-    /// The model's cache for this class's item ranking, which is built for the first sparse row.
+    /// The model's cache for the items of the all-zeros row, sorted best first. The ranking is
+    /// built when the first sparse row needs it, and limits each sparse row to a [`Shortlist`] of
+    /// items.
     fn ranking_slot(&self) -> &OnceLock<ItemRanking>;
 
     /// A lower bound on the size of any attack that reduces the margin of `row` by `margin`, which
     /// must be positive.
     fn min_attack_size(&self, row: Row<'_>, margin: f64) -> f64 {
+        // Only a sparse row has `columns`.
         match row.columns {
             Some(_) => Shortlist::new(self, self.ranking_slot(), row).min_attack_size(margin),
             None => self.knapsack().min_attack_size(&self.items(row, f64::INFINITY), margin),
@@ -48,7 +51,8 @@ pub(crate) trait SeparableMargin: ItemSource {
             return bound;
         }
         let changes = items.iter().zip(self.knapsack().best_sizes(&items, size));
-        let found_gain: f64 = changes.map(|(item, size)| item.options.best_within(size).gain).sum();
+        let found_gain: f64 =
+            changes.map(|(item, spent)| item.options.best_within(spent).gain).sum();
         let is_out_of_reach = |gain| Ok::<_, Infallible>(self.min_attack_size(row, gain) > size);
         let Ok(bound) =
             bisect_upwards(found_gain.clamp(f64::MIN_POSITIVE, f64::MAX), is_out_of_reach);
@@ -58,9 +62,9 @@ pub(crate) trait SeparableMargin: ItemSource {
     /// The edits of the attack on `row` with the largest gain that the solver finds within `size`.
     fn best_edits<F: Float>(&self, row: Row<'_>, size: f64) -> Vec<Edit<f64>> {
         let items = self.items(row, size);
-        self.attacker().edits_from_plan::<F>(size, |size| {
-            let changes = items.iter().zip(self.knapsack().best_sizes(&items, size));
-            changes.flat_map(|(item, size)| PlannedChange::from_item(item, size)).collect()
+        self.attacker().edits_from_plan::<F>(size, |planned_size| {
+            let changes = items.iter().zip(self.knapsack().best_sizes(&items, planned_size));
+            changes.flat_map(|(item, spent)| PlannedChange::from_item(item, spent)).collect()
         })
     }
 
@@ -70,6 +74,7 @@ pub(crate) trait SeparableMargin: ItemSource {
         if row.columns.is_some() {
             return Shortlist::new(self, self.ranking_slot(), row).for_attack(size);
         }
+        // For each one-hot group, the column that is 1, if there is one.
         let mut levels = vec![None; self.attacker().groups.len()];
         self.attacker()
             .active_levels(row)

@@ -1,5 +1,6 @@
 //! Fits the link function of a calibrated model: an increasing piecewise-linear map from class
-//! scores to logits, plus an offset per class.
+//! scores to logits, plus an offset per class. The *knots* are the scores at which its slope
+//! changes.
 //!
 //! L-BFGS maximises the softmax likelihood, with weak priors that matter only if there are few
 //! rows. The parameters are the logarithms of the slopes, which keeps the link increasing, followed
@@ -20,16 +21,19 @@ use crate::solver::{Point, SmoothProblem, Stopping, lbfgs};
 /// The knots are this many quantiles of the rows' true-class scores, and as many quantiles of their
 /// best other-class scores. Using both groups ensures that a rare class gets knots too.
 const KNOTS_PER_GROUP: usize = 16;
-/// The weight of the pseudo-Huber penalty on each *bend*, the log ratio of two adjacent slopes. The
-/// penalty's gradient is at most that of this many rows, which smooths out noise but allows the
-/// sharp bends that the scores of robust models need.
+/// The weight of the pseudo-Huber penalty on each *bend*, the log ratio of two adjacent slopes.
+///
+/// However sharp a bend is, the penalty's derivative stays below this weight, while each row adds a
+/// derivative of order 1 to the summed loss. A few rows can therefore outweigh the penalty, so it
+/// smooths out noise but allows the sharp bends that the scores of robust models need.
 const BEND_PENALTY: f64 = 1.5;
 /// The size of bend below which the penalty is quadratic instead of linear.
 const BEND_HUBER_WIDTH: f64 = 0.05;
 /// The standard deviation of the Gaussian prior on the mean log slope. The prior keeps the slopes
 /// finite if no row is misclassified.
 const SLOPE_DEVIATION: f64 = 2.0;
-/// Scores are divided by this quantile of their absolute values.
+/// Before fitting, the scores are scaled: they are divided by this quantile of their absolute
+/// values.
 const UNIT_QUANTILE: f64 = 0.9;
 /// Scaled scores are clamped to this magnitude, so that outliers cannot determine the outer slopes.
 const MAX_SCALED_SCORE: f64 = 10.0;
@@ -113,8 +117,8 @@ impl Likelihood<'_> {
     /// is not always enough, because one class with very large scores can shrink the other rows'
     /// scaled scores until their gradient almost vanishes.
     fn start(&self) -> Vec<f64> {
-        let linear_link = |steps: i32| {
-            let mut parameters = vec![f64::from(steps) * START_STRIDE; self.n_slopes()];
+        let linear_link = |index: i32| {
+            let mut parameters = vec![f64::from(index) * START_STRIDE; self.n_slopes()];
             parameters.resize(self.n_slopes() + self.scores.ncols(), 0.0);
             self.evaluate(parameters)
         };
@@ -143,21 +147,23 @@ impl Likelihood<'_> {
         let (slope_gradient, offset_gradient) = gradient.split_at_mut(self.n_slopes());
         let count = log_slopes.len() as f64;
 
-        let steepness = log_slopes.iter().sum::<f64>() / count / SLOPE_DEVIATION;
-        let mut value = 0.5 * steepness.powi(2);
-        slope_gradient.iter_mut().for_each(|slope| *slope += steepness / count / SLOPE_DEVIATION);
+        let standardised_mean = log_slopes.iter().sum::<f64>() / count / SLOPE_DEVIATION;
+        let mut value = 0.5 * standardised_mean.powi(2);
+        slope_gradient
+            .iter_mut()
+            .for_each(|entry| *entry += standardised_mean / count / SLOPE_DEVIATION);
         for (knot, pair) in log_slopes.windows(2).enumerate() {
-            let (size, slope) = pseudo_huber(pair[1] - pair[0], BEND_HUBER_WIDTH);
-            value += BEND_PENALTY * size;
-            slope_gradient[knot] -= BEND_PENALTY * slope;
-            slope_gradient[knot + 1] += BEND_PENALTY * slope;
+            let (penalty, derivative) = pseudo_huber(pair[1] - pair[0], BEND_HUBER_WIDTH);
+            value += BEND_PENALTY * penalty;
+            slope_gradient[knot] -= BEND_PENALTY * derivative;
+            slope_gradient[knot + 1] += BEND_PENALTY * derivative;
         }
-        // A rare class may need a large offset, so this prior's gradient never exceeds that of one
-        // row.
-        for (&offset, gradient) in offsets.iter().zip(offset_gradient) {
-            let (size, slope) = pseudo_huber(offset, 1.0);
-            value += size;
-            *gradient += slope;
+        // A rare class may need a large offset, so this penalty grows only linearly. Its derivative
+        // stays below 1, which is the most that a single row can contribute.
+        for (&offset, entry) in offsets.iter().zip(offset_gradient) {
+            let (penalty, derivative) = pseudo_huber(offset, 1.0);
+            value += penalty;
+            *entry += derivative;
         }
         value
     }
@@ -171,27 +177,28 @@ fn pseudo_huber(value: f64, width: f64) -> (f64, f64) {
 
 /// Returns one row's cross-entropy, and adds its gradient to `gradient`.
 ///
-/// `noise` is added to the probability of the true `class` to model label noise, so a row whose
-/// label the scores all but rule out has almost no gradient.
+/// `noise` is added to the probability of the `true_class` to model label noise. If the scores give
+/// that class a probability far below `noise`, the row has almost no gradient.
 fn add_row(
     link: &Link,
     scores: ArrayView1<'_, f64>,
-    class: usize,
+    true_class: usize,
     noise: f64,
     gradient: &mut [f64],
 ) -> f64 {
     let logits = link.logits(scores);
     let largest = logits.iter().copied().fold(f64::MIN, f64::max);
-    let weights: Vec<f64> = logits.iter().map(|logit| (logit - largest).exp()).collect();
-    let total: f64 = weights.iter().sum();
-    let probability = weights[class] / total + noise;
+    let exponentials: Vec<f64> = logits.iter().map(|logit| (logit - largest).exp()).collect();
+    let total: f64 = exponentials.iter().sum();
+    let probability = exponentials[true_class] / total + noise;
+    // The posterior probability that the label is not noise.
     let responsibility = 1.0 - noise / probability;
 
     let (slope_gradient, offset_gradient) = gradient.split_at_mut(link.slopes.len());
-    for (other, weight) in weights.into_iter().enumerate() {
-        let residual = responsibility * (weight / total - f64::from(other == class));
-        offset_gradient[other] += residual;
-        for (segment, length) in link.overlaps(scores[other]).enumerate() {
+    for (class, exponential) in exponentials.into_iter().enumerate() {
+        let residual = responsibility * (exponential / total - f64::from(class == true_class));
+        offset_gradient[class] += residual;
+        for (segment, length) in link.overlaps(scores[class]).enumerate() {
             slope_gradient[segment] += residual * length * link.slopes[segment];
         }
     }
@@ -201,7 +208,7 @@ fn add_row(
 impl SmoothProblem for Likelihood<'_> {
     fn evaluate(&self, parameters: Vec<f64>) -> Point<Vec<f64>> {
         let link = self.link(&parameters);
-        // This much label noise corresponds to one row having a random label.
+        // The noise is `1 / (n_rows · n_classes)`, as if one of the rows had a random label.
         let noise = (self.scores.len() as f64).recip();
         let chunks =
             self.scores.axis_chunks_iter(Axis(0), CHUNK_ROWS).zip(self.classes.chunks(CHUNK_ROWS));
@@ -228,14 +235,15 @@ impl SmoothProblem for Likelihood<'_> {
         Point { parameters, value: value * per_row, derivatives: gradient }
     }
 
-    /// A diagonal preconditioner, which assumes that the rows are divided evenly among the slopes,
-    /// and among the offsets.
+    /// A diagonal preconditioner. If the rows are divided evenly among `k` slopes, the second
+    /// derivative for each slope is about `1 / k`, so its gradient is multiplied by `k`. The
+    /// offsets are treated likewise.
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
-        let mut product = gradient.to_vec();
-        let (slopes, offsets) = product.split_at_mut(self.n_slopes());
-        scale(slopes, self.n_slopes() as f64);
-        scale(offsets, self.scores.ncols() as f64);
-        product
+        let mut scaled = gradient.to_vec();
+        let (slope_gradient, offset_gradient) = scaled.split_at_mut(self.n_slopes());
+        scale(slope_gradient, self.n_slopes() as f64);
+        scale(offset_gradient, self.scores.ncols() as f64);
+        scaled
     }
 }
 
@@ -251,7 +259,7 @@ mod tests {
         let scores = array![[0.3, -1.0, 2.0], [-0.7, 0.1, -0.2], [1.5, 0.9, -3.0]];
         let likelihood = Likelihood { scores, classes: &[2, 0, 1], knots: vec![-0.5, 1.0] };
         let parameters = vec![0.2, -0.4, 0.7, 1.5, -0.3, 0.0];
-        for (variable, slope) in
+        for (variable, derivative) in
             likelihood.evaluate(parameters.clone()).derivatives.into_iter().enumerate()
         {
             let value_after = |step: f64| {
@@ -260,7 +268,7 @@ mod tests {
                 likelihood.evaluate(moved).value
             };
             assert_abs_diff_eq!(
-                slope,
+                derivative,
                 (value_after(1e-6) - value_after(-1e-6)) / 2e-6,
                 epsilon = 1e-8
             );

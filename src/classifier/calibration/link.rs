@@ -48,16 +48,17 @@ impl Link {
 /// for `others` it gives lower bounds on the probabilities, and vice versa.
 pub(super) fn softmax_against(own: &[f64], others: &[f64]) -> Vec<f64> {
     let top = (0..others.len()).max_by(|&a, &b| others[a].total_cmp(&others[b])).unwrap_or(0);
-    let weights: Vec<f64> = others.iter().map(|other| (other - others[top]).exp()).collect();
-    let total: f64 = weights.iter().sum();
+    let exponentials: Vec<f64> = others.iter().map(|other| (other - others[top]).exp()).collect();
+    let total: f64 = exponentials.iter().sum();
     let odds_against = |class: usize| {
-        // Subtracting the largest weight from the total would lose precision, so sum the rest
+        // The sum of `exp(others[j] − own[class])` over all `j ≠ class`. Subtracting the largest
+        // term from the total would lose precision, so for the top class the rest is summed
         // directly.
         if class == top {
             let rest = (0..others.len()).filter(|&other| other != top);
             rest.map(|other| (others[other] - own[top]).exp()).sum()
         } else {
-            (total - weights[class]) * (others[top] - own[class]).exp()
+            (total - exponentials[class]) * (others[top] - own[class]).exp()
         }
     };
     (0..own.len()).map(|class| (1.0 + odds_against(class)).recip()).collect()

@@ -75,6 +75,9 @@ impl<M> Calibrated<M> {
         if data.classes.iter().all(|&class| class == data.classes[0]) {
             return Err(Error::Classes { found: 1 });
         }
+        // If only the differences between a row's scores are meaningful, the map from scores to
+        // logits must be linear, so that shifting all the scores leaves the probabilities
+        // unchanged.
         let may_bend = !model.has_relative_scores();
         let compute_batch = |rows: &dyn Rows| model.class_scores(rows);
         let scores =
@@ -113,9 +116,10 @@ impl<M> Calibrated<M> {
     /// Lower and upper bounds, `[low, high]`, on each of the [`probabilities`](Self::probabilities)
     /// under any attack within `eps`.
     ///
-    /// A row's true class is unknown, so the larger class budget is used for both bounds. With two
-    /// classes the bounds are as tight as the model's certificates. With more classes they are
-    /// sound, but may be wider than any single attack can reach.
+    /// A row's true class is unknown, so both bounds use the larger [class
+    /// budget](crate::Threat::positive_budget). With two classes the bounds are as tight as the
+    /// model's certificates. With more classes they are sound, but may be wider than any single
+    /// attack can reach.
     ///
     /// # Errors
     /// If `eps` is negative or not finite, and in the same cases as the model's `certified_radius`.
@@ -142,11 +146,11 @@ impl<M> Calibrated<M> {
                 .class_score_ranges(batch, self.model.attacker().max_allowed_size(eps))?;
             let lows = ranges.mapv(|Interval { low, .. }| low);
             let highs = ranges.mapv(|Interval { high, .. }| high);
-            let (worst, best) =
+            let (min_probabilities, max_probabilities) =
                 (self.softmax_against(&lows, &highs), self.softmax_against(&highs, &lows));
-            for (cell @ (row, class), &probability) in worst.indexed_iter() {
+            for (cell @ (row, class), &probability) in min_probabilities.indexed_iter() {
                 lower[(batch_range.start + row, class)] = round_down(probability);
-                upper[(batch_range.start + row, class)] = round_up(best[cell]);
+                upper[(batch_range.start + row, class)] = round_up(max_probabilities[cell]);
             }
             Ok(())
         })?;

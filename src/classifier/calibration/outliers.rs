@@ -19,8 +19,8 @@ const GAP_RATIO: f64 = 4.0;
 /// At least this fraction of the rows must lie below a gap.
 const MIN_INLIER_FRACTION: f64 = 0.25;
 /// The weight of the outliers' loss when the two links are compared. It is not 0, because the
-/// outliers may just be confidently detected rows of a rare class, which a single link can also
-/// fit.
+/// outliers may just be confidently detected rows of a rare class, and the link that is fitted to
+/// all the rows should then win.
 const OUTLIER_WEIGHT: f64 = 0.1;
 
 /// Like [`fit_link`], but leaves out outliers that would flatten the link for all other rows.
@@ -53,26 +53,27 @@ pub(super) fn fit_link_handling_outliers(
 /// is higher than before it. `None` if there is no such gap. A class that is merely well separated
 /// from the others has a lower error rate, so it is not split off.
 fn split_at_gap(scores: &Array2<f64>, classes: &[ClassIndex]) -> Option<[Vec<usize>; 2]> {
+    // `(row, its largest absolute score, 1 if it is misclassified and otherwise 0)`.
     let describe = |row: usize| {
         let (scores, true_score) = (scores.row(row), scores[(row, usize::from(classes[row]))]);
-        let size = scores.fold(0.0, |size: f64, score| size.max(score.abs()));
-        (row, size, usize::from(scores.iter().any(|&score| score > true_score)))
+        let magnitude = scores.fold(0.0, |magnitude: f64, score| magnitude.max(score.abs()));
+        (row, magnitude, usize::from(scores.iter().any(|&score| score > true_score)))
     };
     let mut rows: Vec<_> = (0..classes.len()).map(describe).collect();
-    sort_by_key(&mut rows, |&(_, size, _)| size);
+    sort_by_key(&mut rows, |&(_, magnitude, _)| magnitude);
 
     let n_wrong: usize = rows.iter().map(|&(.., is_wrong)| is_wrong).sum();
     let mut wrong_before = 0;
-    for (count, pair) in (1..).zip(rows.windows(2)) {
-        let ((_, size, is_wrong), (_, next_size, _)) = (pair[0], pair[1]);
+    for (n_inliers, pair) in (1..).zip(rows.windows(2)) {
+        let ((_, magnitude, is_wrong), (_, next_magnitude, _)) = (pair[0], pair[1]);
         wrong_before += is_wrong;
-        let is_gap =
-            next_size > GAP_RATIO * size && count as f64 >= MIN_INLIER_FRACTION * rows.len() as f64;
-        let rate_beyond = (n_wrong - wrong_before) as f64 / (rows.len() - count) as f64;
-        // Add one error to the inliers, so that a few rows with no errors cannot make the rest look
-        // worse.
-        if is_gap && rate_beyond > (wrong_before + 1) as f64 / count as f64 {
-            let sides = [&rows[..count], &rows[count..]];
+        let is_gap = next_magnitude > GAP_RATIO * magnitude
+            && n_inliers as f64 >= MIN_INLIER_FRACTION * rows.len() as f64;
+        let rate_beyond = (n_wrong - wrong_before) as f64 / (rows.len() - n_inliers) as f64;
+        // Count one extra error among the inliers. Otherwise a small set of inliers that has no
+        // errors by chance would make any error rate beyond the gap look higher.
+        if is_gap && rate_beyond > (wrong_before + 1) as f64 / n_inliers as f64 {
+            let sides = [&rows[..n_inliers], &rows[n_inliers..]];
             return Some(sides.map(|side| side.iter().map(|&(row, ..)| row).collect()));
         }
     }

@@ -12,16 +12,18 @@ use crate::classifier::saving::{
 };
 use crate::error::{Error, Result, check};
 
+/// The fields of a calibrated model's file. `model` is the name of the kind of file, and
+/// `classifier` is the wrapped model.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct CalibratedFile<Classifier> {
+struct CalibratedFile<Wrapped> {
     format: String,
     version: u64,
     model: String,
     knots: Vec<f64>,
     slopes: Vec<f64>,
     offsets: Vec<f64>,
-    classifier: Classifier,
+    classifier: Wrapped,
 }
 
 impl<M> Calibrated<M> {
@@ -51,11 +53,11 @@ impl<M> Calibrated<M> {
         // The wrapped model parses its own JSON, so that a wrong kind or float type gets a specific
         // error.
         let file: CalibratedFile<Box<RawValue>> = from_json(json, FileKind::Calibrated)?;
-        let inside = |error| match error {
+        let add_context = |error| match error {
             Error::Format { problem } => malformed(format!("within its `classifier`: {problem}")),
             error => error,
         };
-        file.load(|classifier| M::load_json(classifier.get()).map_err(inside))
+        file.load(|classifier| M::load_json(classifier.get()).map_err(add_context))
     }
 }
 
@@ -65,14 +67,14 @@ impl<M: SavedModel> SavedModel for Calibrated<M> {
     }
 }
 
-impl<Classifier> CalibratedFile<Classifier> {
+impl<Wrapped> CalibratedFile<Wrapped> {
     /// Validates the file, and uses `load_model` to load the wrapped model.
     fn load<M: SavedModel>(
         self,
-        load_model: impl FnOnce(Classifier) -> Result<M>,
+        load_model: impl FnOnce(Wrapped) -> Result<M>,
     ) -> Result<Calibrated<M>> {
-        let Self { format, version, model, knots, slopes, offsets, classifier } = self;
-        FileKind::Calibrated.check(&format, version, &model)?;
+        let Self { format, version, model: kind_name, knots, slopes, offsets, classifier } = self;
+        FileKind::Calibrated.check(&format, version, &kind_name)?;
         let model = load_model(classifier)?;
         check::size("slopes, one more than the knots", knots.len() + 1, slopes.len())
             .map_err(malformed)?;

@@ -6,7 +6,9 @@
 ///
 /// This is a macro because `serde(flatten)` works neither with binary formats nor with
 /// `deny_unknown_fields`. Binary formats identify fields by position, so the order is fixed:
-/// `...threat` marks where the threat model goes among the model's own fields.
+/// `...threat` marks where the threat model goes, after the model's `$early` fields and before its
+/// `$late` fields. The optional `#[…] model,` line puts an attribute on the `model` field, which
+/// names the kind of model.
 macro_rules! model_file {
     (
         $(#[$attribute:meta])*
@@ -65,8 +67,9 @@ macro_rules! model_file {
                 use $crate::classifier::saving::{FileKind, check_float, malformed};
                 FileKind::Model(kind).check(&self.format, self.version, &self.model)?;
                 check_float::<F>(&self.float)?;
-                // A linear model is exempt from the limit on columns, because its file already
-                // holds a weight for each one.
+                // Limit the number of columns, so that a small file cannot cause a huge allocation.
+                // A linear model is exempt, because its file already holds a weight for each
+                // column.
                 if kind != $crate::ModelKind::Linear {
                     $crate::data::check_n_columns(0, self.columns).map_err(malformed)?;
                 }

@@ -12,7 +12,8 @@ use crate::numeric::float::Float;
 pub(crate) const FORMAT: &str = "robust-linear";
 /// The version in which every file is written.
 pub(crate) const VERSION: u64 = 9;
-/// From this version on, every version supports every kind of file.
+/// From this version on, a file of any kind may have any version. Each earlier version covers only
+/// some kinds.
 const FIRST_COMMON_VERSION: u64 = 9;
 
 /// The kind of object that a file holds.
@@ -122,8 +123,9 @@ struct FileHeader {
 
 /// Reads from a file's header which kind of object the file holds.
 pub(crate) fn kind_of(json: &str) -> Result<FileKind> {
-    /// Loading a calibrated model recurses into its `classifier` field. Parsing the nesting here
-    /// first applies serde_json's depth limit, which prevents a stack overflow.
+    /// Loading a calibrated model recurses into its `classifier` field, with a new parser at each
+    /// depth. Parsing all the nested fields at once, as this type does, applies serde_json's depth
+    /// limit, so that a deeply nested file is an error instead of a stack overflow.
     #[derive(Deserialize)]
     struct Nesting {
         #[serde(rename = "classifier")]

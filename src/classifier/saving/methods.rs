@@ -11,8 +11,9 @@ pub trait SavedModel: Model {
 }
 
 /// Defines the JSON methods and serde implementations of `$model`, which is generic over `F`, `L`
-/// and any further `$parameters`. The model must have a method `to_saved`, which returns its serde
-/// struct, and a function `from_saved`, which loads it from that struct.
+/// and any further `$parameters`. `$kind` is its `ModelKind`. The model must have a method
+/// `to_saved`, which returns its serde struct, and a function `from_saved`, which loads it from
+/// that struct.
 macro_rules! saving_methods {
     ($model:ty, $kind:expr $(, $($parameters:tt)*)?) => {
         impl<F: $crate::Float, L: $crate::Label, $($($parameters)*)?> $model {

@@ -12,6 +12,8 @@ use crate::solver::StopReason;
 #[serde(transparent)]
 pub(crate) struct SavedReport(#[serde(with = "SavedFields")] FitReport);
 
+/// A copy of the fields of [`FitReport`], from which serde derives the code that saves and loads
+/// it.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "FitReport", rename = "SavedReport", deny_unknown_fields)]
 struct SavedFields {
@@ -50,6 +52,7 @@ impl SavedReport {
         let is_possible = report.objective.is_finite()
             && report.bandwidth.is_none_or(f64::is_finite)
             && (0.0..f64::INFINITY).contains(&report.eps)
+            // That is, 0 ≤ clean error ≤ robust error ≤ 1.
             && [0.0, report.clean_error, report.robust_error, 1.0].is_sorted();
         if !is_possible {
             return Err(malformed("its report has impossible figures"));

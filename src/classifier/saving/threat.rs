@@ -15,7 +15,7 @@ use crate::threat::{Attacker, ColumnSelection, Columns, Constraint, Threat};
 #[serde(deny_unknown_fields)]
 pub(crate) struct SavedThreat {
     norm: SavedNorm,
-    /// The class budgets of the negative class and the positive class.
+    /// The multiples of ε by which rows of the negative class and the positive class may be moved.
     budgets: [f64; 2],
     /// The per-column constraints, in the order in which they were set.
     rules: Vec<SavedRule>,
@@ -41,7 +41,9 @@ enum SavedRule {
     NoFall(SavedColumns),
     /// The lower and upper ends of the range. An infinite end is `None`.
     Range(SavedColumns, Option<f64>, Option<f64>),
+    /// The columns hold integers.
     Whole(SavedColumns),
+    /// A one-hot group, with the cost of switching to another category.
     OneHot(SavedColumns, f64),
 }
 
@@ -65,11 +67,12 @@ impl SavedThreat {
         })
     }
 
-    /// Validates the saved threat model for a model with `n_columns` columns, and returns its
-    /// attacker.
+    /// Validates the saved threat model for a model with `n_columns` columns, and returns it as an
+    /// [`Attacker`], the form that certificates and attacks use.
     pub fn load<F: Float>(self, n_columns: usize) -> Result<Attacker> {
         let mut attacker =
             Attacker::new::<F>(&self.into_threat()?, n_columns).map_err(malformed)?;
+        // A file does not record whether the user named the positive class.
         attacker.is_positive_class_unconfirmed = true;
         Ok(attacker)
     }

@@ -1,10 +1,12 @@
-//! Exact greedy solver for ℓ1 attacks on a mix of continuous (fractional) items and integer
-//! (bounded) items, where every integer change by 1 has the same size, the *increment*.
+//! Exact greedy solver for ℓ1 attacks on a mix of continuous (*fractional*) items and integer
+//! (*bounded*) items, where every integer change by 1 has the same size, the *increment*. An item
+//! is a column or one-hot group of a row.
 //!
-//! Items are taken in order of decreasing *efficiency* (margin reduction, or gain, per unit of
-//! size), as in Dantzig's rule for the fractional knapsack. The best total gain with exactly `m`
-//! increments is concave in `m`. The optimal `m` is therefore next to the number of increments in
-//! the continuous relaxation, and only the three nearest values are tried.
+//! The *gain* of a change is its reduction of the margin, and its *efficiency* is its gain per unit
+//! of size. Items are taken in order of decreasing efficiency, as in Dantzig's rule for the
+//! fractional knapsack. The best total gain with exactly `m` increments is concave in `m`. The
+//! optimal `m` is therefore next to the number of increments in the continuous relaxation, and only
+//! the three nearest values are tried.
 
 use super::fractional::WaterFilling;
 use crate::norm::Lp;
@@ -18,8 +20,9 @@ pub(super) fn min_attack_size(items: &[Item], increment: f64, margin: f64) -> f6
     let fractional = WaterFilling::new(Lp::ONE, items);
     let size_with = |n_increments: f64| {
         let gain = total_gain(order.best_increments(n_increments).map(|(_, change)| change.gain));
-        let left = difference(margin, gain).down();
-        let fractional_size = if left > 0.0 { fractional.min_attack_size(left) } else { 0.0 };
+        let missing_gain = difference(margin, gain).down();
+        let fractional_size =
+            if missing_gain > 0.0 { fractional.min_attack_size(missing_gain) } else { 0.0 };
         sum(product(n_increments, increment).down(), fractional_size).down()
     };
     order
@@ -34,8 +37,11 @@ pub(super) fn best_sizes(items: &[Item], increment: f64, size: f64) -> Vec<f64> 
     let affordable = quotient(size, increment).up().floor();
     let changes_with = |n_increments: f64| -> Vec<(usize, ItemChange)> {
         let n_increments = n_increments.min(affordable);
-        let left = difference(size, product(n_increments, increment).up()).down().max(0.0);
-        order.best_increments(n_increments).chain(order.best_fractional_changes(left)).collect()
+        let size_left = difference(size, product(n_increments, increment).up()).down().max(0.0);
+        order
+            .best_increments(n_increments)
+            .chain(order.best_fractional_changes(size_left))
+            .collect()
     };
     let gain = |changes: &[(usize, ItemChange)]| {
         changes.iter().map(|(_, change)| change.gain).sum::<f64>()
@@ -81,21 +87,21 @@ impl<'a> GreedyOrder<'a> {
         mut goal: f64,
         progress: impl Fn(f64) -> f64,
     ) -> impl Iterator<Item = f64> {
-        let (mut in_increments, mut available) = (0.0, 0.0);
+        let (mut size_in_increments, mut n_available) = (0.0, 0.0);
         for &(_, options) in &self.items {
-            let progress = progress(efficiency_of(options));
-            let (max_size, needed) = (options.best_within(f64::INFINITY).size, goal / progress);
+            let per_unit = progress(efficiency_of(options));
+            let (max_size, needed) = (options.best_within(f64::INFINITY).size, goal / per_unit);
             let size = max_size.min(needed);
-            // Set a goal that has been met to exactly 0. A leftover rounding error could otherwise
+            // Once the goal is met, set it to exactly 0. A leftover rounding error could otherwise
             // take a huge number of increments of a far less efficient item.
-            goal = if needed <= max_size { 0.0 } else { (goal - size * progress).max(0.0) };
+            goal = if needed <= max_size { 0.0 } else { (goal - size * per_unit).max(0.0) };
             if let ItemOptions::Bounded { count, .. } = options {
-                in_increments += size;
-                available += count;
+                size_in_increments += size;
+                n_available += count;
             }
         }
-        let greedy = (in_increments / self.increment).round().min(f64::MAX);
-        [1.0, 0.0, -1.0].into_iter().map(move |offset| (greedy + offset).clamp(0.0, available))
+        let n_greedy = (size_in_increments / self.increment).round().min(f64::MAX);
+        [1.0, 0.0, -1.0].into_iter().map(move |offset| (n_greedy + offset).clamp(0.0, n_available))
     }
 
     /// Spends `left` increments on the most efficient bounded items. Yields `(item index, change)`.

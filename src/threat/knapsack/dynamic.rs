@@ -1,5 +1,6 @@
-//! Exact solver for ℓ1 attacks on multiple-choice items whose options all have sizes that are
-//! multiples of one *increment*, as for step functions of integer columns.
+//! Exact solver for ℓ1 attacks on *multiple-choice items*: columns that each offer a list of
+//! possible changes (*options*), of which an attack takes at most one. The size of every option
+//! must be a multiple of one *increment*, as for step functions of integer columns.
 //!
 //! A large option may gain (reduce the margin) more per increment than a small one, so no greedy
 //! order is optimal. This is the multiple-choice knapsack problem, solved by dynamic programming
@@ -15,19 +16,21 @@ const ALWAYS_SOLVED_INCREMENTS: f64 = 1024.0;
 const MAX_WORK: f64 = (1 << 22) as f64;
 /// The first limit on the number of increments. It doubles until an attack gains enough.
 const INITIAL_CAPACITY: f64 = 8.0;
-/// A count of increments this large may have been rounded, by a relative error below the reciprocal
-/// of this constant. Such a count is reduced by that error to keep the bound sound.
+/// From this value on, a count of increments may have been rounded, by at most
+/// `count / INEXACT_COUNT`. That amount is subtracted, so that the count stays a lower bound.
 const INEXACT_COUNT: f64 = (1_u64 << 40) as f64;
 
 /// Whether the dynamic program solves attacks of every size within its work limit. Each item is
 /// given as `(number of options, increments in its largest option)`.
 pub(crate) fn is_knapsack_tractable(items: impl Iterator<Item = (usize, f64)>) -> bool {
     let (mut total_options, mut combinations, mut increments) = (0.0, 1.0, 0.0);
-    for (n_options, longest) in items {
+    for (n_options, largest) in items {
         total_options += n_options as f64;
         combinations *= n_options as f64 + 1.0;
-        increments += longest;
+        increments += largest;
     }
+    // Each option extends every attack on the frontier. The frontier has at most one attack for
+    // each combination of options, and at most one for each number of increments.
     increments <= ALWAYS_SOLVED_INCREMENTS
         || total_options * f64::min(combinations, increments + 1.0) <= MAX_WORK
 }
@@ -35,8 +38,8 @@ pub(crate) fn is_knapsack_tractable(items: impl Iterator<Item = (usize, f64)>) -
 fn is_tractable(items: &[Item], increment: f64) -> bool {
     is_knapsack_tractable(items.iter().map(|item| {
         let options = list_options(&item.options);
-        let longest = options.iter().map(|option| option.size).fold(0.0, f64::max);
-        (options.len() - 1, (longest / increment).round())
+        let largest = options.iter().map(|option| option.size).fold(0.0, f64::max);
+        (options.len() - 1, (largest / increment).round())
     }))
 }
 
@@ -50,6 +53,7 @@ pub(super) fn min_attack_size(items: &[Item], increment: f64, margin: f64) -> Re
         )
         .down()
     };
+    // This factor covers the rounding errors of the gains and of their sum.
     let slack = 1.0 + (items.len() + 32) as f64 * f64::EPSILON;
     let is_enough = |gain: f64| gain * slack >= margin;
     if !is_enough(items.iter().map(|item| item.options.best_within(f64::INFINITY).gain).sum()) {
@@ -161,8 +165,8 @@ fn merge(
     merged
 }
 
-/// An item's options, starting with "no change". An item that is not multiple-choice is a one-hot
-/// switch here, which has a single increment.
+/// An item's options, starting with "no change". In this solver, the only items that are not
+/// multiple-choice are one-hot groups, whose single option is a switch to another category.
 fn list_options(options: &ItemOptions) -> Vec<ItemChange> {
     let mut changes = vec![ItemChange::default()];
     match options {

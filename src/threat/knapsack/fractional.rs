@@ -1,8 +1,9 @@
 //! Exact solver for ℓp attacks on continuous columns with ranges, by water-filling.
 //!
-//! Changing item `j` by a size `zⱼ ≤ max_sizeⱼ` reduces the margin by `efficiencyⱼ·zⱼ`, which is
-//! its *gain*. As the budget grows, the items *saturate* (reach the ends of their ranges) in a
-//! fixed order. At the optimum a prefix of that order is saturated, and the other items share the
+//! Each such column is a *fractional item* of a knapsack problem. Changing item `j` by a size
+//! `zⱼ ≤ max_sizeⱼ` reduces the margin by `efficiencyⱼ·zⱼ`, which is its *gain*. The budget limits
+//! `‖z‖ₚ`. As the budget grows, the items *saturate* (reach the ends of their ranges) in a fixed
+//! order. At the optimum a prefix of that order is saturated, and the other items share the
 //! remaining budget as if they had no ranges.
 
 use crate::norm::{Lp, Norm};
@@ -23,7 +24,8 @@ pub(super) struct WaterFilling {
 /// The sort key for the order in which items saturate, lowest first.
 ///
 /// Without ranges, the optimal change is proportional to `efficiency^(q − 1)`, where `q` is the
-/// dual exponent. Items therefore saturate in order of `max_size / efficiency^(q − 1)`.
+/// dual exponent. Items therefore saturate in order of `max_size / efficiency^(q − 1)`. For
+/// `1 < q < ∞` the key is the logarithm of that ratio, divided by `q`, so that it cannot overflow.
 pub(crate) fn saturation_rank(lp: Lp, efficiency: f64, max_size: f64) -> f64 {
     match lp.conjugate().p() {
         1.0 => max_size,
@@ -34,13 +36,13 @@ pub(crate) fn saturation_rank(lp: Lp, efficiency: f64, max_size: f64) -> f64 {
 
 impl WaterFilling {
     pub fn new(lp: Lp, items: &[Item]) -> Self {
-        let ranked = |(index, item): (usize, &Item)| match item.options {
+        let with_rank = |(index, item): (usize, &Item)| match item.options {
             ItemOptions::Fractional { efficiency, max_size, .. } => {
                 Some((saturation_rank(lp, efficiency, max_size), (index, efficiency, max_size)))
             }
             _ => None,
         };
-        let mut ranked: Vec<_> = items.iter().enumerate().filter_map(ranked).collect();
+        let mut ranked: Vec<_> = items.iter().enumerate().filter_map(with_rank).collect();
         sort_by_key(&mut ranked, |&(rank, _)| rank);
         let (indices, efficiencies, max_sizes) = ranked.into_iter().map(|(_, item)| item).collect();
         Self { lp, n_items: items.len(), indices, efficiencies, max_sizes }
@@ -51,6 +53,7 @@ impl WaterFilling {
     /// `size_of_rest(k, dual)` is the norm of the other items' changes if the first `k` are
     /// saturated, where `dual` is the dual norm of the other items' efficiencies.
     fn count_saturated(&self, size_of_rest: impl Fn(usize, f64) -> f64) -> usize {
+        // Whether the next item's unconstrained share of that norm would exceed its range.
         let saturates = |&n_saturated: &usize| {
             let dual = self.lp.dual(&self.efficiencies[n_saturated..]);
             size_of_rest(n_saturated, dual)
@@ -93,11 +96,14 @@ impl WaterFilling {
     /// `α`, so its rounding errors cannot make the bound unsound.
     pub fn min_attack_size(&self, clean_margin: f64) -> f64 {
         let count = self.efficiencies.len();
+        // `slack` covers relative rounding errors. `underflow` is one smallest subnormal number per
+        // item, and covers products that underflow.
         let slack = 1.0 + self.lp.rounding_bound(count);
         let underflow = f64::from_bits(count as u64);
         if dot(&self.efficiencies, &self.max_sizes) * slack + underflow < clean_margin {
             return f64::INFINITY;
         }
+        // `dot` stops at the end of the shorter slice, so this subtracts only the saturated gains.
         let size_of_rest = |n_saturated: usize, dual: f64| {
             (clean_margin - dot(&self.efficiencies[..n_saturated], &self.max_sizes)) / dual
         };
@@ -105,6 +111,9 @@ impl WaterFilling {
         let dual = self.lp.dual(&self.efficiencies[n_saturated..]);
         let size = size_of_rest(n_saturated, dual);
 
+        // The optimal `α` equals the efficiency for an unsaturated item. For a saturated item it is
+        // lowered to the efficiency at which the item would just reach its `max_size` without a
+        // range.
         let mut alpha = self.efficiencies.clone();
         for (alpha, max_size) in alpha.iter_mut().zip(&self.max_sizes[..n_saturated]) {
             let component = if self.lp.p().is_infinite() {

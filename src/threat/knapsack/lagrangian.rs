@@ -1,12 +1,17 @@
 //! Bounds and greedy attacks for any mix of knapsack items under an ℓp norm with p < ∞, by
 //! Lagrangian relaxation.
 //!
+//! An *item* is a column or one-hot group of a row. It allows continuous changes (`Fractional`),
+//! integer multiples of an *increment* (`Bounded`), or one of a list of jumps (`MultipleChoice`).
+//! The last two kinds are *discrete*.
+//!
 //! A change to an item has a *cost* of `sizeᵖ`, and a *gain* by which it reduces the margin.
 //! Minimising the total cost of reaching a given gain is a multiple-choice knapsack problem, which
 //! is NP-hard. For a Lagrange multiplier `λ ≥ 0`, each item can independently choose the change
-//! that maximises its *profit*, `λ·gain − cost`. Every `λ` gives a lower bound on the cost. The
-//! best `λ` is the one at which the chosen changes just reach the required gain, and its bound
-//! equals that of the linear relaxation, in which a discrete change may be made in part.
+//! that maximises its *profit*, `λ·gain − cost`. Those changes form a *selection*. Every `λ` gives
+//! a lower bound on the cost. The best `λ` is the one at which the selection just reaches the
+//! required gain, and its bound equals that of the linear relaxation, in which a discrete change
+//! may be made in part.
 
 use super::{Knapsack, l_infinity};
 use crate::norm::Lp;
@@ -25,10 +30,10 @@ const MAX_ITERATIONS: usize = 200;
 
 /// A lower bound on the size of any attack whose gain is at least `margin`.
 ///
-/// An attack smaller than some cutoff cannot contain a discrete change of at least that size, so
-/// the relaxation may drop all such changes. The smaller of the cutoff and the resulting bound is
-/// then a valid bound. A binary search over the sizes of the discrete changes finds the best
-/// cutoff.
+/// Take any cutoff. An attack is either at least as large as the cutoff, or contains no discrete
+/// change of that size or more, in which case the relaxation without those changes bounds it. The
+/// smaller of the cutoff and that relaxation's bound is therefore valid for every attack. The
+/// cutoff is chosen by a binary search over the sizes of the discrete changes.
 pub(super) fn min_attack_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
     let mut best = relaxed_min_size(knapsack, items, margin);
     let sizes_of = |item: &Item| match &item.options {
@@ -43,6 +48,8 @@ pub(super) fn min_attack_size(knapsack: Knapsack, items: &[Item], margin: f64) -
     while let Some(cutoff) = next {
         let size = relaxed_min_size(knapsack, &smaller_than(items, cutoff), margin);
         best = best.max(size.min(cutoff));
+        // A cutoff of at most `best` cannot improve the bound. Raising the cutoff can only lower
+        // `size`, so the search also skips cutoffs that exceed both `size` and this cutoff.
         cutoffs
             .retain(|&other| best < other && other < size.max(cutoff).next_up() && other != cutoff);
         next = cutoffs.get(cutoffs.len() / 2).copied();
@@ -62,7 +69,11 @@ pub(super) fn max_gain(knapsack: Knapsack, items: &[Item], size: f64) -> Option<
     if !gain_unit.is_normal() || !size.is_normal() {
         return None;
     }
+    // `slack` covers the relative rounding error of a sum over the items and of a `p`-th power,
+    // with a generous constant for the other operations. Each use below raises the bound.
     let slack = 1.0 + (items.len() as f64 + 64.0 + 4.0 * p) * f64::EPSILON;
+    // The cost of an attack of this `size` is 1 in scaled units. If all costs are multiples of
+    // `incrementᵖ`, only the largest such multiple can be spent.
     let budget = match integer_cost_increment(knapsack, items) {
         Some(increment) => {
             let increments = power(size / increment, p);
@@ -113,6 +124,8 @@ fn smaller_than(items: &[Item], size: f64) -> Vec<Item> {
 /// The search only chooses `λ`, so its rounding errors cannot make the bound unsound.
 fn relaxed_min_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
     let (p, count) = (knapsack.lp.p(), items.len() as f64);
+    // The minimum ℓ∞ size of an attack lies between these two sizes. The minimum ℓp size is then at
+    // most `sufficient_size · count^(1/p)`, so no single change needs to exceed `size_limit`.
     let [size_unit, sufficient_size] = l_infinity::min_attack_size(items, margin, p.recip());
     if !size_unit.is_normal() {
         return if size_unit.is_infinite() { size_unit } else { 0.0 };
@@ -126,7 +139,9 @@ fn relaxed_min_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
     };
     let multiplier = relaxation.bracket(|selection| selection.gain >= 1.0).multiplier;
 
-    // A slightly larger multiplier makes up for any change that rounding would cause to be missed.
+    // `slack` covers the relative rounding error of a sum over the items and of a `p`-th power,
+    // with a generous constant for the other operations. Each use lowers the bound. Selecting with
+    // a slightly larger multiplier makes up for any change that rounding would cause to be missed.
     let slack = 1.0 + (count + 64.0 + 4.0 * p) * f64::EPSILON;
     let selection = relaxation.best_selection(multiplier * slack);
     let cost =
@@ -142,6 +157,7 @@ fn relaxed_min_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
 /// Raises the lower bound `size` until its cost is a multiple of `incrementᵖ`. This is valid if all
 /// sizes are multiples of `increment` and `p` is an integer.
 fn round_up_to_integer_cost(size: f64, increment: f64, p: f64) -> f64 {
+    // `slack` covers the relative rounding error of the power and of the root.
     let slack = 1.0 + (64.0 + 4.0 * p) * f64::EPSILON;
     let cost = (power(size / increment, p) / slack).ceil().min(MAX_COST);
     let root = cost.powf(p.recip());
@@ -281,8 +297,11 @@ impl LagrangianRelaxation<'_> {
     }
 
     /// Greedily enlarges `changes` until their total cost reaches the budget, which is 1 in scaled
-    /// units. Items that have a larger change in `wanted` come first, and within each of the two
-    /// sets the items with the most to gain come first.
+    /// units.
+    ///
+    /// `wanted` is the selection that just exceeds the budget. The items that it changes further
+    /// are enlarged first, and then all the others. Within each set, the item with the most to gain
+    /// comes first.
     fn spend_remaining_budget(
         &self,
         mut changes: Vec<ItemChange>,

@@ -5,6 +5,10 @@
 //! gain is the sum of their gains. Certificates need the minimum size that reaches a given gain,
 //! and attacks need the maximum gain within a given size.
 //!
+//! An item is either *fractional* (a continuous column) or *discrete*. A discrete item is *bounded*
+//! if it changes in equal steps, whose size is its *increment*, and *multiple-choice* if it has a
+//! list of possible changes.
+//!
 //! | File | Case | Result |
 //! | --- | --- | --- |
 //! | `fractional` | Only continuous (fractional) items | Exact |
@@ -40,8 +44,8 @@ pub(crate) struct Knapsack {
 }
 
 impl Knapsack {
-    /// The size of one edit, if the norm is ℓ1 and all discrete changes are multiples of that size,
-    /// so that an attack's size counts edits.
+    /// The common increment, if there is one and the norm is ℓ1. The discrete part of an attack's
+    /// size is then this value times a number of equal steps (edits).
     pub fn edit_size(self) -> Option<f64> {
         self.common_increment.filter(|_| self.lp == Lp::ONE)
     }
@@ -70,9 +74,9 @@ impl Knapsack {
     /// `None` if the relaxation fails numerically, or if an exact solver applies. In the exact
     /// cases the caller can quickly get a tighter bound from the best attack.
     pub(super) fn max_gain(self, items: &[Item], size: f64) -> Option<f64> {
-        let is_bound =
+        let has_no_exact_solver =
             self.lp != Lp::INFINITY && self.edit_size().is_none() && !are_fractional(items);
-        Some(is_bound.then(|| lagrangian::max_gain(self, items, size))?? / RANKING_SLACK)
+        Some(has_no_exact_solver.then(|| lagrangian::max_gain(self, items, size))?? / RANKING_SLACK)
     }
 
     /// The size of the change to each item in the best attack found within `size`.
@@ -85,6 +89,7 @@ impl Knapsack {
             }
             Some(increment) => bounded::best_sizes(items, increment, size),
             None if !are_fractional(items) => greedily(),
+            // All the items are fractional, so the increment of 1 has no effect.
             None if self.lp == Lp::ONE => bounded::best_sizes(items, 1.0, size),
             None => WaterFilling::new(self.lp, items).best_sizes(size),
         }
