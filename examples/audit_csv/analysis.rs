@@ -1,5 +1,8 @@
 //! The parts of the `audit_csv` report that analyse the model: monotonicity, the columns that
 //! attacks change, and the most important leaves.
+//!
+//! A `Schema` describes how the file's columns are encoded as numbers. `Word` is the type of class
+//! labels that are read as text.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,6 +24,7 @@ pub fn monotonicity(model: &RobustTrees<f64, Word>, schema: &Schema) -> String {
     for (index, column) in
         schema.columns().iter().enumerate().filter(|(_, column)| column.levels().is_none())
     {
+        // Both properties are non-strict, so a score that has both is constant in the column.
         let effect = match (model.is_increasing(index), model.is_decreasing(index)) {
             (Ok(true), Ok(true)) => "has no effect",
             (Ok(true), _) => "never lowers the score",
@@ -43,9 +47,12 @@ pub fn monotonicity(model: &RobustTrees<f64, Word>, schema: &Schema) -> String {
 /// Adds to `report` the number of successful attacks, and the columns that they change most often.
 pub fn show_attacked_columns(report: &mut Report, findings: &[Finding<f64>], schema: &Schema) {
     let attacks = Vec::from_iter(findings.iter().filter_map(|finding| match finding {
+        // `Broken` means that an attack exists. It has no edits if the row is already
+        // misclassified.
         Finding::Broken(edits) if !edits.is_empty() => Some(edits),
         _ => None,
     }));
+    // A categorical feature that is one-hot encoded spans several columns, and counts as one.
     let mut uses = Vec::new();
     for (name, span) in schema.groups() {
         let count = attacks
@@ -69,7 +76,8 @@ pub fn show_attacked_columns(report: &mut Report, findings: &[Finding<f64>], sch
 }
 
 /// Returns a warning if any attack puts a non-integer into a column that holds only integers in
-/// `x`. XGBoost splits at the observed values, so it treats an age of 27.9999 like 27.
+/// `x`. Such attacks understate the real change that is needed: XGBoost splits at the observed
+/// values, so lowering an age from 28 to 27.9999 has the same effect as lowering it to 27.
 pub fn fractions_warning(
     findings: &[Finding<f64>],
     schema: &Schema,
@@ -93,8 +101,9 @@ pub fn fractions_warning(
     })
 }
 
-/// Lists the most important leaves as rules. A leaf's importance is the fraction of rows `x` that
-/// reach it, times the distance of its value from its tree's mean.
+/// Lists the most important leaves, each as a rule: the conditions on the path to the leaf, and its
+/// value. A leaf's importance is the fraction of the rows of `x` that reach it, times the distance
+/// of its value from its tree's mean.
 pub fn most_important_leaves(
     model: &RobustTrees<f64, Word>,
     schema: &Schema,
@@ -134,6 +143,8 @@ pub fn most_important_leaves(
         let columns = BTreeSet::from_iter(rule.conditions.iter().map(|condition| condition.column));
         (2 * counts[side] < MAX_LISTED && seen.insert((side, columns))).then(|| {
             counts[side] += 1;
+            // Mention missing values only if the column has some, or if they are all that the
+            // condition accepts (`low >= high`).
             rule.conditions.iter_mut().for_each(|condition| {
                 condition.missing &=
                     condition.low >= condition.high || has_missing(condition.column)
@@ -141,6 +152,7 @@ pub fn most_important_leaves(
             rule
         })
     });
+    // Print the selected rules as a model of their own, and skip its first line, the intercept.
     let mut listed = RobustTrees::from_rules(x.ncols(), selected, 0.0, [0, 1])?
         .with_column_names(schema.feature_names())?;
     for column in 0..x.ncols() {

@@ -1,5 +1,8 @@
 //! Reads a labelled CSV file for `audit_csv`, and encodes its rows as the imported XGBoost or
 //! LightGBM model expects them.
+//!
+//! A `Sheet` holds a CSV file's column names and rows, as text. A `Schema` describes how the file's
+//! columns are encoded as numbers. `Word` is the type of class labels that are read as text.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -24,7 +27,8 @@ pub struct AuditFile {
     /// for a category.
     pub schema: Schema,
     pub dataset: Dataset,
-    /// The builder that `schema` was learned with, before any columns were declared.
+    /// The builder that `schema` was learned with, before the model's column types were declared to
+    /// it. `one_hot_schema` reuses it with other types.
     builder: SchemaBuilder,
     /// The index of the label column in the sheet.
     label: usize,
@@ -40,6 +44,7 @@ impl AuditFile {
             header::build_sheet(options.dialect.read(path)?.non_empty_rows(), flags, spelling)?;
         let has_names = has_header || !flags.names.is_empty();
         let (label, indices) = locate(&sheet, model, has_names, options)?;
+        // If the file has no column names, use the model's.
         for (&index, name) in
             indices.iter().zip(model.column_names().filter(|_| !has_names).unwrap_or_default())
         {
@@ -90,7 +95,8 @@ impl AuditFile {
     }
 }
 
-/// Returns the labels of the model's class 0 and class 1, read from the column `index`.
+/// Returns the labels of the model's class 0 and class 1, read from the column `index`. They are in
+/// sorted order, unless `--positive` names class 1.
 fn two_labels(sheet: &Sheet, index: usize, options: &AuditArgs) -> Result<[Word; 2]> {
     let classes = labels::read_classes(
         sheet,
@@ -129,6 +135,7 @@ fn declare_columns(
     let may_have_lost_names = !is_lightgbm && model.column_names().is_some();
     let mut declared = Vec::new();
     for (feature, (name, &index)) in names.iter().zip(indices).enumerate() {
+        // An empty list of levels means that the cells are the integer codes themselves.
         let levels = match model.categories(feature) {
             None if categorical.contains(&index) => {
                 levels::check_codes(sheet, index, spelling).map(|()| &[][..])?
@@ -152,23 +159,28 @@ fn declare_columns(
             }
             Some(levels) => levels,
         };
-        levels::normalise_spellings(sheet, index, levels, options.table.spellings)?;
+        levels::normalise_spellings(sheet, index, levels, options.table.variant_policy)?;
         levels::clear_missing(sheet, index, levels, &options.table.missing);
         declared.push(Column::codes(name, levels.to_vec()));
     }
     // XGBoost's `missing=0` also applies to False and to the first level of each categorical
-    // column, whereas `--missing 0` matches only the text "0".
-    let is_word = |cell: &str| spelling.number(cell).is_none() && !spelling.is_missing(cell);
-    let has_words = |&index: &usize| sheet.rows.iter().any(|row| is_word(row.cell(index)));
-    if !is_lightgbm && spelling.is_missing("0") && indices.iter().any(has_words) {
+    // column, whereas `--missing 0` matches only cells that are written as 0. The two would
+    // disagree on a file with text cells, so refuse it.
+    let is_text = |cell: &str| spelling.number(cell).is_none() && !spelling.is_missing(cell);
+    let has_text = |&index: &usize| sheet.rows.iter().any(|row| is_text(row.cell(index)));
+    if !is_lightgbm && spelling.is_missing("0") && indices.iter().any(has_text) {
         return Err("--missing 0 covers only cells that are written 0; for XGBoost's own `missing` argument, pass --xgboost-missing 0 instead, or else empty those cells".into());
     }
     Ok(declared)
 }
 
 /// Tells `builder` which columns are binary (0/1), using the model's split thresholds, because the
-/// test rows may be too few to show it. `declared` holds the model's columns, which come first in
-/// `columns`.
+/// test rows may be too few to show it. A column that has only 0 and 1 here is numeric if the
+/// thresholds show other values in training. A column that is always 0 or always 1 here is binary
+/// if the thresholds suggest so.
+///
+/// `declared` holds the model's columns, which come first in `columns`. `label` is the sheet index
+/// of the label column.
 fn infer_binary_columns(
     model: &RobustTrees<f64, impl Label>,
     builder: SchemaBuilder,
@@ -192,6 +204,7 @@ fn infer_binary_columns(
     };
     let groups = schema.groups().into_iter();
     let binary = groups.filter(|(_, span)| span.len() == 1 && is_constant_binary(span.start));
+    // A one-hot group with a single column is a binary column.
     Ok(binary.fold(builder, |builder, (name, _)| builder.one_hot([name])))
 }
 

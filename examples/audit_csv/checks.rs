@@ -11,9 +11,10 @@ use crate::tabular::Result;
 use crate::{AuditJob, load_with_threat};
 
 impl AuditJob<'_> {
-    /// Fails if any row's result differs between `f64` input (`findings`) and `f32` input, unless
-    /// `--precision` is given. This matters only for LightGBM, which compares values in the
-    /// precision that it receives.
+    /// Fails if any row's prediction or robustness depends on whether the model gets `f64` or `f32`
+    /// input, unless `--precision` says which it gets. `findings` are the audit's results for
+    /// `f64`. This matters only for LightGBM, which compares values in the precision that it
+    /// receives.
     pub fn check_precision(&self, findings: &[Finding<f64>]) -> Result<()> {
         let Self { options, booster, test, attacker, .. } = self;
         if !booster.is_lightgbm || options.serving.precision.is_some() {
@@ -52,8 +53,9 @@ impl AuditJob<'_> {
         let problem = format!(
             "with {positive:?} as class 1, the model does worse than chance (AUC {auc:.3})"
         );
-        // For text labels the default order is only a guess, since Python may sort them
-        // differently. For numeric labels the greater is always class 1, so a warning is enough.
+        // Unless `--positive` is given, the order of text labels is only a guess, since Python may
+        // sort them differently, so stop. Of numeric labels the greater is always class 1, so a
+        // warning is enough.
         if self.options.positive.is_none() && positive.as_str().parse::<f64>().is_err() {
             return Err(format!(
                 "{problem}; name the label of class 1, as in --positive {negative:?}"

@@ -8,8 +8,9 @@ use crate::labelled::{find_column, find_columns, labels};
 use crate::options::AuditArgs;
 use crate::tabular::{Result, Sheet, fold_case, print_stderr, unquoted};
 
-/// Returns the sheet indices of the label and of each of the model's columns. Columns are matched
-/// by name if both the model and the file have names, and otherwise by order.
+/// Returns the indices in `sheet` (the parsed CSV file) of the label and of each of the model's
+/// columns. Columns are matched by name if the model has names and the file `has_names` too, and
+/// otherwise by order.
 pub fn locate(
     sheet: &Sheet,
     model: &RobustTrees<f64, impl Label>,
@@ -38,11 +39,11 @@ pub fn locate(
     let default_names = ["Column_", "f", ""].map(|prefix| {
         Vec::from_iter((0..model.n_columns()).map(|column| format!("{prefix}{column}")))
     });
-    let default_names =
+    let default_names_in_file =
         default_names.iter().find(|names| names.iter().all(|name| in_file.contains(name)));
     let model_names =
         model.column_names().filter(|names| !names.iter().enumerate().all(is_default_name));
-    let names = model_names.or(default_names.map(Vec::as_slice)).filter(|_| has_names);
+    let names = model_names.or(default_names_in_file.map(Vec::as_slice)).filter(|_| has_names);
     let Some(names) = names else {
         let label = label_among(&candidate_columns)?;
         candidate_columns.retain(|&index| index != label);
@@ -76,6 +77,7 @@ pub fn locate(
         };
         indices.push(index.filter(|index| !indices.contains(index)).ok_or_else(not_found)?);
     }
+    // The label is among the remaining columns. Prefer those with exactly two values.
     candidate_columns.retain(|index| !indices.contains(index));
     let has_two_values = |&index: &usize| labels::rows_by_value(sheet, index, spelling).len() == 2;
     if candidate_columns.iter().any(has_two_values) {

@@ -1,5 +1,7 @@
 //! Implements `audit_csv --train`: trains a robust tree ensemble on the same columns and against
 //! the same attacker as the audited model, for comparison.
+//!
+//! `Word` is the type of class labels that are read as text.
 
 use robust_linear::pipeline::{Schema, Word};
 use robust_linear::{Lp, RobustTrees};
@@ -19,6 +21,8 @@ pub struct ComparisonModel {
 }
 
 impl ComparisonModel {
+    /// Trains on the `training` file, with `positive` as the label to detect. `audited` is the
+    /// audit's test file.
     pub fn train(
         training: &AuditFile,
         audited: &AuditFile,
@@ -33,6 +37,7 @@ impl ComparisonModel {
             Ok(dataset)
         };
         let (training, test) = (encode(&training.dataset)?, encode(&audited.dataset)?);
+        // As for the audited model, `--standardise` uses the standard deviations of the test set.
         let attacker =
             Attacker::new(&schema, (&test, &[]), &audited.labels, Lp::INFINITY, &options.attacker)?;
         let mut builder = RobustTrees::builder()

@@ -1,29 +1,35 @@
 //! Matches the cells of a categorical column to the audited model's levels (category names), so
 //! that the audit encodes each cell as XGBoost or LightGBM would in production.
+//!
+//! A `Sheet` holds a CSV file's column names and rows, as text. A `Spelling` says how the file
+//! writes numbers and missing values.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use robust_linear::pipeline::{Spelling, Word};
 
-use crate::labelled::Spellings;
+use crate::labelled::VariantPolicy;
 use crate::tabular::{Result, Row, Sheet};
 
 /// Rewrites cells of the column `index` that are variant spellings of the model's `levels`.
 ///
 /// XGBoost and LightGBM match names exactly, but pandas' `read_csv` may have changed a cell first.
-/// If no cell matches a level until it is trimmed, the spaces are just padding and are removed. If
-/// only some cells need trimming, or a number is written differently from its level (`1.0` and
-/// `1`), the result depends on how the file is read. That is an error unless `--spellings` is
-/// given.
+///
+/// - If no cell matches a level until it is trimmed, the spaces are just padding and are removed.
+/// - If only some cells need trimming, or a number is written differently from its level (`01`
+///   and `1`), the result depends on how the file is read. That is an error unless `--spellings`
+///   says whether to merge such variants.
 pub fn normalise_spellings(
     sheet: &mut Sheet,
     index: usize,
     levels: &[String],
-    spellings: Option<Spellings>,
+    policy: Option<VariantPolicy>,
 ) -> Result<()> {
     let known = BTreeSet::from_iter(levels.iter().map(String::as_str));
     let cells = BTreeSet::from_iter(sheet.rows.iter().map(|row| row.untrimmed_cell(index)));
     let spaces_are_padding = cells.is_disjoint(&known);
+    // Three ways to look up a level, ignoring its surrounding spaces: by text (`Word::exact`
+    // respects letter case, but equates `1.0` with `1`), by numeric value, and by text in any case.
     let without_spaces = by_key(levels, |level| Some(Word::exact(level)));
     let by_value = by_key(levels, |level| level.parse().ok().map(f64::to_bits));
     let by_normalised = by_key(levels, |level| Some(Word::from(level)));
@@ -34,11 +40,12 @@ pub fn normalise_spellings(
         let same_text = without_spaces.get(&Word::exact(text)).copied().flatten();
         let same_value =
             text.parse().ok().and_then(|value: f64| *by_value.get(&value.to_bits())?);
-        let level = match (same_text, spellings) {
+        let level = match (same_text, policy) {
+            // Only padding differs, or only a trailing `.0`, so there is no doubt about the level.
             (Some(level), _) if spaces_are_padding || (text == cell && level.trim() == level) => {
                 level
             }
-            (_, Some(Spellings::Merge)) => {
+            (_, Some(VariantPolicy::Merge)) => {
                 let equivalent = || *by_normalised.get(&text.into())?;
                 same_text.or(same_value).or_else(equivalent).unwrap_or(text)
             }
@@ -52,6 +59,7 @@ pub fn normalise_spellings(
                 )
                 .into());
             }
+            // An unknown category. Remove its padding, unless that would turn it into a level.
             _ if spaces_are_padding && !known.contains(text) => text,
             _ => cell,
         };

@@ -4,6 +4,8 @@
 //! ```text
 //! cargo run --release --features serde --example audit_csv -- model.txt test.csv --eps 0.1 --standardise
 //! ```
+//!
+//! `Word` is the type of class labels that are read as text.
 
 mod analysis;
 mod audit_file;
@@ -39,8 +41,8 @@ use robust_linear::pipeline::{Pipeline, Word};
 use robust_linear::{Audit, Calibrated, Evaluation, Lp, ModelKind, RobustTrees};
 use tabular::{ERRORS_LEGEND, Result, StagedFiles, exit_code, print_stderr, with_path_in_error};
 
-/// The most rows per class that get a certified radius. A radius costs about ten times as much as
-/// verifying a row at one ε.
+/// The most rows per class that get a certified radius (the ε below which no attack changes the
+/// prediction). A radius costs about ten times as much as verifying a row at one ε.
 const ROWS_WITH_RADII: usize = 250;
 
 /// The validated inputs of one audit: the model, the test set and the attacker.
@@ -76,9 +78,9 @@ impl<'a> AuditJob<'a> {
                 format!("--train: its labels are {:?}, and not {labels:?}", other.labels).into()
             );
         }
-        let recall_label =
+        let recall_class =
             options.catch.as_ref().map_or(Ok(1), |label| find_class(labels, "--catch", label))?;
-        let recall_label = labels[recall_label].clone();
+        let recall_label = labels[recall_class].clone();
         if options.false_positive_rate.is_some() {
             attacker.check_is_attacked(&recall_label, "--catch")?;
         }
@@ -101,14 +103,14 @@ impl<'a> AuditJob<'a> {
             "The label is {}. The model's class 1 is {positive:?}, and its class 0 is {negative:?}.",
             schema.label()
         ));
-        let threshold = match probability.map(rounded) {
+        let decision_rule = match probability.map(rounded) {
             Some(probability) => format!(
                 "predicts {positive:?} above a raw score of {}, which is a probability of {probability}.",
                 rounded(*cut)
             ),
             None => format!("predicts {positive:?} above a raw score of {cut}."),
         };
-        report.text(&format!("The model {threshold}"));
+        report.text(&format!("The model {decision_rule}"));
         report.print(
             "To change the classes or the threshold, pass --positive, --threshold or --cut.",
         );
@@ -117,7 +119,7 @@ impl<'a> AuditJob<'a> {
         report.summarise(
             "Model",
             &format!(
-                "The {library} model {} for {}. It {threshold}",
+                "The {library} model {} for {}. It {decision_rule}",
                 options.model.display(),
                 schema.label()
             ),
@@ -126,10 +128,10 @@ impl<'a> AuditJob<'a> {
             [dataset].into_iter().chain(self.training.as_ref().map(|file| &file.dataset));
         datasets.flat_map(|dataset| &dataset.warnings).for_each(|warning| report.warn(warning));
         report.schema(schema);
-        let incomplete = schema.columns().iter().zip(dataset.x.columns());
+        let columns = schema.columns().iter().zip(dataset.x.columns());
         let incomplete = Vec::from_iter(
-            incomplete
-                .filter(|(_, x)| x.iter().any(|x| x.is_nan()))
+            columns
+                .filter(|(_, values)| values.iter().any(|value| value.is_nan()))
                 .map(|(column, _)| column.name()),
         );
         if !incomplete.is_empty() {
@@ -180,6 +182,8 @@ impl<'a> AuditJob<'a> {
         report.section("Certified recall and AUC");
         self.show_roc(report, model, dataset)?;
 
+        // The pipeline shows evasions as changes to named cells. It needs a calibrated model,
+        // although the report uses no calibrated probabilities.
         let calibrated = Calibrated::fit(model.clone(), &dataset.x, &dataset.y)?;
         let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &dataset.x)?;
         let sample = RadiusSample::new(&pipeline, attacker.norm, dataset, ROWS_WITH_RADII)?;
@@ -228,8 +232,10 @@ impl<'a> AuditJob<'a> {
         roc.show(report, self.options.false_positive_rate, "--catch")
     }
 
-    /// If `--train` is given, trains a robust tree ensemble and adds its results to `report`.
-    /// Returns that model's errors on all test rows, or `None` without `--train`.
+    /// If `--train` is given, trains a robust tree ensemble and adds its results to `report`,
+    /// beside the `audited_errors`. `unseen_rows` are the indices of the test rows that do not
+    /// overlap the `--train` file. Returns the new model's errors on all test rows, or `None`
+    /// without `--train`.
     fn compare(
         &self,
         report: &mut Report,
@@ -290,7 +296,8 @@ impl<'a> AuditJob<'a> {
 }
 
 /// Loads the audited model with the labels and categorical columns of `test`, and gives it the
-/// threat model and class budgets of `attacker`.
+/// threat model of `attacker`, including each class's multiple of ε. `precision` is the float type
+/// that the model gets its input in.
 fn load_with_threat(
     options: &AuditArgs,
     test: &AuditFile,
@@ -301,6 +308,7 @@ fn load_with_threat(
     let mut model = booster.model;
     for (index, column) in test.schema.columns().iter().enumerate() {
         if column.levels().is_some() && model.categories(index).is_none() {
+            // `--categories` names this column. With no level names, its cells are integer codes.
             model = model.with_categories(index, [""; 0])?;
         }
     }

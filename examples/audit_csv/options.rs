@@ -66,6 +66,8 @@ pub struct AuditArgs {
 }
 
 impl AuditArgs {
+    /// Returns `model` with the limit from `--search-budget`, if given. `Word` is the type of its
+    /// labels, which are read as text.
     pub fn apply_search_budget(&self, model: RobustTrees<f64, Word>) -> RobustTrees<f64, Word> {
         self.search_budget.map_or(model.clone(), |work| model.with_search_budget(work))
     }

@@ -6,6 +6,7 @@ use ndarray::array;
 
 use super::*;
 
+/// A well-formed file with the fixture models' four columns and a label.
 const CLEAN: &str = "amount,age,channel,unused,kind\n0.3,?,web,0,fraud\n0,0.1,app,0,fine\n-0.1,0,,0,fine\n0.2,0.3,mail,0,fraud\n";
 
 /// Sets up an audit of the fixture `model` on a CSV file containing `text`, and passes it to
@@ -156,6 +157,7 @@ fn the_comparison_model_has_the_same_attacker_whichever_label_is_positive() {
             let evaluation = evaluation.unwrap();
             let mut errors =
                 [evaluation.negative(), evaluation.positive()].map(|counts| counts.robust_error());
+            // Put the errors in the order [a, b], whichever label is positive.
             errors.rotate_left(usize::from(positive == "a"));
             errors
         };
@@ -164,7 +166,8 @@ fn the_comparison_model_has_the_same_attacker_whichever_label_is_positive() {
     }
 }
 
-/// Detecting class `a` by its large amounts also gives a false-positive rate of 0.2 on class `b`.
+/// Class `a` has large amounts, but so do 20% of the rows of class `b`. So `a` can be detected only
+/// if the false-positive rate may be at least 0.2.
 #[test]
 fn the_comparison_model_meets_the_false_positive_rate() {
     let rows = "0,0,web,0,b\n".repeat(80) + &"9,0,web,0,b\n9,0,web,0,a\n".repeat(20);

@@ -6,14 +6,17 @@ use std::ops::RangeInclusive;
 use robust_linear::{Label, RobustTrees};
 
 /// The thresholds that can occur on a binary column. XGBoost and LightGBM split it just above 0, at
-/// 0.5 or just below 1. To separate only missing values, XGBoost splits just below 0 or just above
-/// 2.
+/// 0.5 or just below 1. To separate only missing values, XGBoost splits outside the observed range:
+/// just below 0, or just above 2 (twice the maximum).
 const BINARY_THRESHOLDS: [RangeInclusive<f64>; 4] =
     [-2e-5..=1e-6, 0.499_999..=0.500_001, 0.999_999..=1.0, 2.000_000_5..=2.000_02];
 /// A threshold of at least this magnitude only separates missing values from the rest.
 const INFINITE_THRESHOLD: f64 = 1e38;
-/// Two thresholds within this relative distance enclose a single `f32`: XGBoost's `missing` value.
-/// They are not real splits, and are ignored.
+/// Two thresholds within this relative distance enclose a single `f32`, and are ignored.
+///
+/// XGBoost can be told that a number such as −999 means "missing". To send that one number the same
+/// way as NaN, the importer adds a threshold just below it and one just above. Those thresholds say
+/// nothing about the column's values in training.
 const ADJACENT_F32_TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
 
 /// The sorted split thresholds of each column.
@@ -23,6 +26,7 @@ impl SplitThresholds {
     pub fn from_model(model: &RobustTrees<f64, impl Label>) -> Self {
         let mut columns = vec![Vec::new(); model.n_columns()];
         for condition in model.rules().iter().flat_map(|rule| &rule.conditions) {
+            // A condition accepts the values from `low` to `high`, except those in its `gaps`.
             let gaps = condition.gaps.iter().flat_map(|gap| [gap.start, gap.end]);
             let ends = gaps.chain([condition.low, condition.high]);
             columns[condition.column].extend(ends.filter(|end| end.abs() < INFINITE_THRESHOLD));

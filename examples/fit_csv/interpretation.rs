@@ -1,5 +1,8 @@
 //! The part of the `fit_csv` report that interprets the trained model: feature importance, its main
 //! weights, step functions or rules, and warnings about classes with low recall.
+//!
+//! A `Schema` describes how the file's columns are encoded as numbers. `Word` is the type of class
+//! labels that are read as text.
 
 use ndarray::{Array1, Array2, Axis, Slice};
 use robust_linear::pipeline::{Schema, Word};
@@ -32,15 +35,15 @@ pub fn low_recall_warnings(
     }
     let warning = |label: &Word| {
         let class_rows = y.iter().zip(predictions).filter(|&(truth, _)| truth == label);
-        let (rows, n_correct) = (
+        let (n_rows, n_correct) = (
             class_rows.clone().count(),
             class_rows.filter(|(truth, predicted)| truth == predicted).count(),
         );
         if predictions.iter().all(|predicted| predicted != label) {
             Some(format!("{label:?} is never predicted in the training file"))
         } else {
-            ((n_correct as f64) < MIN_RECALL * rows as f64)
-                .then(|| format!("recall is low in the training file: the model detects only {n_correct} of the {rows} rows of {label:?}"))
+            ((n_correct as f64) < MIN_RECALL * n_rows as f64)
+                .then(|| format!("recall is low in the training file: the model detects only {n_correct} of the {n_rows} rows of {label:?}"))
         }
     };
     labels.iter().filter_map(warning).collect()
@@ -56,6 +59,7 @@ pub fn show(
     x: &Array2<f64>,
 ) -> Result<()> {
     let stride = x.len().div_ceil(IMPORTANCE_SAMPLE_CELLS) as isize;
+    // Each of the `groups` is a name and the range of encoded columns that make up one feature.
     let (sample, groups) = (x.slice_axis(Axis(0), Slice::new(0, None, stride)), schema.groups());
     let mut totals = vec![0.0; groups.len()];
     for explanation in model.explain(&sample, &sample)? {
@@ -86,6 +90,7 @@ pub fn show(
                 model.rules().len()
             ));
             let rules = rules_text(model, schema);
+            // The first line is the intercept.
             report.text(&Vec::from_iter(rules.lines().take(1 + MAX_LISTED)).join("\n  "));
         }
         AnyModel::Piecewise(model) => {
@@ -103,7 +108,8 @@ pub fn rules_text(model: &RobustTrees<f64, Word>, schema: &Schema) -> String {
     let mut text = format!("{model}\n");
     for column in schema.columns() {
         let (name, levels) = (column.name(), column.levels().unwrap_or_default());
-        let levels = levels.iter().map(|word| ["=", "≠"].map(|is| format!("{is} {word:?}")));
+        let levels = levels.iter().map(|level| ["=", "≠"].map(|sign| format!("{sign} {level:?}")));
+        // A 0/1 column is named `{name} {yes}`, such as `job = "cook"` or `age is missing`.
         for [yes, no] in levels.chain([["is missing", "is not missing"].map(String::from)]) {
             for (test, words) in [("≥", &yes), ("<", &no)] {
                 text =
@@ -144,13 +150,13 @@ fn show_step_functions(
     schema: &Schema,
     x: &Array2<f64>,
 ) -> Result<()> {
-    let (names, importances, mut steps) =
+    let (names, importances, mut functions) =
         (schema.feature_names(), model.importances(x)?, model.steps().to_vec());
-    steps.sort_by(|a, b| importances[b.column()].total_cmp(&importances[a.column()]));
+    functions.sort_by(|a, b| importances[b.column()].total_cmp(&importances[a.column()]));
     let is_binary = |function: &StepFunction<f64>| {
         x.column(function.column()).iter().all(|value| [0.0, 1.0].contains(value))
     };
-    let (binary, numeric): (Vec<_>, Vec<_>) = steps.into_iter().partition(is_binary);
+    let (binary, numeric): (Vec<_>, Vec<_>) = functions.into_iter().partition(is_binary);
 
     report.text(&format!(
         "The score is a sum of one term per column (positive values favour {:?}). The most important terms come first.",
@@ -169,19 +175,21 @@ fn show_step_functions(
         );
     }
     let panel = |function: &StepFunction<f64>| {
-        let (steps, values) = (function.thresholds(), function.values());
+        let (thresholds, values) = (function.thresholds(), function.values());
         // Extend the axis only a little beyond the thresholds, or an outlier would squeeze all the
         // steps into one corner.
-        let [first, last] = [steps[0], steps[steps.len() - 1]];
+        let [first, last] = [thresholds[0], thresholds[thresholds.len() - 1]];
         let padding =
             if last > first { last - first } else { first.abs().max(f64::MIN_POSITIVE) } / 4.0;
         let start = x
             .column(function.column())
             .fold(first, |min, &value| min.min(value))
             .max(first - padding);
-        let ends = [&[start], steps, &[last + padding]].concat();
-        let segment =
-            |cell: usize| [ends[cell], ends[cell + 1]].map(|end| (end, values[cell], 0.0));
+        let ends = [&[start], thresholds, &[last + padding]].concat();
+        // Each interval between thresholds is a horizontal segment. A point is `(x, y, error bar)`.
+        let segment = |interval: usize| {
+            [ends[interval], ends[interval + 1]].map(|end| (end, values[interval], 0.0))
+        };
         let points = (0..values.len()).flat_map(segment).collect();
         let series = vec![Series { name: String::new(), points, reference: None }];
         Panel {

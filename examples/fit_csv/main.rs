@@ -4,6 +4,8 @@
 //! ```text
 //! cargo run --release --features serde --example fit_csv -- examples/data/wdbc.csv --model auto --eps 0.2 --standardise
 //! ```
+//!
+//! `Word` is the type of class labels that are read as text.
 
 mod interpretation;
 #[path = "../support/labelled/mod.rs"]
@@ -72,6 +74,8 @@ impl<'a> FitJob<'a> {
         };
         let mut calibration_overlap =
             TrainingOverlap::new(&calibration, &[&training], data.schema.spelling())?;
+        // Warn about the overlap only for a `--calibrate` file. The random split already keeps
+        // duplicates and groups on one side.
         calibration_overlap.warning.take_if(|_| options.calibrate.is_none());
         if calibration_overlap.unseen_rows.is_empty() {
             let warning = calibration_overlap.warning.unwrap_or_default();
@@ -130,6 +134,7 @@ impl<'a> FitJob<'a> {
         let model = self.train(report)?;
         let calibrated = calibration.apply(schema, |x, y| Calibrated::fit(model, x, y))?;
         let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &data.all.x)?;
+        // The pipeline holds the calibrated model, which in turn holds the classifier.
         let model = pipeline.model().model();
         let roc = self.test_model(report, model, test)?;
         report.section("Feature importance");
@@ -179,10 +184,10 @@ impl<'a> FitJob<'a> {
             None => format!("Training set: {n_training} random rows of {file}. Calibration set: the other {n_calibration} rows."),
         });
         let (negative, rate) = (&objective.labels[0], options.objective.false_positive_rate);
-        let count = training.y.iter().filter(|&label| label == negative).count();
-        if rate.is_some_and(|rate| rate * (count as f64) < 1.0) {
+        let n_negative = training.y.iter().filter(|&label| label == negative).count();
+        if rate.is_some_and(|rate| rate * (n_negative as f64) < 1.0) {
             report.warn(&format!(
-                "{count} training rows of {negative:?} are too few for that false-positive rate; the actual rate may be up to about 1 in {count}"
+                "{n_negative} training rows of {negative:?} are too few for that false-positive rate; the actual rate may be up to about 1 in {n_negative}"
             ));
         }
         if options.objective.confidence.is_some()
@@ -249,6 +254,7 @@ impl<'a> FitJob<'a> {
             .text(&format!("Errors at {} on the test set ({test_set}):", attacker.eps_with_norm()));
         report.errors(&errors, model.classes(), 1);
         report.print(ERRORS_LEGEND);
+        // For a tree ensemble, the report counts the rows that verification left undecided instead.
         if !model.has_exact_certificates() && !matches!(model, AnyModel::Trees(_)) {
             report.text("The certificates are conservative for this model and threat model: the true robust error may be lower.");
         }

@@ -1,5 +1,7 @@
 //! The training objective of `fit_csv`: the positive class, class costs and monotone constraints,
 //! resolved from the command line against the training file.
+//!
+//! A `Word` is a label or category as text, compared without regard to letter case.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +13,7 @@ use crate::review::{Report, rounded};
 use crate::tabular::Result;
 use crate::training_file::TrainingFile;
 
+/// What the model is trained to achieve, with labels and columns checked against the training file.
 pub struct TrainingObjective {
     /// The class labels. If there are two, the second is the positive class.
     pub labels: Vec<Word>,
@@ -131,7 +134,9 @@ fn resolve_monotone_columns(
     wanted: &[String],
 ) -> Result<Vec<MonotoneColumn>> {
     let (Dataset { sheet, columns, .. }, schema) = (&data.all, &data.schema);
-    let (mut directions, groups) = (Vec::new(), BTreeMap::from_iter(schema.groups()));
+    // `groups` maps each feature to its range of encoded columns. Columns that were already one-hot
+    // in the file form one feature, and have no entries of their own.
+    let (mut monotone, groups) = (Vec::new(), BTreeMap::from_iter(schema.groups()));
     for index in find_columns(sheet, flag, wanted)? {
         let name = &sheet.names[index];
         let schema_index = columns.indices.iter().position(|&used| used == index);
@@ -145,7 +150,9 @@ fn resolve_monotone_columns(
         }
         let unordered =
             format!("{flag}: {name} holds categories, which have no order; write them as numbers");
-        // Going from no to yes raises the "yes" one-hot column and lowers the "no" column.
+        // `rises` has an entry for each encoded column from `start` on. Going from no to yes raises
+        // the "yes" one-hot column and lowers the "no" column. `Word::truth` reads a level as yes
+        // or no, and gives `None` for any other level.
         let (start, rises) = match column.levels() {
             None => (schema.position(column.name())?, vec![true]),
             Some(levels) => {
@@ -154,11 +161,11 @@ fn resolve_monotone_columns(
             }
         };
         let levels = (start..).zip(rises);
-        directions.extend(levels.map(|(column, rises)| MonotoneColumn {
+        monotone.extend(levels.map(|(column, rises)| MonotoneColumn {
             name: name.clone(),
             column,
             rises,
         }));
     }
-    Ok(directions)
+    Ok(monotone)
 }

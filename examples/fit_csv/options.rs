@@ -52,8 +52,8 @@ pub struct FitArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Training objective")]
 pub struct ObjectiveOptions {
-    /// The positive class of two: the label to detect, which gets high scores [default: the last
-    /// label in sorted order].
+    /// With two classes, the positive one: the label to detect, which gets high scores [default:
+    /// the last label in sorted order].
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     pub positive: Option<String>,
     /// Maximise the certified recall of the positive class (its recall under the worst allowed

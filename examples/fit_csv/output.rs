@@ -1,4 +1,6 @@
 //! Writes the output folder of `fit_csv`: the model files, the report and its plots.
+//!
+//! `Word` is the type of class labels that are read as text.
 
 use std::fs::{create_dir_all, read_to_string, remove_file};
 use std::path::Path;
@@ -12,6 +14,10 @@ use crate::review::{Report, RocAnalysis};
 use crate::tabular::{Layout, Result, StagedFiles};
 
 /// Writes all files to `folder`. Existing files are replaced only after every write has succeeded.
+///
+/// `layout` holds the positions of the training file's columns, and `curve` is the plot of robust
+/// error against attack size. `roc` is `None` if there is no ROC analysis, as with more than two
+/// classes.
 pub fn save(
     folder: &Path,
     pipeline: &Pipeline<Word>,
@@ -43,7 +49,8 @@ pub fn save(
     files.commit()?;
 
     // Remove a previous model's ROC plot or rules if this model has none, so that they are not
-    // mistaken for this model's. Files that no previous model can have written are kept.
+    // mistaken for this model's. A file of the same name may be the user's own, so it is kept if
+    // the folder had no model. `rules.txt` is also kept if that model was not a tree ensemble.
     let is_stale = |name: &str| {
         let has_rules = |json| RobustTrees::<f64, String>::from_json(json).is_ok();
         previous_model.as_deref().is_some_and(|json| name != "rules.txt" || has_rules(json))

@@ -9,7 +9,9 @@ use robust_linear::{Condition, RobustLinear, RobustPiecewise, RobustTrees, Rule}
 
 use super::*;
 
+/// A well-formed file with two numeric columns and a label.
 const CLEAN: &str = "a,b,kind\n1.5,2,x\n-3,4,y\n0,5,x\n7,6,y\n";
+/// A file with a numeric and a categorical column, each with a missing value, and a label.
 const MIXED: &str = "age,job,ok\n30,cook,1\n?,Cook,0\n50,NA,1\n40,clerk,0\n";
 
 fn options(flags: &str) -> FitArgs {
@@ -183,14 +185,15 @@ fn the_flags_make_the_attacker_that_they_describe() {
     {
         assert!(description.contains(phrase), "{description}");
     }
+    // The columns are age, its missing indicator, and the job levels clerk, cook and missing.
     let model = RobustLinear::from_weights(&[1.0, 100.0, 10.0, 0.0, 0.0], -50.0, labels).unwrap();
-    let cooks = array![
+    let rows = array![
         [30., 0., 0., 1., 0.],
         [39., 0., 0., 1., 0.],
         [45., 0., 0., 1., 0.],
         [45., 0., 1., 0., 0.]
     ];
-    let radii = model.with_threat(attacker.threat).unwrap().certified_radius(&cooks).unwrap();
+    let radii = model.with_threat(attacker.threat).unwrap().certified_radius(&rows).unwrap();
     approx::assert_relative_eq!(radii, array![7.0, 2.5, 2.0, 2.0], epsilon = 1e-9);
 }
 
@@ -211,6 +214,7 @@ fn the_default_norm_depends_on_the_model_and_unequal_scales_get_advice() {
 
 #[test]
 fn classes_with_low_recall_get_a_warning() {
+    // Each letter is the label of one row.
     let words =
         |text: &str| text.chars().map(|letter| Word::from(letter.to_string())).collect::<Vec<_>>();
     let warnings = |predictions| {

@@ -1,5 +1,7 @@
 //! Implements `--confidence`: sets the decision threshold so that the false-positive rate on new
 //! data is bounded with high probability (Neyman–Pearson classification).
+//!
+//! `Word` is the type of class labels that are read as text.
 
 use std::collections::BTreeSet;
 
@@ -15,8 +17,9 @@ impl FitJob<'_> {
     /// Returns `model` with a threshold whose false-positive rate on new data is at most `rate`,
     /// with probability `confidence`.
     ///
-    /// Duplicate rows may be an artefact of the files, or may recur in production, as a standard
-    /// purchase does. So thresholds are computed with and without them, and the strictest is used.
+    /// Calibration rows that duplicate a training row may be an artefact of the files. But they may
+    /// also recur in production, as a common purchase does. So thresholds are computed with and
+    /// without those rows, and the strictest is used.
     pub fn bound_false_positive_rate(
         &self,
         model: &AnyModel<f64, Word>,
@@ -24,7 +27,7 @@ impl FitJob<'_> {
         confidence: f64,
     ) -> Result<AnyModel<f64, Word>> {
         let Self { data: TrainingFile { schema, .. }, training, calibration, .. } = self;
-        let bounded = |dataset: &Dataset| {
+        let with_bound_on = |dataset: &Dataset| {
             // The bound assumes independent rows, so keep one row per group and label.
             let (groups, mut seen) =
                 (groups::from_group_column(&[dataset], schema.spelling()), BTreeSet::new());
@@ -35,11 +38,12 @@ impl FitJob<'_> {
             bounded.map_err(|error| format!("--confidence, on the calibration rows of {error}"))
         };
         let mut candidates = vec![
-            bounded(&calibration.select(&self.calibration_overlap.unseen_rows))?,
-            bounded(calibration)?,
+            with_bound_on(&calibration.select(&self.calibration_overlap.unseen_rows))?,
+            with_bound_on(calibration)?,
         ];
         // The split may have put all copies of a common row in the training set. So if that set has
-        // duplicates or groups, the threshold must meet the rate there too.
+        // duplicates or groups, the threshold must meet the rate there too. It has none exactly if
+        // each row's group number is its own index.
         if !groups::including_duplicates(&[training], schema.spelling())?
             .into_iter()
             .eq(0..training.y.len())

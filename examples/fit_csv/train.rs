@@ -1,4 +1,6 @@
 //! Translates the options of `fit_csv` into a call to the library's training API.
+//!
+//! `Word` is the type of class labels that are read as text.
 
 use std::ops::ControlFlow;
 
@@ -25,11 +27,12 @@ pub fn train(
 ) -> Result<AnyModel<f64, Word>> {
     let spinner = ProgressBar::new_spinner();
     let spinner_handle = spinner.clone();
-    let show = move |Progress { stage, rows, objective: loss, .. }: &Progress| {
+    let show_progress = move |Progress { stage, rows, objective: loss, .. }: &Progress| {
         spinner_handle.set_message(format!("{stage:?} on {rows} rows: objective {loss:.5}"));
         ControlFlow::Continue(())
     };
-    let shared = shared_options(attacker, objective, options).groups(groups).progress(show);
+    let shared =
+        shared_options(attacker, objective, options).groups(groups).progress(show_progress);
     let (model, kind) = match model_kind(options.model, objective.labels.len()) {
         Some(kind) => {
             report.text(&format!("Model type: {kind}."));
@@ -80,6 +83,7 @@ fn shared_options(
     if let Some(rate) = options.objective.false_positive_rate {
         shared = shared.false_positive_rate(rate);
     }
+    // A class's budget is the multiple of ε with which its rows are attacked.
     for (label, &budget) in &attacker.budgets {
         shared = shared.class_budget(label.clone(), budget);
     }

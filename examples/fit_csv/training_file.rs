@@ -1,5 +1,8 @@
 //! Reads the training file of `fit_csv`, learns its schema and splits it. Calibration and test
 //! files are then read with the same schema.
+//!
+//! A `Sheet` holds a CSV file's column names and rows, as text. A `Schema` describes how the file's
+//! columns are encoded as numbers. `Word` is the type of class labels that are read as text.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -102,8 +105,9 @@ impl TrainingFile {
     }
 
     /// Returns a stratified random split into a training set and a calibration set, which gets
-    /// about a quarter of each class. A group of related rows stays on one side, and counts towards
-    /// the rarest class among its rows.
+    /// about a quarter of each class. Duplicates, and rows with the same `--group` value, form a
+    /// group that stays on one side. For stratification, a group belongs to the rarest class among
+    /// its rows.
     pub fn split(&self, seed: u64) -> Result<[Dataset; 2]> {
         let groups = groups::including_duplicates(&[&self.all], self.schema.spelling())?;
         let mut members = vec![Vec::new(); groups.len()];
@@ -131,6 +135,7 @@ impl TrainingFile {
             let n_rows: usize = class_groups.iter().map(|&group| members[group].len()).sum();
             let target_size = calibration.len() + n_rows.div_ceil(4);
             for (rank, &group) in class_groups.iter().enumerate() {
+                // The last group of each class always goes to the training set.
                 let is_calibration =
                     calibration.len() < target_size && rank + 1 < class_groups.len();
                 if is_calibration { &mut calibration } else { &mut training }

@@ -46,12 +46,12 @@ fn run(options: &ScoreArgs) -> Result<()> {
     let spelling =
         pipeline.schema().spelling().clone().decimal_comma(options.dialect.decimal_comma);
     let pipeline = pipeline.with_spelling(spelling).with_evasions(options.evasions);
-    let text = with_path_in_error(&options.file, || options.dialect.read(&options.file))?;
-    let sheet = with_path_in_error(&options.file, || layout.build_sheet(text.rows))?;
+    let csv = with_path_in_error(&options.file, || options.dialect.read(&options.file))?;
+    let sheet = with_path_in_error(&options.file, || layout.build_sheet(csv.rows))?;
     let scored = with_path_in_error(&options.file, || scoring::score(&pipeline, &layout, &sheet))?;
     let labels = pipeline.model().classes();
     let write = |file: &mut dyn Write| {
-        output::write(file, text.delimiter, labels, &sheet, &scored, options.evasions)
+        output::write(file, csv.delimiter, labels, &sheet, &scored, options.evasions)
     };
     let Some(path) = &options.out else {
         return match write(&mut std::io::stdout().lock()) {
@@ -64,8 +64,8 @@ fn run(options: &ScoreArgs) -> Result<()> {
 }
 
 /// Loads the pipeline and the training file's column layout from a `fit_csv` folder. If `path` is a
-/// pipeline file, the layout is derived from its schema. A folder written by version 0.2 has no
-/// `pipeline.json`, so the pipeline is assembled from the other files.
+/// pipeline file, the layout is derived from its schema. A folder written by version 0.2 of this
+/// crate has no `pipeline.json`, so the pipeline is assembled from the other files.
 fn load(path: &Path) -> Result<(Pipeline, Layout)> {
     let read = |path: &Path| {
         read_to_string(path).map_err(|error| {
@@ -76,9 +76,9 @@ fn load(path: &Path) -> Result<(Pipeline, Layout)> {
         |path: &Path| with_path_in_error(path, || Ok(Pipeline::from_json(&read_to_string(path)?)?));
     if path.is_file() {
         let pipeline = parse(path)?;
-        let used = pipeline.schema().columns().iter().enumerate();
+        let schema_columns = pipeline.schema().columns().iter().enumerate();
         let columns =
-            Vec::from_iter(used.map(|(index, column)| ColumnPosition {
+            Vec::from_iter(schema_columns.map(|(index, column)| ColumnPosition {
                 name: column.name().into(),
                 place: index,
             }));
@@ -96,12 +96,12 @@ fn load(path: &Path) -> Result<(Pipeline, Layout)> {
         };
         return Ok((pipeline, layout));
     }
-    let columns = read(&path.join("columns.json"))?;
+    let layout_json = read(&path.join("columns.json"))?;
     let layout: Layout =
-        with_path_in_error(&path.join("columns.json"), || Ok(serde_json::from_str(&columns)?))?;
+        with_path_in_error(&path.join("columns.json"), || Ok(serde_json::from_str(&layout_json)?))?;
     if !layout.has_pipeline {
         return Ok((
-            Pipeline::from_folder(&columns, &read(&path.join("calibrated.json"))?)?,
+            Pipeline::from_folder(&layout_json, &read(&path.join("calibrated.json"))?)?,
             layout,
         ));
     }

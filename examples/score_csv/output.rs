@@ -10,6 +10,9 @@ use crate::tabular::{Sheet, fold_case, is_number};
 
 /// The number of `reason_*` columns, which hold the largest feature contributions.
 const N_REASONS: usize = 3;
+/// The first columns that are added to each row. `probability_low` and `probability_high` bound the
+/// probability under attack. No attack smaller than `radius` can change the prediction. No attack
+/// smaller than `reverse_radius` can have produced this row from one with a different prediction.
 const DECISION_COLUMNS: [&str; 6] = [
     "prediction",
     "probability",
@@ -93,6 +96,8 @@ fn io_error(error: csv::Error) -> Error {
 fn certificate_cells(decision: &Decision<String>) -> Option<[String; 4]> {
     let &Certificate { probability_range: [low, high], radius, reverse_radius, .. } =
         decision.certificate.as_ref()?;
+    // An attacker may have blanked a missing number, and the reverse radius is then 0. Leave its
+    // cell empty, because the true value is unknown.
     let is_blank = |kind| matches!(kind, NoteKind::MaybeBlanked | NoteKind::UnseenMissing);
     let is_unknown = reverse_radius == 0.0 && decision.notes.iter().any(|note| is_blank(note.kind));
     Some([
@@ -110,7 +115,7 @@ fn escape_formulas(cell: &str, delimiter: char) -> String {
     let is_separator =
         |character: char| SPREADSHEET_SEPARATORS.contains(&character) && character != delimiter;
     let mut rest = cell;
-    let guarded = |part: &str| {
+    let escape_part = |part: &str| {
         let is_padding = |character: char| {
             character.is_whitespace() || character.is_control() || character == '"'
         };
@@ -125,18 +130,19 @@ fn escape_formulas(cell: &str, delimiter: char) -> String {
             part.into()
         }
     };
-    cell.split_inclusive(is_separator).map(guarded).collect()
+    cell.split_inclusive(is_separator).map(escape_part).collect()
 }
 
 /// Formats `value` truncated towards zero to six significant digits, so that a radius is never
 /// overstated and a score keeps its sign.
 fn truncated(value: f64) -> String {
     let exact = format!("{:e}", value.abs());
-    let cut = exact
+    // `digits` is text such as `1.23456789`, and `.7` keeps its first seven characters.
+    let shortened = exact
         .split_once('e')
         .and_then(|(digits, exponent)| format!("{digits:.7}e{exponent}").parse().ok());
-    match cut.map_or(value, |cut: f64| cut.copysign(value)) {
-        cut if (1e-4..1e15).contains(&cut.abs()) || cut == 0.0 => cut.to_string(),
-        cut => format!("{cut:e}"),
+    match shortened.map_or(value, |magnitude: f64| magnitude.copysign(value)) {
+        number if (1e-4..1e15).contains(&number.abs()) || number == 0.0 => number.to_string(),
+        number => format!("{number:e}"),
     }
 }

@@ -21,8 +21,9 @@ pub struct ScoredRow {
     pub notes: Vec<String>,
 }
 
-/// Scores every row of `sheet`. Prints a warning for each kind of note, and the clean and robust
-/// errors of any labelled rows. Fails if no row can be scored.
+/// Scores every row of `sheet`, the parsed file. `layout` says where the training file had each
+/// column. Prints a warning for each kind of note, and the clean and robust errors of any labelled
+/// rows. Fails if no row can be scored.
 pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<ScoredRow>> {
     let (schema, model) = (pipeline.schema(), pipeline.model());
     let columns = &layout.locate_schema_columns(sheet, schema)?;
@@ -53,7 +54,8 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
     });
     let mut scored = Vec::from_iter(scored);
 
-    let (mut records, mut y) = (Vec::new(), Vec::new());
+    // Collect the rows that can be evaluated: those with a known label and a certificate.
+    let (mut labelled_rows, mut y) = (Vec::new(), Vec::new());
     if let Some(index) = layout.locate(sheet, layout.label)? {
         let known = Vec::from_iter(model.classes().iter().map(|label| schema.label_of(label)));
         let labels = sheet.labels(index, &known, schema);
@@ -62,7 +64,7 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
         {
             match (label, decision) {
                 (Some(label), Some(Decision { certificate: Some(_), .. })) => {
-                    records.push(row);
+                    labelled_rows.push(row);
                     y.extend(
                         known
                             .iter()
@@ -90,12 +92,18 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
             "warning: error rates are not reported, because they would not cover attacks that turn a number into a missing-value marker",
         );
     } else if !y.is_empty() {
-        let x = schema.encode(&columns.names, records.iter().map(|row| columns.cells(row)))?.x;
+        let x =
+            schema.encode(&columns.names, labelled_rows.iter().map(|row| columns.cells(row)))?.x;
         let mut evaluation = model.evaluate(&x, &y, pipeline.eps())?;
+        // Rows that share a `--group` value are correlated. The design effect, which is the number
+        // of rows that count as one independent sample, widens the confidence bounds to allow for
+        // that.
         match layout.group.map(|index| layout.locate(sheet, index)).transpose()? {
             Some(Some(index)) => {
-                let groups =
-                    group_numbers(records.iter().map(|row| row.cell(index)), schema.spelling());
+                let groups = group_numbers(
+                    labelled_rows.iter().map(|row| row.cell(index)),
+                    schema.spelling(),
+                );
                 evaluation = evaluation.with_design_effect(design_effect(&groups))?;
             }
             // Without the group column, assume the worst: that all rows form one group.
@@ -134,6 +142,8 @@ fn notes(
     }
     for note @ Note { column, cell, kind, .. } in &decision.notes {
         let problem = match kind {
+            // The cell violates the threat model's constraints, so the row has no certificate. This
+            // note goes first.
             NoteKind::OutOfRange { .. } | NoteKind::NotWhole | NoteKind::SecondLevel => {
                 notes.insert(0, format!("line {} ({column}): {cell} {kind}", row.line));
                 format!("{kind} and it gets no certified radius")

@@ -18,6 +18,7 @@ const CALIBRATED: &str = r#"{
         ] }
     }
 }"#;
+/// The model's `columns.json`, in the format of version 0.2, whose folders have no `pipeline.json`.
 const COLUMNS: &str = r#"{
     "model": "linear", "eps": 1.0, "names": ["income", "job", "ok"], "has_header": false, "label": 2, "missing": [""],
     "columns": [
@@ -31,6 +32,8 @@ fn score(text: &str) -> Result<Vec<String>> {
     score_with(CALIBRATED, text)
 }
 
+/// Like `score`, but with `calibrated` as the model's JSON. The folder also gets an invalid
+/// `pipeline.json`, which must be ignored.
 fn score_with(calibrated: &str, text: &str) -> Result<Vec<String>> {
     static RUNS: AtomicUsize = AtomicUsize::new(0);
     let name = format!("score_csv-{}-{}", std::process::id(), RUNS.fetch_add(1, Ordering::Relaxed));

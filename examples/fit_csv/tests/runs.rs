@@ -48,6 +48,8 @@ fn a_run_with_calibration_and_test_files_trains_on_every_row_and_escapes_html() 
     let write = |name: &str, amounts: std::ops::Range<usize>| {
         let row = |amount| {
             let kind = if amount > 60 { "<i>fraud" } else { "fine" };
+            // The length of the file's name is the fractional part, so that no two files share a
+            // row.
             format!("{amount}.{},<b>{},{kind}\n", name.len(), amount % 2)
         };
         let text = String::from_iter(amounts.map(row));
@@ -134,8 +136,8 @@ fn a_run_trains_for_the_named_positive_class() {
     std::fs::remove_dir_all(folder).unwrap();
 }
 
-/// Runs `fit_csv` and returns the HTML report. `files` holds the text of the training file, and
-/// optionally of a test file.
+/// Runs `fit_csv` in a temporary folder called after `name`, and returns the HTML report. `files`
+/// holds the text of the training file, and optionally of a test file.
 fn report_of(name: &str, files: &[String], flags: &str) -> Result<String> {
     let out = std::env::temp_dir().join(format!("fit_csv-{name}-{}", std::process::id()));
     std::fs::create_dir_all(&out)?;
@@ -152,6 +154,7 @@ fn report_of(name: &str, files: &[String], flags: &str) -> Result<String> {
 /// Returns a CSV file with `copies` rows for each customer, who has random features and a random
 /// label. `drift` times the row number is added to column `a`, so that the copies can differ.
 fn customers(ids: std::ops::Range<usize>, copies: usize, drift: f64) -> String {
+    // A simple hash of `seed` to a number between −1 and 1.
     let random = |seed: usize| (seed as f64 * 12.9898).sin() * 43758.5453 % 1.0;
     let row = |row: usize| {
         let id = ids.start + row % ids.len();
@@ -182,6 +185,7 @@ fn test_rows_that_repeat_training_rows_are_counted_and_excluded_from_bounds() {
     let files = [customers(0..100, 1, 0.0), customers(60..200, 1, 0.0)];
     let training =
         read(&files[0], "--ignore id").unwrap().split(0).unwrap().into_iter().next().unwrap();
+    // Customers from 60 on are in both files, and customer 60 is on line 62 of the training file.
     let n_seen = (0..training.y.len()).filter(|&row| training.row(row).line >= 62).count();
     let page = report_of("repeats", &files, "--ignore id --eps 0.01").unwrap();
     assert!(page.contains(&format!("{n_seen} of its 140 rows repeat a training row")), "{page}");

@@ -1,4 +1,6 @@
 //! Builds the threat model from the command-line flags, and describes it for the report.
+//!
+//! `Word` is the type of class labels that are read as text.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,12 +19,13 @@ const MAX_LISTED_COLUMNS: usize = 12;
 
 /// The attacker that the model is trained and evaluated against.
 pub struct Attacker {
-    /// The attack budget ε: the largest norm of a perturbation.
+    /// The attack size ε: the largest norm of a perturbation.
     pub eps: f64,
     pub norm: Lp,
-    /// The norm and the per-column constraints. The class budgets are not included.
+    /// The norm and the per-column constraints, without the class budgets below.
     pub threat: Threat,
-    /// The multiple of ε for each label whose multiple is not 1. A label with 0 is never attacked.
+    /// The class budgets: the multiple of ε with which each label's rows are attacked. A label with
+    /// 0 is never attacked, and labels with the default of 1 are left out.
     pub budgets: BTreeMap<Word, f64>,
     /// What the attacker can do to each column, in plain words.
     pub description: String,
@@ -32,21 +35,24 @@ pub struct Attacker {
 }
 
 impl Attacker {
-    /// Builds the attacker from `options`. `--standardise` uses the standard deviations of
-    /// `dataset`, and `others` are further datasets that will be attacked. It is an error if an
-    /// attack on any of them could turn a number into a missing-value marker, such as −1.
+    /// Builds the attacker from `options`, for the class `labels`. `default_norm` applies if
+    /// `--norm` is not given.
+    ///
+    /// `--standardise` uses the standard deviations of `dataset`, and `others` are further datasets
+    /// that will be attacked. It is an error if an attack on any of these datasets could turn a
+    /// number into a missing-value marker, such as −1.
     pub fn new(
         schema: &Schema,
         (dataset, others): (&Dataset, &[&Dataset]),
         labels: &[Word],
-        usual_norm: Lp,
+        default_norm: Lp,
         options: &AttackerOptions,
     ) -> Result<Self> {
-        let (eps, norm) = (options.eps, options.norm.unwrap_or(usual_norm));
+        let (eps, norm) = (options.eps, options.norm.unwrap_or(default_norm));
         if !(0.0..f64::INFINITY).contains(&eps) {
             return Err("--eps must be finite and at least 0".into());
         }
-        if labels.len() > 2 && !options.budget.is_empty() {
+        if labels.len() > 2 && !options.class_budgets.is_empty() {
             return Err(
                 format!("--budget needs two classes, but there are {}", labels.len()).into()
             );
@@ -55,15 +61,16 @@ impl Attacker {
             |text: &str| parse_positive(text).or(text.parse().ok().filter(|&value| value == 0.0));
         let mut budgets = parse_label_values(
             "--budget",
-            &options.budget,
+            &options.class_budgets,
             "LABEL=SHARE, as in ham=0",
             labels,
             parse_budget,
         )?;
         budgets.retain(|_, budget| *budget != 1.0);
 
-        // The default cost of a category switch is capped by the smallest non-zero class budget, so
-        // that every attacked class can afford a switch.
+        // The default cost of switching a category is capped by the smallest attack size of any
+        // attacked class, so that every such class can afford a switch. `next_down` keeps the cap
+        // within that size even if the product was rounded up.
         let sizes = budgets
             .values()
             .filter(|&&budget| budget > 0.0)
@@ -72,6 +79,8 @@ impl Attacker {
         let threat =
             apply_flags(NamedThreat::new(schema, &dataset.x, norm, min_size)?, dataset, options)?;
 
+        // The largest attack size of any class. Unless both classes are in `budgets`, some class
+        // has the default budget of 1.
         let default_budget = if budgets.len() < 2 { 1.0 } else { 0.0 };
         let max_size = eps * budgets.values().copied().fold(default_budget, f64::max);
         for dataset in others.iter().chain([&dataset]) {
@@ -99,12 +108,14 @@ impl Attacker {
         format!("ε = {} ({} norm)", self.eps, self.norm)
     }
 
-    /// Fails if `--budget` exempts only the `positive` label from attack. Training for a
-    /// false-positive rate defends only against attacks on that label, which `flag` selects.
+    /// Fails if `--budget` exempts the `positive` label from attack, but not the other label.
+    /// Training for a false-positive rate defends only against attacks on the positive label, so it
+    /// would then defend against nothing. `flag` is the command-line flag that selects the positive
+    /// label.
     pub fn check_is_attacked(&self, positive: &Word, flag: &str) -> Result<()> {
-        let spared =
+        let exempt =
             Vec::from_iter(self.budgets.keys().filter(|&label| self.budgets[label] == 0.0));
-        if spared == [positive] {
+        if exempt == [positive] {
             return Err(format!("--false-positive-rate defends against attacks on rows of {positive:?}, but --budget exempts those rows; name the attacked label with {flag}").into());
         }
         Ok(())
@@ -191,8 +202,8 @@ fn apply_flags<'a>(
     options: &AttackerOptions,
 ) -> Result<NamedThreat<'a>> {
     let schema_name = |index| columns.name_of(index);
-    // Only exact names conflict. A pattern in one list may overlap the other list, which is how
-    // users make an exception.
+    // A column that is named in both `--frozen` and `--movable` is an error. Patterns are not
+    // checked, so that `--movable 'job_*' --frozen job_cook` can make an exception.
     let named = |flag, list: &[String]| {
         BTreeSet::from_iter(list.iter().filter_map(|name| find_column(sheet, flag, name).ok()))
     };
@@ -212,14 +223,14 @@ fn apply_flags<'a>(
     if options.standardise {
         threat = threat.standardise();
     }
-    let mut values = BTreeMap::new();
-    // Calls `$setter` on each column that `$name` matches. Giving a column two different values
-    // with one flag is an error.
+    let mut earlier_values = BTreeMap::new();
+    // `set!("--scale", scale(name, unit))` calls `threat.scale([column], unit)` for each column
+    // that `name` matches. It is an error if one flag gives a column two different values.
     macro_rules! set {
         ($flag:literal, $setter:ident($name:expr $(, $value:expr)*)) => {
             for index in find_columns(sheet, $flag, &[$name.to_string()])? {
                 let (name, value) = (&sheet.names[index], Vec::<f64>::from([$($value),*]));
-                if values.insert(($flag, index), value.clone()).is_some_and(|earlier| earlier != value) {
+                if earlier_values.insert(($flag, index), value.clone()).is_some_and(|earlier| earlier != value) {
                     return Err(format!("{}: {name} is given two different values", $flag).into());
                 }
                 let unused = || format!("{}: the model does not use {name}", $flag);

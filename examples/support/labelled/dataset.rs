@@ -1,5 +1,7 @@
-//! Encodes a labelled sheet of text as a numeric dataset, and learns the schema (the column types
-//! and categories) that defines the encoding.
+//! Encodes a labelled sheet (the column names and rows of a CSV file, as text) as a numeric
+//! dataset, and learns the schema (the column types and categories) that defines the encoding.
+//!
+//! `Word` is the type of class labels that are read as text.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -50,11 +52,11 @@ pub fn learn_schema(
     columns: &SelectedColumns,
     label: usize,
 ) -> Result<(Schema, SelectedColumns)> {
-    sheet.check_rows_reach(columns.indices.iter().copied().max().unwrap_or(0))?;
-    let label =
+    sheet.check_rows_have_column(columns.indices.iter().copied().max().unwrap_or(0))?;
+    let label_name =
         &columns.names[columns.indices.iter().position(|&index| index == label).unwrap_or(0)];
     let records = sheet.rows.iter().map(|row| columns.cells(row));
-    let schema = builder.learn(&columns.names, records, label).map_err(|error| match error {
+    let schema = builder.learn(&columns.names, records, label_name).map_err(|error| match error {
         Error::Cell { row: Some(row), .. } => format!(
             "{}; fix the cell, list it under --missing, or list the column under --categories or --ignore",
             sheet.describe_error(error, columns, &sheet.rows[row])
@@ -65,9 +67,9 @@ pub fn learn_schema(
         }
         error => error.to_string(),
     })?;
-    let indices =
+    let index_by_name =
         BTreeMap::from_iter(columns.names.iter().map(String::as_str).zip(&columns.indices));
-    let indices = schema.columns().iter().map(|column| *indices[column.name()]).collect();
+    let indices = schema.columns().iter().map(|column| *index_by_name[column.name()]).collect();
     let used = SelectedColumns::from_schema(&schema, indices);
     Ok((schema, used))
 }
@@ -82,7 +84,7 @@ impl Dataset {
         schema: &Schema,
         y: Array1<Word>,
     ) -> Result<(Self, Vec<(usize, Note)>)> {
-        sheet.check_rows_reach(columns.indices.iter().copied().max().unwrap_or(0))?;
+        sheet.check_rows_have_column(columns.indices.iter().copied().max().unwrap_or(0))?;
         let records = sheet.rows.iter().map(|row| columns.cells(row));
         let encoded = schema.encode(&columns.names, records).map_err(|error| match error {
             Error::Cell { row: Some(row), .. } => {

@@ -1,5 +1,9 @@
 //! The command-line options for reading a labelled file and for the attacker, and helpers that
 //! parse their values.
+//!
+//! A `Sheet` holds a CSV file's column names and rows, as text. A `Spelling` says how the file
+//! writes numbers and missing values. A `Word` is a label or category as text, compared without
+//! regard to letter case.
 
 use std::collections::BTreeMap;
 
@@ -36,11 +40,11 @@ pub struct TableOptions {
     /// feature.
     #[arg(long, value_name = "COLUMN")]
     pub group: Option<String>,
-    /// Whether spellings such as Spam and spam are the same category or label [default: a rare
-    /// variant is merged, and two common ones are an error; an audit matches the model's category
-    /// names exactly].
-    #[arg(long, value_enum)]
-    pub spellings: Option<Spellings>,
+    /// Whether case variants such as Spam and spam are the same category or label. By default,
+    /// training merges a rare variant into the common one, and refuses two common variants. An
+    /// audit matches the model's category names exactly by default.
+    #[arg(long = "spellings", value_name = "SPELLINGS", value_enum)]
+    pub variant_policy: Option<VariantPolicy>,
     /// Extra values that mean "missing", besides ?, NA, N/A, #N/A, NaN, null and an empty cell.
     #[arg(long, value_name = "CELLS", value_delimiter = ',', allow_hyphen_values = true)]
     pub missing: Vec<String>,
@@ -50,8 +54,9 @@ pub struct TableOptions {
     pub not_missing: Vec<String>,
 }
 
+/// The values of `--spellings`: how to treat variants such as `Spam` and `spam`.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Spellings {
+pub enum VariantPolicy {
     /// Letter case, Unicode form and a final full stop make no difference.
     Merge,
     /// Each spelling is a separate value.
@@ -67,9 +72,11 @@ impl TableOptions {
         dialect: &Dialect,
     ) -> Result<SchemaBuilder> {
         let mut builder = Schema::builder().spelling(self.spelling(dialect));
-        if let Some(spellings) = self.spellings {
-            builder = builder.merge_spellings(spellings == Spellings::Merge);
+        if let Some(policy) = self.variant_policy {
+            builder = builder.merge_spellings(policy == VariantPolicy::Merge);
         }
+        // In one `--one-hot` list, each pattern is a feature of its own, and the plain names
+        // together are one more feature.
         for list in &self.one_hot {
             let (patterns, names): (Vec<_>, Vec<_>) =
                 list.split(',').map(String::from).partition(|name| name.trim().ends_with('*'));
@@ -90,9 +97,10 @@ impl TableOptions {
     /// Converts a `cell` to a label according to `--spellings`, for use before a schema exists.
     pub fn label_of(&self, cell: &str, spelling: &Spelling) -> Word {
         let word = spelling.word(cell);
-        if self.spellings == Some(Spellings::Distinct) { Word::exact(word) } else { word }
+        if self.variant_policy == Some(VariantPolicy::Distinct) { Word::exact(word) } else { word }
     }
 
+    /// Returns how the file writes missing values and the decimal mark, according to the flags.
     pub fn spelling(&self, dialect: &Dialect) -> Spelling {
         let spelling = Spelling::default().missing(&self.missing).not_missing(&self.not_missing);
         spelling.decimal_comma(dialect.decimal_comma)
@@ -103,7 +111,7 @@ impl TableOptions {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Attacker")]
 pub struct AttackerOptions {
-    /// The attack budget ε: the largest change to a row, measured by --norm. It is in the columns'
+    /// The attack size ε: the largest change to a row, measured by --norm. It is in the columns'
     /// own units, unless --standardise or --scale is given.
     #[arg(long)]
     pub eps: f64,
@@ -141,10 +149,10 @@ pub struct AttackerOptions {
     /// one [default: 1, or --eps if that is less].
     #[arg(long, value_name = "[COLUMN=]COST", value_delimiter = ',')]
     pub switch_cost: Vec<String>,
-    /// The multiple of --eps for rows with this true label, for two classes only. With legit=0,
-    /// legit rows are never attacked [default: 1].
-    #[arg(long, value_name = "LABEL=SHARE", allow_hyphen_values = true)]
-    pub budget: Vec<String>,
+    /// The class budget: rows with this true label are attacked with this multiple of --eps. With
+    /// legit=0, legit rows are never attacked. For two classes only [default: 1].
+    #[arg(long = "budget", value_name = "LABEL=MULTIPLE", allow_hyphen_values = true)]
+    pub class_budgets: Vec<String>,
 }
 
 /// Returns the index of the column that `wanted` gives by name or by number (counted from 1).
@@ -168,9 +176,9 @@ pub fn find_column(sheet: &Sheet, flag: &str, wanted: &str) -> Result<usize> {
 pub fn find_columns(sheet: &Sheet, flag: &str, wanted: &[String]) -> Result<Vec<usize>> {
     let mut indices = Vec::new();
     for name in wanted {
-        let start = name.trim().strip_suffix('*').map(fold_case);
+        let prefix = name.trim().strip_suffix('*').map(fold_case);
         let matches = |&index: &usize| {
-            start.as_ref().is_some_and(|start| fold_case(&sheet.names[index]).starts_with(start))
+            prefix.as_ref().is_some_and(|prefix| fold_case(&sheet.names[index]).starts_with(prefix))
         };
         let matching = Vec::from_iter((0..sheet.names.len()).filter(matches));
         match find_column(sheet, flag, name) {
@@ -195,13 +203,15 @@ pub fn parse_fraction(text: &str) -> std::result::Result<f64, &'static str> {
 /// Returns the index in `labels` of the label `wanted`. Errors name the command-line `flag`.
 pub fn find_class(labels: &[Word], flag: &str, wanted: &str) -> Result<usize> {
     let value = |text: &str| text.trim().parse::<f64>().ok();
-    let matches = |is_wanted: &dyn Fn(&Word) -> bool| {
+    let unique_match = |is_wanted: &dyn Fn(&Word) -> bool| {
         let found = Vec::from_iter((0..labels.len()).filter(|&class| is_wanted(&labels[class])));
         if let [only] = *found { Some(only) } else { None }
     };
     // Fall back on numeric equality, so that `1` matches a label that NumPy wrote as `1.0e+00`.
-    let class = matches(&|known| *known == Word::from(wanted.trim())).or_else(|| {
-        matches(&|known| value(wanted).is_some_and(|number| value(known.as_str()) == Some(number)))
+    let class = unique_match(&|known| *known == Word::from(wanted.trim())).or_else(|| {
+        unique_match(&|known| {
+            value(wanted).is_some_and(|number| value(known.as_str()) == Some(number))
+        })
     });
     let none = if labels.len() == 2 { "neither" } else { "none" };
     Ok(class.ok_or(format!("{flag}: {wanted:?} is {none} of the labels {labels:?}"))?)
@@ -227,7 +237,8 @@ pub fn parse_label_values(
     Ok(values)
 }
 
-/// Splits `NAME=VALUE` at its last `=`, so the name may contain one, and parses the value.
+/// Parses a `setting` of the form `NAME=VALUE`. It is split at its last `=`, so the name may
+/// contain one. Errors name the command-line `flag` and the expected `form`.
 pub fn parse_assignment<'a, T>(
     flag: &str,
     setting: &'a str,

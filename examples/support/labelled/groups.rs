@@ -1,6 +1,8 @@
 //! Finds groups of rows that are not independent: duplicates, and rows with the same `--group`
 //! value. A group that spans the training and test sets leaks information and makes the test error
 //! optimistic.
+//!
+//! A `Spelling` says how the file writes numbers and missing values.
 
 use std::collections::HashSet;
 
@@ -38,26 +40,30 @@ pub struct TrainingOverlap {
 }
 
 impl TrainingOverlap {
+    /// Compares `dataset` with the datasets that the model was `fitted_on`.
     pub fn new(dataset: &Dataset, fitted_on: &[&Dataset], spelling: &Spelling) -> Result<Self> {
         let groups = including_duplicates(&[fitted_on, &[dataset]].concat(), spelling)?;
-        let (n_rows, n_earlier) = (dataset.y.len(), groups.len() - dataset.y.len());
+        let (n_rows, n_fitted) = (dataset.y.len(), groups.len() - dataset.y.len());
+        // A group's number is the index of its first row, and the fitted rows come first. So a
+        // group has no fitted row exactly if its number is at least `n_fitted`.
         let unseen_rows =
-            Vec::from_iter((0..n_rows).filter(|row| groups[n_earlier + row] >= n_earlier));
+            Vec::from_iter((0..n_rows).filter(|row| groups[n_fitted + row] >= n_fitted));
 
         // Rows are compared by their bits. Adding 0 turns −0 into 0.
         let bits = |row: ArrayView1<'_, f64>| {
             Vec::from_iter(row.iter().map(|value| (value + 0.0).to_bits()))
         };
         let mut unmatched = HashSet::<_>::from_iter(dataset.x.outer_iter().map(bits));
-        for row in fitted_on.iter().flat_map(|earlier| earlier.x.outer_iter()) {
+        for row in fitted_on.iter().flat_map(|fitted| fitted.x.outer_iter()) {
             unmatched.remove(&bits(row));
         }
         let n_equal = dataset.x.outer_iter().filter(|&row| !unmatched.contains(&bits(row))).count();
 
         let (path, n_seen) = (dataset.path.display(), n_rows - unseen_rows.len());
         let repeats = format!("{path}: {n_equal} of its {n_rows} rows repeat a training row");
-        // `n_equal` rows are identical to a training row, and `n_seen` share a group with one. The
-        // counts differ because `row_groups` does not group rows that are equal by chance.
+        // `n_equal` rows have the same features as a training row, and `n_seen` share a group with
+        // one. The counts can differ: `--group` joins unequal rows, and equal rows are not grouped
+        // if chance explains them, as in a table of a few binary columns.
         let warning = match (n_equal, n_seen) {
             (0, 0) => None,
             (_, 0) => {

@@ -1,4 +1,6 @@
 //! Finds the header of a labelled CSV file, or applies `--header` and `--names`.
+//!
+//! A `Spelling` says how the file writes numbers and missing values.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +9,8 @@ use robust_linear::pipeline::Spelling;
 use super::flags::TableOptions;
 use crate::tabular::{Result, Row, Sheet, has_same_names, header_key, is_number, print_stderr};
 
-/// Splits `rows` into column names and data. Returns the sheet, and whether the file has a header.
+/// Splits `rows` into column names and data rows. Returns them as a `Sheet`, and whether the file
+/// has a header.
 pub fn build_sheet(
     rows: Vec<Row>,
     options: &TableOptions,
@@ -48,8 +51,8 @@ fn without_header(rows: Vec<Row>, names: &[String], spelling: &Spelling) -> Resu
     Sheet::new(names.iter().map(|name| name.trim().replace(char::is_control, " ")).collect(), rows)
 }
 
-/// Returns the index of the header: the first row with at least the most common number of non-empty
-/// cells, which skips any title lines. Fails if that row looks like data.
+/// Returns the index of the header, which is the first row that has at least as many non-empty
+/// cells as a typical row. Title lines above it have fewer. Fails if that row looks like data.
 fn find_header(rows: &[Row], spelling: &Spelling) -> Result<usize> {
     let mut counts = BTreeMap::new();
     rows.iter().for_each(|row| *counts.entry(row.non_empty_columns().count()).or_insert(0) += 1);

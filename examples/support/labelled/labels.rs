@@ -1,4 +1,8 @@
 //! Chooses the label column of a CSV file, and reads its classes.
+//!
+//! A `Sheet` holds a CSV file's column names and rows, as text. A `Spelling` says how the file
+//! writes numbers and missing values. A `Word` is a label or category as text, compared without
+//! regard to letter case.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -25,23 +29,26 @@ pub fn rows_by_value(sheet: &Sheet, column: usize, spelling: &Spelling) -> RowsB
 }
 
 /// Guesses the label column among `candidates`: the last column if it looks like class labels, or
-/// else the only text column. Fails if there is no good guess, or if a different column is named
-/// `label` or `target`.
+/// else the only text column. A sole text column with two values is also preferred to a last column
+/// with more than two.
+///
+/// Fails if there is no good guess, or if a different column is named `label` or `target`.
 pub fn choose_column(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -> Result<usize> {
     let &last =
         candidates.last().ok_or("no column is left that has values and is not under --ignore")?;
     let is_text = |&column: &usize| {
-        let is_word = |row: &&Row| spelling.number(row.cell(column)).is_none();
-        2 * sheet.rows.iter().filter(is_word).count() > sheet.rows.len()
+        let is_not_number = |row: &&Row| spelling.number(row.cell(column)).is_none();
+        2 * sheet.rows.iter().filter(is_not_number).count() > sheet.rows.len()
     };
     let classes = |column| rows_by_value(sheet, column, spelling);
-    let repeats = |classes: &RowsByLabel| (2..=sheet.rows.len() / 2).contains(&classes.len());
+    // Class labels take at least two values, and have at least two rows per value on average.
+    let has_repeated_values =
+        |classes: &RowsByLabel| (2..=sheet.rows.len() / 2).contains(&classes.len());
     let text_columns: Vec<usize> = candidates.iter().copied().filter(is_text).collect();
 
     let last_classes = classes(last);
     let is_measurement = !text_columns.contains(&last) && last_classes.len() > MAX_NUMERIC_CLASSES;
-    let can_be_label = repeats(&last_classes) && !is_measurement;
-    // A text column with two values is a likelier label than a last column with more than two.
+    let can_be_label = has_repeated_values(&last_classes) && !is_measurement;
     let is_better =
         |column| !can_be_label || (last_classes.len() > 2 && classes(column).len() == 2);
     let is_named_label =
@@ -81,11 +88,13 @@ pub fn read_classes(
     flags: &TableOptions,
     spelling: &Spelling,
 ) -> Result<RowsByLabel> {
-    sheet.check_rows_reach(column)?;
+    sheet.check_rows_have_column(column)?;
     let word = |row: usize| flags.label_of(sheet.rows[row].cell(column), spelling);
     let mut classes = RowsByLabel::new();
     (0..sheet.rows.len()).for_each(|row| classes.entry(word(row)).or_default().push(row));
     let respelled = |rows: Vec<usize>| {
+        // Maps each spelling to its count and its first row. `Reverse` gives a tie to the earlier
+        // row.
         let mut counts = BTreeMap::new();
         for &row in &rows {
             counts.entry(sheet.rows[row].cell(column)).or_insert((0, Reverse(row))).0 += 1;
@@ -96,7 +105,7 @@ pub fn read_classes(
     let classes = RowsByLabel::from_iter(classes.into_values().map(respelled));
     for (label, rows) in &classes {
         // With two classes, a numeric label such as −1 is a real label even if `--missing` lists
-        // it. That marker is meant for the feature columns.
+        // it, because `--missing -1` is then meant for the feature columns.
         let is_numeric_label = classes.len() <= 2 && spelling.number(label.as_str()).is_some();
         let is_missing =
             label.as_str().is_empty() || (spelling.is_missing(label.as_str()) && !is_numeric_label);

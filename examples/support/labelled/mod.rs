@@ -12,6 +12,6 @@ pub use attacker::Attacker;
 pub use dataset::{Dataset, learn_schema, select_columns};
 #[allow(unused_imports, reason = "no example uses them all")]
 pub use flags::{
-    AttackerOptions, Spellings, TableOptions, find_class, find_column, find_columns,
+    AttackerOptions, TableOptions, VariantPolicy, find_class, find_column, find_columns,
     parse_fraction, parse_label_values, parse_positive,
 };

@@ -1,4 +1,8 @@
-//! The report's table of clean and robust errors on the test set, with confidence bounds.
+//! The report's table of errors on the test set, with confidence bounds. The clean error is
+//! measured without attack. The robust error also counts every row that is not proven safe from
+//! attack.
+//!
+//! `Word` is the type of class labels that are read as text.
 
 use robust_linear::pipeline::{Schema, Word};
 use robust_linear::{Classifier, ErrorCounts, Evaluation};
@@ -17,8 +21,10 @@ pub struct TestErrors {
 }
 
 impl TestErrors {
-    /// Takes the evaluation on `all` rows of `test`, and evaluates `model` again on the
-    /// `unseen_rows` if they are fewer. The bounds are widened for the groups of `--group`.
+    /// Builds the errors from `all`, the evaluation of `model` on all of `test`. `unseen_rows` are
+    /// the indices of the test rows not seen in training, which are evaluated separately unless
+    /// they are the whole set. Their confidence bounds are widened to allow for correlated rows
+    /// that share a `--group` value.
     pub fn new(
         (model, eps): (&impl Classifier<f64, Word>, f64),
         all: Evaluation,
@@ -28,13 +34,13 @@ impl TestErrors {
         if unseen_rows.is_empty() {
             return Ok(Self { all, unseen: None });
         }
-        let new = test.select(unseen_rows);
+        let unseen_set = test.select(unseen_rows);
         let unseen = match unseen_rows.len() == test.y.len() {
             true => all.clone(),
-            false => new.apply(schema, |x, y| model.evaluate(x, y, eps))?,
+            false => unseen_set.apply(schema, |x, y| model.evaluate(x, y, eps))?,
         };
         let unseen = unseen.with_design_effect(design_effect(&groups::from_group_column(
-            &[&new],
+            &[&unseen_set],
             schema.spelling(),
         )))?;
         Ok(Self { all, unseen: Some(unseen) })
@@ -55,6 +61,7 @@ impl Report {
         let n_unseen = unseen.as_ref().map_or(0, |evaluation| evaluation.overall().rows());
         let has_seen_rows = n_unseen < all.overall().rows();
         if has_seen_rows {
+            // Leave out the fifth column, because the bound is not valid for rows seen in training.
             self.print("");
             self.table(&heading[..4], table_rows(all, labels, 4));
             self.print("");

@@ -1,5 +1,7 @@
 //! The report's example evasions (adversarial examples): the smallest changes found that flip the
 //! predictions of some test rows, shown as edits to the cells of the CSV file.
+//!
+//! `Word` is the type of class labels that are read as text.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +14,8 @@ use crate::tabular::Result;
 const MAX_LISTED_CHANGES: usize = 8;
 /// A changed number with more characters than this is rounded for display.
 const MAX_UNROUNDED_LENGTH: usize = 9;
-/// An upper bound on the factor by which that rounding enlarges a change.
+/// An upper bound on the factor by which `round_outwards` enlarges a change. It adds at most two
+/// units of the change's fourth significant digit, which is at most 0.2%.
 const MAX_ROUNDING_GROWTH: f64 = 1.002;
 
 impl RadiusSample<'_> {
@@ -20,17 +23,20 @@ impl RadiusSample<'_> {
     /// Rows that can be evaded within ε come first. If there are too few, robust rows show what a
     /// larger attack would do.
     pub fn evasions(&self, count: usize) -> Result<String> {
-        // Sort by robustness, then by rank within the class, then with the last class first.
+        // Sort keys: rows that can be evaded within ε come first. Among those, and then among the
+        // robust rows, take the first row of each class, then the second of each, and so on. Each
+        // such round starts with the last class.
         let mut ranked = Vec::new();
         for (class, rows) in self.rows_by_class.iter().enumerate() {
-            let mut seen = [0, 0];
+            // The numbers of this class's non-robust and robust rows so far.
+            let mut counts = [0, 0];
             for &row in rows {
                 let Some(radius) = self.radii[row].filter(|radius| radius.is_finite()) else {
                     continue;
                 };
                 let is_robust = radius > self.pipeline.eps();
-                seen[usize::from(is_robust)] += 1;
-                ranked.push((is_robust, seen[usize::from(is_robust)], usize::MAX - class, row));
+                counts[usize::from(is_robust)] += 1;
+                ranked.push((is_robust, counts[usize::from(is_robust)], usize::MAX - class, row));
             }
         }
         ranked.sort_unstable();
@@ -62,7 +68,8 @@ impl RadiusSample<'_> {
     }
 
     /// Returns the label predicted for `row` after its evasion, and the changes that make up the
-    /// evasion. The new values are rounded if the rounded evasion still works.
+    /// evasion, or `None` if no evasion is found. The new values are rounded if the rounded evasion
+    /// still works.
     fn evasion(&self, row: usize) -> Result<Option<(Word, Vec<Change>)>> {
         let (columns, cells) = (&self.dataset.columns, self.dataset.row(row));
         let decide = |changes: &[Change]| {
@@ -77,10 +84,12 @@ impl RadiusSample<'_> {
         // Rounding enlarges the changes, and must not push an evasion that is within ε beyond ε.
         let (radius, eps) = (self.radii[row].unwrap_or_default(), self.pipeline.eps());
         let has_room = radius > eps || radius * MAX_ROUNDING_GROWTH <= eps;
-        let short =
+        let rounded_changes =
             has_room.then(|| exact.iter().map(|change| self.round_outwards(change)).collect());
-        for changes in short.into_iter().chain([exact]) {
+        for changes in rounded_changes.into_iter().chain([exact]) {
             let decision = decide(&changes)?;
+            // A changed row has a certificate only if it still satisfies the threat model's
+            // constraints.
             if decision.label != self.dataset.y[row] && decision.certificate.is_some() {
                 return Ok(Some((decision.label, changes)));
             }
@@ -88,9 +97,8 @@ impl RadiusSample<'_> {
         Ok(None)
     }
 
-    /// Rounds the new value of `change` away from the old value, at the fourth significant digit of
-    /// their difference. An exact evasion ends only just past the decision boundary, so a margin of
-    /// up to one such digit is added first, to keep the value past the boundary as an `f32` too.
+    /// Shortens a long, non-integer new value of `change`, by rounding it away from the old value
+    /// at the fourth significant digit of their difference. Other changes are returned as they are.
     fn round_outwards(&self, change: &Change) -> Change {
         let (spelling, mut change) = (self.pipeline.schema().spelling(), change.clone());
         if let (Some(from), Some(to)) = (spelling.number(&change.from), spelling.number(&change.to))
@@ -99,10 +107,14 @@ impl RadiusSample<'_> {
         {
             let exponent = (to - from).abs().log10().floor() - 3.0;
             let unit = 10_f64.powf(exponent);
+            // An exact evasion ends only just past the decision boundary. Move on by the precision
+            // of an `f32`, but at most one `unit`, so that the value is past the boundary as an
+            // `f32` too.
             let to = to + (to.abs() * f64::from(f32::EPSILON)).min(unit).copysign(to - from);
-            let further = if to > from { (to / unit).ceil() } else { (to / unit).floor() } * unit;
-            let digits = (further.abs().log10().floor() - exponent).clamp(0.0, 16.0) as usize;
-            let short: f64 = format!("{further:.digits$e}").parse().unwrap_or(to);
+            let outward = if to > from { (to / unit).ceil() } else { (to / unit).floor() } * unit;
+            // Drop the digits below `unit`, which are only floating-point noise.
+            let digits = (outward.abs().log10().floor() - exponent).clamp(0.0, 16.0) as usize;
+            let short: f64 = format!("{outward:.digits$e}").parse().unwrap_or(to);
             let decimal_mark = if spelling.number("0,5").is_some() { "," } else { "." };
             change.to = format!("{short:?}").trim_end_matches(".0").replace('.', decimal_mark);
         }

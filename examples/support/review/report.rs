@@ -9,8 +9,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use crate::plot::{self, Panel};
 use crate::tabular::{Result, methods_to_flags, print_stderr};
 
-/// Forbids scripts and external resources, as a second defence: the templates already escape all
-/// text.
+/// Forbids scripts and external resources in the HTML page. This is a second defence against HTML
+/// in a data file, since the templates already escape all text.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 /// Definitions of the terms that the summary uses, shown directly below it.
@@ -59,10 +59,10 @@ impl Report {
         self.body.push(html! { h2 { (title) } });
     }
 
-    /// Prints a line to the terminal only. Write errors are ignored, so that a closed pipe does not
-    /// stop the program before it saves its files.
+    /// Prints a line to the terminal only, unless the current section is HTML-only. Write errors
+    /// are ignored, so that a closed pipe does not stop the program before it saves its files.
     pub fn print(&self, text: &str) {
-        // The test harness does not capture direct writes to stdout, so tests print nothing.
+        // Print nothing in tests, because the test harness would not capture this direct write.
         if self.is_printed && !cfg!(test) {
             _ = writeln!(std::io::stdout(), "{text}");
         }

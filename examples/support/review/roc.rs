@@ -1,5 +1,8 @@
-//! The report's ROC analysis of a two-class model: AUC and recall at fixed false-positive rates,
-//! without attack and certified under attack.
+//! The report's ROC analysis of a two-class model: AUC and recall at fixed false-positive rates.
+//! Each is given without attack, and as a certified lower bound when the positive rows are
+//! attacked.
+//!
+//! `Word` is the type of class labels that are read as text.
 
 use robust_linear::pipeline::Word;
 use robust_linear::{Classifier, RocCurve};
@@ -39,8 +42,9 @@ impl RocAnalysis {
     }
 
     /// Adds the AUC, the recall at several false-positive rates, and the curves to `report`. The
-    /// rates are `target_rate` and each standard rate that allows at least one false positive.
-    /// `flag` is the command-line flag that selects the positive label.
+    /// rates are `target_rate`, if given, and each standard rate at which the test set has room for
+    /// at least one false positive. `flag` is the command-line flag that selects the positive
+    /// label.
     pub fn show(&self, report: &mut Report, target_rate: Option<f64>, flag: &str) -> Result<()> {
         let standard =
             STANDARD_RATES.into_iter().filter(|rate| rate * self.n_negative as f64 >= 1.0);
@@ -88,14 +92,16 @@ impl RocAnalysis {
         let min_rate = (self.n_negative as f64).recip().min(0.01);
         let (mut full_range, mut low_rates) = (Vec::new(), Vec::new());
         for (name, curve) in self.named_curves() {
-            let at = |rates: &mut dyn Iterator<Item = f64>| -> Result<Series> {
+            let series_at = |rates: &mut dyn Iterator<Item = f64>| -> Result<Series> {
+                // A point is `(x, y, error bar)`.
                 let points = rates.map(|rate| Ok((rate, curve.recall_at(rate)?, 0.0)));
                 let points = points.collect::<Result<_>>()?;
                 Ok(Series { name: name.into(), points, reference: None })
             };
-            let steps = (0..=255).map(|step| f64::from(step) / 255.0);
-            full_range.push(at(&mut steps.clone())?);
-            low_rates.push(at(&mut steps.rev().map(|power| min_rate.powf(power)))?);
+            // Rates evenly spaced from 0 to 1, and log-spaced from `min_rate` to 1.
+            let unit_grid = (0..=255).map(|step| f64::from(step) / 255.0);
+            full_range.push(series_at(&mut unit_grid.clone())?);
+            low_rates.push(series_at(&mut unit_grid.rev().map(|power| min_rate.powf(power)))?);
         }
         let panel = |title: String, is_logarithmic, series| Panel {
             title,

@@ -1,5 +1,7 @@
 //! The certified radii of a sample of test rows, from which the report plots robust error against
 //! ε. A row's certified radius is the ε below which no attack can change its prediction.
+//!
+//! `Word` is the type of class labels that are read as text.
 
 use robust_linear::Lp;
 use robust_linear::pipeline::{Pipeline, Word};
@@ -10,9 +12,12 @@ use crate::tabular::Result;
 
 /// Class labels are cut to this many characters, to fit the plot's legend.
 const MAX_LEGEND_LENGTH: usize = 14;
+/// The number of equal steps into which a curve divides the range of attack sizes.
+const CURVE_STEPS: u8 = 255;
 
 /// A sample of the test set, stratified by class, with the certified radius of each row.
 pub struct RadiusSample<'a> {
+    /// The model, with its column encoding and the ε at which results are reported.
     pub(super) pipeline: &'a Pipeline<Word>,
     /// The norm in which ε and the radii are measured.
     pub(super) norm: Lp,
@@ -69,7 +74,9 @@ impl<'a> RadiusSample<'a> {
             rows.iter().filter(fails).count() as f64 / rows.len().max(1) as f64
         };
         let line = |name: String, error_at: &dyn Fn(f64) -> f64| {
-            let sizes = (0..=255).map(|step| end * f64::from(step) / 255.0);
+            // A point is `(x, y, error bar)`.
+            let sizes =
+                (0..=CURVE_STEPS).map(|step| end * f64::from(step) / f64::from(CURVE_STEPS));
             Series {
                 name,
                 points: sizes.map(|size| (size, error_at(size), 0.0)).collect(),
@@ -92,7 +99,9 @@ impl<'a> RadiusSample<'a> {
                 series.push(line(name, &|size| error(class, size)));
             }
         }
-        let top = series.iter().map(|line| line.points[255].1).fold(0.0, f64::max);
+        // Mark ε with a vertical line up to the highest error, which is at the end of some curve.
+        let top =
+            series.iter().map(|line| line.points[usize::from(CURVE_STEPS)].1).fold(0.0, f64::max);
         let points = vec![(eps, 0.0, 0.0), (eps, top, 0.0)];
         series.push(Series { name: "reported ε".into(), points, reference: None });
         Panel {

@@ -1,5 +1,8 @@
 //! Groups of related rows, defined by the `--group` column (for example a customer id). Rows in one
 //! group are not independent, which widens the confidence bounds.
+//!
+//! A `Spelling` says how the file writes numbers and missing values. A `Word` is a label or
+//! category as text, compared without regard to letter case.
 
 use std::collections::BTreeMap;
 
@@ -16,9 +19,9 @@ pub fn group_numbers<'a>(cells: impl Iterator<Item = &'a str>, spelling: &Spelli
     cells.enumerate().map(number).collect()
 }
 
-/// Returns the mean, over rows, of the size of the row's group, given the rows' [`group_numbers`].
-/// This is Kish's design effect if the rows of a group are perfectly correlated: the number of rows
-/// that count as one independent sample.
+/// Returns the number of rows that count as one independent sample, given the rows'
+/// [`group_numbers`]. This is the mean, over rows, of the size of the row's group, which is Kish's
+/// design effect if the rows of a group are perfectly correlated.
 pub fn design_effect(groups: &[usize]) -> f64 {
     let mut sizes = vec![0.0; groups.len()];
     groups.iter().for_each(|&group| sizes[group] += 1.0);

@@ -1,5 +1,7 @@
 //! The column layout of the training file. `fit_csv` saves it, so that the same columns can be
 //! found in a test file or a file to score, even one that has no header.
+//!
+//! A `Sheet` holds a CSV file's column names and rows, as text.
 
 use std::collections::HashSet;
 
@@ -16,13 +18,15 @@ pub struct Layout {
     pub has_header: bool,
     /// The index of the label column in `names`.
     pub label: usize,
-    /// The position of each of the schema's columns, in the schema's order.
+    /// The position of each column that the model uses, in the order of the model's schema (its
+    /// description of how columns are encoded).
     pub columns: Vec<ColumnPosition>,
     /// The index in `names` of the `--group` column.
     #[serde(default)]
     pub group: Option<usize>,
-    /// Whether the folder's `pipeline.json` belongs to this model. Version 0.2 writes neither this
-    /// field nor that file, and does not remove a `pipeline.json` left by another run.
+    /// Whether the output folder's `pipeline.json` belongs to this model. It is false for a folder
+    /// written by version 0.2 of this crate, which writes no such file but may leave one from
+    /// another run in place.
     #[serde(default)]
     pub has_pipeline: bool,
 }
@@ -36,8 +40,11 @@ pub struct ColumnPosition {
 }
 
 impl Layout {
-    /// Builds a sheet from another file's `rows`. The header is the first row that names at least
-    /// half of the model's columns. The file may lack a header if the training file lacked one too.
+    /// Splits another file's `rows` into column names and data rows. The header is the first row
+    /// that names at least half of the model's columns.
+    ///
+    /// The file may lack a header if the training file lacked one too. It must then have the
+    /// training file's columns in the same order, with or without the label.
     pub fn build_sheet(&self, rows: Vec<Row>) -> Result<Sheet> {
         let wanted: HashSet<String> =
             self.columns.iter().map(|column| fold_case(unquoted(&column.name))).collect();

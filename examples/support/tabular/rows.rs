@@ -72,6 +72,7 @@ impl Row {
 }
 
 impl Dialect {
+    /// Reads and parses the file at `path`.
     pub fn read(&self, path: &Path) -> Result<ParsedCsv> {
         let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
             std::io::ErrorKind::InvalidData => {
@@ -82,11 +83,14 @@ impl Dialect {
         self.parse(&text)
     }
 
+    /// Parses the text of a file. Without `--delimiter`, the delimiter is the first of `DELIMITERS`
+    /// that splits most of the first 50 non-empty rows into several cells.
     pub fn parse(&self, text: &str) -> Result<ParsedCsv> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let splits_most_rows = |&delimiter: &char| {
             let first_rows = split(&text, delimiter).map_while(Result::ok);
-            // Detects a comma-separated row that was split at a `delimiter` inside a quoted cell.
+            // A comma-separated row such as `1,"a;b"` would be split at `;` into `1,"a` and `b"`.
+            // Such a split inside quotes does not count.
             let is_cut_in_quotes = |row: &Row| {
                 let first = row.cell(0);
                 first.contains(",\"") && first.matches('"').count() % 2 == 1
@@ -126,8 +130,8 @@ impl Dialect {
 fn ambiguous_point(rows: &[Row]) -> Option<(usize, &str)> {
     let could_be_thousands = |cell: &str| {
         let groups = cell.trim_start_matches(['+', '-', '−']).split_once('.');
-        groups.is_some_and(|(high, low)| {
-            (1..=3).contains(&high.len()) && !high.starts_with('0') && low.len() == 3
+        groups.is_some_and(|(before, after)| {
+            (1..=3).contains(&before.len()) && !before.starts_with('0') && after.len() == 3
         })
     };
     let cells = rows.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell.trim())));
@@ -189,14 +193,15 @@ fn first_cell(text: &str, delimiter: char) -> Option<(Cow<'_, str>, &str)> {
         let (cell, rest) = text.split_at(end_of(text));
         return Some((cell.into(), rest));
     };
+    // Find the closing quote. A doubled quote stands for a literal one, and is skipped.
     let mut length = inner.find('"')?;
     while inner[length + 1..].starts_with('"') {
         length += 2 + inner[length + 2..].find('"')?;
     }
     let (quoted, after) = (&inner[..length], &inner[length + 1..]);
     let (tail, rest) = after.split_at(end_of(after));
-    // If the closing quote is on a later line and more text follows it, it is really the opening
-    // quote of another cell.
+    // If the supposed closing quote is on a later line and more text follows it, it really opens
+    // another cell, and this cell's quote is never closed.
     let is_closed = tail.trim().is_empty() || !quoted.contains('\n');
     is_closed.then(|| ((quoted.replace("\"\"", "\"") + tail.trim_end()).into(), rest))
 }

@@ -1,4 +1,7 @@
 //! A CSV file as a table of text with named columns, and messages that point to its cells.
+//!
+//! A `Schema` is the model's description of its input columns and of how they are encoded. A `Word`
+//! is a label or category as text, compared without regard to letter case.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -62,11 +65,15 @@ impl SelectedColumns {
 }
 
 impl WarningCounts {
+    /// Counts one occurrence of `problem`. `message` is called only for the first occurrence.
     pub fn add(&mut self, problem: String, message: impl FnOnce() -> String) {
         self.0.entry(problem).or_insert_with(|| (message(), 0)).1 += 1;
     }
 
+    /// Counts a `problem` with the cell of `row` in column `index`. Each column is counted
+    /// separately.
     pub fn add_cell(&mut self, sheet: &Sheet, row: &Row, index: usize, problem: &str) {
+        // The index is padded so that the keys, and hence the messages, sort by column.
         self.add(format!("{index:9} {problem}"), || sheet.cell_message(row, index, problem));
     }
 
@@ -117,8 +124,9 @@ impl Sheet {
         Self::new(names.collect(), rows.split_off(header + 1))
     }
 
-    /// Returns the number of columns of a file that has no header. It is capped by the median row
-    /// length, so that a stray extra cell does not change it.
+    /// Returns the number of columns of a file that has no header: the width of its widest row, not
+    /// counting empty cells at the end. This is capped by the median row length, so that a stray
+    /// extra cell does not change it.
     pub fn infer_width(rows: &[Row]) -> usize {
         let mut lengths: Vec<usize> =
             rows.iter().filter(|row| row.used_width() > 0).map(|row| row.cells.len()).collect();
@@ -129,7 +137,7 @@ impl Sheet {
     /// Fails if any row ends before `column`. Such a row may have been truncated, or have lost a
     /// cell in the middle.
     #[allow(dead_code, reason = "`score_csv` notes such a row, and goes on")]
-    pub fn check_rows_reach(&self, column: usize) -> Result<()> {
+    pub fn check_rows_have_column(&self, column: usize) -> Result<()> {
         self.check_widths(|row| column < row.cells.len())
     }
 
@@ -218,9 +226,10 @@ pub fn has_same_names(keys: impl Iterator<Item = String>, names: &BTreeSet<Strin
     found.is_some_and(|found| found.len() == names.len())
 }
 
-/// Removes rows that repeat the header, as concatenating two files leaves them. A repeated header
-/// with the columns in another order is an error.
+/// Removes rows that repeat the header, which are left over when files are concatenated. A repeated
+/// header with the columns in another order is an error.
 fn without_repeated_headers(names: &[String], mut rows: Vec<Row>) -> Result<Vec<Row>> {
+    // If the names are all numbers or empty, a data row could equal them by chance.
     if names.iter().all(|name| name.is_empty() || is_number(name)) {
         return Ok(rows);
     }

@@ -14,6 +14,7 @@ pub struct StagedFiles {
 }
 
 impl StagedFiles {
+    /// Stages a file with this `content` for the destination `path`.
     #[allow(dead_code, reason = "`score_csv` writes its one file in pieces")]
     pub fn write(&mut self, path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
         self.write_with(path, |file| file.write_all(content.as_ref()))

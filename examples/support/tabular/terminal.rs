@@ -11,7 +11,8 @@ const METHOD_TO_FLAG: [(&str, &str); 2] = [
     ("`merge_spellings`", "--spellings merge or --spellings distinct"),
 ];
 
-/// Prints a line to standard error. Unlike `eprintln!`, this does not panic on a closed pipe.
+/// Prints a line to standard error, with the library's method names replaced by command-line flags.
+/// Unlike `eprintln!`, this does not panic on a closed pipe.
 pub fn print_stderr(text: impl AsRef<str>) {
     let text = methods_to_flags(text.as_ref());
     // The test harness captures only the output of `eprintln!`.

@@ -23,7 +23,8 @@ const REPLACEMENTS: &str = "0 1 -1 2 3 7 9 -9 255 0.5 1e38 1e308 -1e308 1e-320 1
 /// Makes one random change to `file`. It usually replaces a number, and otherwise deletes or
 /// duplicates a span, or inserts a byte.
 fn corrupt(rng: &mut Rng, file: &mut Vec<u8>) {
-    // LightGBM's training settings follow the trees, and the importer ignores nearly all of them.
+    // Corrupt a LightGBM file only up to the end of its trees. The rest holds training settings,
+    // nearly all of which the importer ignores.
     let end = file.windows(12).position(|window| window == b"end of trees").unwrap_or(file.len());
     let (start, length) = (rng.random_range(0..=end), rng.random_range(0..40));
     let span = start..file.len().min(start + length);
@@ -65,7 +66,7 @@ fn is_usable<F: Float>(name: &str, file: &[u8], norm: Lp) -> bool {
 fn corrupted_files_are_refused_or_give_a_working_model() {
     let count = std::env::var("FUZZ_CASES").map_or(200, |count| count.parse().unwrap());
     for name in FILES {
-        let is_usable = |&seed: &u64| {
+        let gives_usable_model = |&seed: &u64| {
             let (rng, mut file) = (&mut rng(seed), bytes(name));
             (0..rng.random_range(1..4)).for_each(|_| corrupt(rng, &mut file));
             let norm = *[Lp::ONE, Lp::TWO, Lp::INFINITY].choose(rng).unwrap();
@@ -75,7 +76,7 @@ fn corrupted_files_are_refused_or_give_a_working_model() {
                 is_usable::<f32>(name, &file, norm)
             }
         };
-        let usable_fraction = (0..count).filter(is_usable).count() as f64 / count as f64;
+        let usable_fraction = (0..count).filter(gives_usable_model).count() as f64 / count as f64;
         // Both outcomes must be common, or the corruption is too mild or too severe to test much.
         assert!((0.1..0.9).contains(&usable_fraction), "{name}: {usable_fraction}");
     }

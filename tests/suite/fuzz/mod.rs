@@ -2,7 +2,8 @@
 //! finite result or a typed error, and never panic.
 //!
 //! A minimum fraction of the calls to each entry point must also succeed, since otherwise refusing
-//! every input would pass. The environment variable `FUZZ_CASES` sets the number of cases.
+//! every input would pass. `Outcomes` counts the successes, and `Source` draws the random inputs,
+//! which are mostly valid. The environment variable `FUZZ_CASES` sets the number of cases.
 
 mod files;
 mod models;
@@ -128,7 +129,8 @@ fn exercise_model<F: Float>(
 }
 
 /// Runs one case: draws a random table of the given shape, fits or builds every kind of model with
-/// random options, and exercises each model that results.
+/// random options, and exercises each model that results. Each number drawn is extreme (huge, tiny
+/// or not finite) with probability `extreme_probability`.
 fn fuzz_case<F: Float>(
     seed: u64,
     (rows, columns): (usize, usize),
@@ -137,7 +139,8 @@ fn fuzz_case<F: Float>(
 ) {
     let source = &mut Source::new::<F>(seed, extreme_probability);
     let x = Array2::from_shape_simple_fn((rows, columns), || source.signed_value::<F>());
-    let y: Array1<i8> = (0..source.usual_size(rows)).map(|_| source.index_below(2) as i8).collect();
+    let y: Array1<i8> =
+        (0..source.mostly_valid_size(rows)).map(|_| source.index_below(2) as i8).collect();
     let (eps, threat, norm) =
         (source.signed_value::<F>().abs(), source.threat(columns), source.lp());
 
@@ -163,7 +166,8 @@ fn fuzz_case<F: Float>(
         (8, _) => builder.increasing(..).class_budget(0, source.value()),
         _ => builder,
     };
-    let offsets: Vec<usize> = (0..=rows).map(|row| source.usual_size(row)).collect();
+    // A sparse matrix with one entry per row. Its offsets are occasionally invalid.
+    let offsets: Vec<usize> = (0..=rows).map(|row| source.mostly_valid_size(row)).collect();
     let (indices, values): (Vec<usize>, _) = (
         (0..rows).map(|_| source.index_below(columns.max(1))).collect(),
         source.vector::<F>(rows).to_vec(),
@@ -174,9 +178,13 @@ fn fuzz_case<F: Float>(
     } else {
         ConvexTraining::logistic().ridge(source.value())
     };
-    let perceptron =
-        Perceptron::new().norm(norm).epochs(source.usual_size(3)).averaged(true).intercept(true);
-    let choice = builder.cross_validate(&x, &y, eps, &[Bandwidth::Auto], source.usual_size(2));
+    let perceptron = Perceptron::new()
+        .norm(norm)
+        .epochs(source.mostly_valid_size(3))
+        .averaged(true)
+        .intercept(true);
+    let choice =
+        builder.cross_validate(&x, &y, eps, &[Bandwidth::Auto], source.mostly_valid_size(2));
     let fits = [
         ("fit", builder.fit(&x, &y, eps)),
         ("sparse fit", builder.fit(&sparse, &y, eps)),
@@ -195,7 +203,7 @@ fn fuzz_case<F: Float>(
         exercise_model(&model.into(), source, outcomes, &x, &y);
     }
     let multiclass_y: Array1<i8> =
-        (0..source.usual_size(rows)).map(|_| source.index_below(4) as i8).collect();
+        (0..source.mostly_valid_size(rows)).map(|_| source.index_below(4) as i8).collect();
     for model in multiclass_models(source, outcomes, (&x, &sparse, &multiclass_y), eps) {
         exercise_model(&model, source, outcomes, &x, &multiclass_y);
     }
@@ -314,7 +322,7 @@ fn fuzz_remaining_api<F: Float>(
     outcomes.assert_fraction(
         "PrunedNeighbours",
         PrunedNeighbours::fit(x, y, norm, eps).and_then(|model| {
-            model.with_neighbours(source.usual_size(1))?.robust_error_upper_bound(x, y, eps)
+            model.with_neighbours(source.mostly_valid_size(1))?.robust_error_upper_bound(x, y, eps)
         }),
     );
     let kernels = [

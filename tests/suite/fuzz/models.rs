@@ -1,7 +1,8 @@
 //! Models of each kind for the fuzz test, fitted with random options or built from random numbers.
 //!
-//! Each `*_models` function records in `outcomes` which of its attempts succeeded, and returns the
-//! models from those that did.
+//! Each `*_models` function draws its random inputs from `source`, and fits on the dense table `x`
+//! or on the `sparse` one. It records in `outcomes` which of its attempts succeeded, and returns
+//! the models from those that did.
 
 use ndarray::{Array1, Array2};
 use robust_linear::{
@@ -24,7 +25,7 @@ pub fn additive_models<F: Float>(
     let builder = match source.index_below(6) {
         0 => builder
             .smoothed_finish(source.index_below(2) == 0)
-            .max_iterations(source.usual_size(50)),
+            .max_iterations(source.mostly_valid_size(50)),
         1 => builder
             .sample_weights(&source.vector::<F>(rows).abs())
             .balanced(source.index_below(2) == 0),
@@ -61,7 +62,7 @@ pub fn multiclass_models<F: Float>(
     let builder = match source.index_below(7) {
         0 => builder
             .smoothed_finish(source.index_below(2) == 0)
-            .max_iterations(source.usual_size(50)),
+            .max_iterations(source.mostly_valid_size(50)),
         1 => builder
             .sample_weights(&source.vector::<F>(rows).abs())
             .balanced(source.index_below(2) == 0),
@@ -69,8 +70,9 @@ pub fn multiclass_models<F: Float>(
         3 => builder.bandwidth(Bandwidth::Fixed(source.value())),
         _ => builder,
     };
-    let weights =
-        Array2::from_shape_simple_fn((source.usual_size(4), columns), || source.signed_value());
+    let weights = Array2::from_shape_simple_fn((source.mostly_valid_size(4), columns), || {
+        source.signed_value()
+    });
     let prebuilt = RobustMulticlass::from_weights(&weights, &source.vector(4), 0..4);
     let linear = RobustLinear::builder().threat(threat.clone());
     let additive = RobustAdditive::builder().threat(threat.clone());
@@ -180,8 +182,8 @@ pub fn tree_models<F: Float>(
     fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
 }
 
-/// A random threat model that is an unconstrained ℓp ball half of the time, because models with
-/// more than two classes refuse most other random threat models.
+/// Returns a random threat model. Half of the time it is an ℓp ball with no constraints, because
+/// models with more than two classes refuse most other random threat models.
 fn multiclass_threat(source: &mut Source, columns: usize) -> Threat {
     if source.index_below(2) == 0 { source.threat(columns) } else { source.lp().into() }
 }

@@ -28,6 +28,7 @@ impl Source {
         let (largest, tiny) = (F::max_value(), F::min_positive_value());
         let extremes =
             [F::zero(), F::one(), largest, largest.sqrt(), tiny, tiny.sqrt(), tiny * F::epsilon()];
+        // The ratio is below 1 with probability `extreme_probability`, and is then uniform.
         let value = match self.rng.random::<f64>() / self.extreme_probability {
             ..0.01 => [F::nan(), F::infinity()][self.index_below(2)],
             ..0.5 => extremes[self.index_below(extremes.len())],
@@ -49,13 +50,13 @@ impl Source {
     }
 
     /// Returns `size` 98% of the time, and otherwise a number below 4, to provoke shape errors.
-    pub fn usual_size(&mut self, size: usize) -> usize {
+    pub fn mostly_valid_size(&mut self, size: usize) -> usize {
         if self.rng.random_bool(0.02) { self.index_below(4) } else { size }
     }
 
     /// A vector of signed values, whose length is usually `size`.
     pub fn vector<F: Float>(&mut self, size: usize) -> Array1<F> {
-        (0..self.usual_size(size)).map(|_| self.signed_value()).collect()
+        (0..self.mostly_valid_size(size)).map(|_| self.signed_value()).collect()
     }
 
     pub fn lp(&mut self) -> Lp {
@@ -63,7 +64,8 @@ impl Source {
             .unwrap_or_default()
     }
 
-    /// A diagonal matrix plus a constant, which is usually positive definite and of side `columns`.
+    /// A matrix that is usually `columns × columns` and positive definite: a diagonal matrix, with
+    /// one constant added to every entry.
     pub fn matrix(&mut self, columns: usize) -> Array2<f64> {
         Array2::from_diag(&self.vector::<f64>(columns).abs()) + self.value::<f64>()
     }
@@ -75,6 +77,7 @@ impl Source {
             .filter(|_| self.index_below(5) == 0)
             .map_or(Threat::new(self.lp()), Threat::new);
         for _ in 0..self.index_below(4) {
+            // A valid column, or 0 if there are none.
             let column = self.index_below(columns + 1).saturating_sub(1);
             threat = match self.index_below(6) {
                 0 => threat.scales(self.vector::<f64>(columns).abs().to_vec()),

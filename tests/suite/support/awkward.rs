@@ -12,8 +12,9 @@ use rand_distr::{Exp1, StandardNormal, Zipf};
 
 /// The largest `rows × columns` for which a table may be passed as a dense array.
 const MAX_DENSE_VALUES: usize = 6_000_000;
-/// Periods of a repeating categorical column. They alias with a row sampler that has a fixed stride
-/// or, for the Fibonacci numbers, a golden-ratio stride.
+/// Periods of a categorical column whose levels repeat in a cycle down the rows. A fit that samples
+/// rows at a fixed stride could see only a few of those levels. The Fibonacci numbers set the same
+/// trap for a golden-ratio stride.
 const PERIODS: [usize; 7] = [2, 7, 24, 64, 233, 377, 987];
 
 /// A generated table with its planted hyperplane and the attack to train against.
@@ -138,9 +139,10 @@ impl TableBuilder {
             let offset = self.log_uniform_or_zero(0.3, 1.0, 1e4);
             let is_irrelevant = column > 0 && self.rng.random_bool(0.3);
             let effect = if is_irrelevant { 0.0 } else { self.normal() / (count as f64).sqrt() };
-            let shape = self.rng.random_range(0..5);
+            // Uniform, log-normal, a count, a trend down the rows, or Gaussian.
+            let distribution = self.rng.random_range(0..5);
             self.add_columns(vec![effect / unit], |builder, row| {
-                let value = match shape {
+                let value = match distribution {
                     0 => builder.rng.random_range(-1.7..1.7),
                     1 => builder.normal().exp(),
                     2 => builder.rng.sample::<f64, _>(Exp1).floor(),
@@ -184,7 +186,9 @@ impl TableBuilder {
         let count = log_uniform(&mut self.rng, 3.0, 60.0) as usize;
         let condition = log_uniform(&mut self.rng, 1e2, 1e8);
         self.notes.push(format!("{count} Gaussians of condition {condition:.0e}"));
+        // The standard deviation along axis `k`. The variances range from 1 to `condition`.
         let deviation = |k: usize| condition.powf(0.5 * k as f64 / (count - 1) as f64);
+        // Random orthonormal axes, by Gram–Schmidt.
         let mut axes: Vec<Array1<f64>> = Vec::new();
         for _ in 0..count {
             let mut axis = Array1::from_shape_simple_fn(count, || self.normal());
@@ -251,10 +255,12 @@ impl TableBuilder {
         sorted.sort_by(f64::total_cmp);
         sorted.dedup();
         let quantile = |fraction: f64| sorted[(fraction * sorted.len() as f64) as usize];
+        // Put the threshold midway between two adjacent scores. `above` indexes the higher one.
         let above = ((self.rng.random_range(0.4..0.92) * sorted.len() as f64) as usize)
             .max(1)
             .min(sorted.len() - 1);
         let threshold = 0.5 * (sorted[above.saturating_sub(1)] + sorted[above]);
+        // A robust estimate of the scores' standard deviation.
         let spread = (quantile(0.84) - quantile(0.16)) / 2.0;
 
         let score_noise = self.log_uniform_or_zero(0.5, 0.05, 0.7);
@@ -286,7 +292,8 @@ impl TableBuilder {
             f64::INFINITY => sizes.fold(0.0, f64::max),
             _ => sizes.map(|size| size.powf(q)).sum::<f64>().powf(q.recip()),
         };
-        // The attack lowers the planted margin by this fraction of the spread of the scores.
+        // The most that an attack lowers a planted score (ε times the dual norm of the weights), as
+        // a fraction of `spread`.
         let margin_penalty = self.log_uniform_or_zero(0.8, 0.003, 0.3);
         let is_dense = n_rows * self.weights.len() <= MAX_DENSE_VALUES && self.rng.random_bool(0.6);
         let description = format!(

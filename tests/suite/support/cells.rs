@@ -17,6 +17,8 @@ use robust_linear::{Float, RobustAdditive, StepFunction, Threat};
 pub struct AdditiveCase<F> {
     pub model: RobustAdditive<F, usize>,
     pub x: Vec<f64>,
+    /// The threat model, with its scales, bounds and class budgets (multiples of ε) as plain
+    /// numbers.
     pub spec: ThreatSpec,
     /// The exponent of the attacker's ℓp norm.
     p: f64,
@@ -50,18 +52,18 @@ impl<F: Float> AdditiveCase<F> {
     /// Draws a case with one to three columns. A few of its numbers have extreme magnitudes, from
     /// about `10^-max_exponent` to `10^(0.75 * max_exponent)`.
     pub fn random(rng: &mut Rng, p: f64, max_exponent: i32) -> Self {
-        let round = |value: f64| widen(F::from(value).unwrap());
+        let round_to_f = |value: f64| widen(F::from(value).unwrap());
         let narrow = |values: &[f64]| {
             values.iter().map(|&value| F::from(value).unwrap()).collect::<Vec<F>>()
         };
         // Multiples of 1/4 cause ties between scores and between distances.
         let number = |rng: &mut Rng| match rng.random_range(0..20) {
-            0 => round(
+            0 => round_to_f(
                 normal(rng) * 10_f64.powi(rng.random_range(-max_exponent..=max_exponent * 3 / 4)),
             ),
             1 => -0.0,
             2..10 => f64::from(rng.random_range(-4..=4)) / 4.0,
-            _ => round(normal(rng)),
+            _ => round_to_f(normal(rng)),
         };
         let (mut steps, mut x) = (Vec::new(), Vec::new());
         for column in 0..rng.random_range(1..4) {
@@ -80,7 +82,7 @@ impl<F: Float> AdditiveCase<F> {
             );
             steps.push(StepFunction::new(column, narrow(&thresholds), narrow(&values)).unwrap());
         }
-        let spec = ThreatSpec::random(rng, Threat::new(lp(p)), &x, round);
+        let spec = ThreatSpec::random(rng, Threat::new(lp(p)), &x, round_to_f);
         let intercept = F::from(number(rng)).unwrap();
         let model = RobustAdditive::from_steps(x.len(), steps, intercept, [0, 1]).unwrap();
         Self { model: model.with_threat(spec.threat.clone()).unwrap(), x, spec, p }
@@ -114,10 +116,16 @@ impl<F: Float> AdditiveCase<F> {
         let column_candidates = |function: &StepFunction<F>| {
             let (value, (low, high)) =
                 (self.x[function.column()], self.spec.bounds[function.column()]);
-            let value_across = |edge: f64| {
-                (if edge > value { edge } else { adjacent_float::<F>(edge, false) }, edge)
+            let value_across = |threshold: f64| {
+                let nearest = if threshold > value {
+                    threshold
+                } else {
+                    adjacent_float::<F>(threshold, false)
+                };
+                (nearest, threshold)
             };
-            let options = function.thresholds().iter().map(|&edge| value_across(widen(edge)));
+            let options =
+                function.thresholds().iter().map(|&threshold| value_across(widen(threshold)));
             options
                 .chain([(value, value)])
                 .filter(|(point, _)| (low..=high).contains(point))
@@ -143,10 +151,14 @@ impl<F: Float> AdditiveCase<F> {
         let is_positive = self.is_positive();
         let has_zero_budget = self.spec.budgets[usize::from(is_positive)] == 0.0;
         cartesian_product(&self.candidate_values()).into_iter().any(|choice| {
-            let (point, edges): (Vec<f64>, Vec<f64>) = choice.into_iter().unzip();
+            let (point, thresholds): (Vec<f64>, Vec<f64>) = choice.into_iter().unzip();
             let score = self.score(&point).0;
             let reaches_boundary = score.is_zero() || score.is_positive() != is_positive;
-            reaches_boundary && self.is_within(if has_zero_budget { &point } else { &edges }, r)
+            // Distances are measured to the thresholds, because a real number can be arbitrarily
+            // close below one. A class with a budget of 0 cannot move at all, so its distance is
+            // measured to the point itself.
+            reaches_boundary
+                && self.is_within(if has_zero_budget { &point } else { &thresholds }, r)
         })
     }
 }

@@ -18,8 +18,9 @@ pub enum Method {
     Piecewise(Option<usize>),
     PairwiseLinear,
     PairwiseAdditive,
-    /// A tree ensemble. If `is_capped`, it is limited to 12 rules, so few that the additive model
-    /// it starts from is seldom a candidate. Otherwise it has the default options.
+    /// A tree ensemble. Its training starts from an additive model, which it may return as it is.
+    /// If `is_capped`, it is limited to 12 rules, which is usually too few to hold that additive
+    /// model. Otherwise it has the default options.
     Trees {
         is_capped: bool,
     },
@@ -34,8 +35,8 @@ pub enum Method {
 }
 
 /// Every method that returns a model with certificates. The order matters, because the lists below
-/// are prefixes of this one. The last method has no intercept, and its bandwidth is in the units of
-/// the data.
+/// are prefixes of this one. `FixedBandwidth` has no intercept, and its bandwidth (the width over
+/// which it smooths the 0-1 loss) is in the units of the data.
 pub const METHODS: [Method; 19] = [
     Method::Multiclass(Lp::TWO),
     Method::Multiclass(Lp::INFINITY),

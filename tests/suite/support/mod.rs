@@ -149,8 +149,10 @@ pub fn parameters<F: Float, L: Label>(model: &AnyModel<F, L>) -> Vec<f64> {
         let mut numbers = vec![model.intercept()];
         for rule in model.rules() {
             for condition in rule.conditions {
+                // One number encodes both the column and whether a missing value is accepted.
                 numbers
                     .push(F::from(2 * condition.column + usize::from(condition.missing)).unwrap());
+                // Write infinite ends as ±1, so that callers can check that every number is finite.
                 let ends = [condition.low, condition.high];
                 numbers.extend(ends.map(|end| if end.is_infinite() { end.signum() } else { end }));
             }
@@ -198,10 +200,12 @@ pub fn csr_parts<F: Float>(x: &Array2<F>) -> (Vec<i32>, Vec<i32>, Vec<F>) {
 /// fields, with the current format version and defaults for the fields that were added later.
 pub fn in_current_version(file: &str) -> serde_json::Value {
     let mut fields: serde_json::Value = file.parse().unwrap();
+    // A calibrated model nests another saved model under `classifier`, so update each level.
     let mut part = Some(&mut fields);
     while let Some(object) = part {
         object["version"] = 9.into();
         if object.get("pairs").is_some() {
+            // This sets `report` to null if it is absent, and otherwise leaves it unchanged.
             object["report"] = object["report"].take();
         }
         object.get_mut("sum").into_iter().for_each(add_tree_defaults);

@@ -22,8 +22,8 @@ pub struct ThreatSpec {
 }
 
 impl ThreatSpec {
-    /// Adds random scales, class budgets, ranges and direction constraints to `base`, such that the
-    /// row `x` satisfies them. `round` rounds the end of a range to the row's float type.
+    /// Adds random scales, class budgets, ranges and direction constraints to `base`. The row `x`
+    /// is within the ranges. `round` rounds the end of a range to the row's float type.
     pub fn random(rng: &mut Rng, base: Threat, x: &[f64], round: impl Fn(f64) -> f64) -> Self {
         let scales: Vec<f64> =
             x.iter().map(|_| [1.0, rng.random_range(0.2..5.0)][rng.random_range(0..2)]).collect();
@@ -34,6 +34,7 @@ impl ThreatSpec {
         );
         let mut bounds = Vec::new();
         for (column, &value) in x.iter().enumerate() {
+            // How far the range extends on one side of the value.
             let mut room = || {
                 if has_ranges {
                     [f64::INFINITY, 0.0, rng.random(), rng.random()][rng.random_range(0..4)]
@@ -61,25 +62,26 @@ impl ThreatSpec {
     }
 
     /// Returns the lowest `w·point` that a random local search finds among allowed points within
-    /// `budget` of `x`. Each proposal is clamped to the bounds and then shrunk into the ball.
+    /// distance `radius` of `x`. Each proposal is clamped to the bounds and then shrunk into the
+    /// ball.
     pub fn random_search_minimum(
         &self,
         rng: &mut Rng,
         norm: Lp,
         x: &[f64],
         w: &[f64],
-        budget: f64,
+        radius: f64,
     ) -> f64 {
         let mut best = x.to_vec();
-        for round in 0..1500 {
-            let step_size = budget * 0.995_f64.powi(round);
+        for iteration in 0..1500 {
+            let step_size = radius * 0.995_f64.powi(iteration);
             let proposal: Vec<f64> = (0..x.len())
                 .map(|j| {
                     (best[j] + step_size * self.scales[j] * normal(rng))
                         .clamp(self.bounds[j].0, self.bounds[j].1)
                 })
                 .collect();
-            let shrink = (budget / self.perturbation_size(norm, x, &proposal)).min(1.0);
+            let shrink = (radius / self.perturbation_size(norm, x, &proposal)).min(1.0);
             let proposal: Vec<f64> =
                 (0..x.len()).map(|j| x[j] + shrink * (proposal[j] - x[j])).collect();
             if dot(w, &proposal) < dot(w, &best) {
@@ -106,8 +108,9 @@ pub fn ball_boundary_points(
     })
 }
 
-/// Returns a norm and a random threat model with equal class budgets, for a row `x` of two columns.
-/// The norm is ℓp, except that `p = 0` selects a Mahalanobis norm with no bounds.
+/// Returns a norm and a random threat model that attacks both classes with the full ε, for a row
+/// `x` of two columns. The norm is ℓp, except that `p = 0` selects a Mahalanobis norm with no
+/// bounds.
 pub fn planar_threat(rng: &mut Rng, x: &[f64], p: f64) -> (Box<dyn Norm>, ThreatSpec) {
     let mut spec = ThreatSpec::random(rng, Threat::new(lp(p.max(1.0))), x, |limit| limit);
     spec.threat = spec.threat.negative_budget(1.0).positive_budget(1.0);
