@@ -68,6 +68,7 @@ pub fn show_attacked_columns(report: &mut Report, findings: &[Finding<f64>], sch
     ));
     let row = |(Reverse(count), name)| vec![name, percent(count as f64 / attacks.len() as f64)];
     if !uses.is_empty() {
+        report.text("One attack may change several columns.");
         report.table(
             &["column", "attacks that change it"],
             uses.into_iter().take(MAX_LISTED).map(row).collect(),
@@ -131,7 +132,7 @@ pub fn most_important_leaves(
     }
     rules.sort_by(|(a, _), (b, _)| b.total_cmp(a));
     let heading = format!(
-        "The leaves with the largest effect on the test rows' scores. Each value is relative to its tree's mean, and positive values favour {:?}:",
+        "The leaves with the largest effect on the test rows' scores, ranked by their value times the number of rows that reach them. Each value is the leaf's score minus its tree's mean score, and positive values favour {:?}:",
         model.classes()[1]
     );
     // Boosted trees repeat similar leaves, so list each set of columns once per sign, and give each

@@ -100,7 +100,7 @@ impl<'a> AuditJob<'a> {
         let report = &mut Report::new(format!("Robustness audit of {}", options.model.display()));
         report.section("Data");
         report.text(&format!(
-            "The label is {}. The model's class 1 is {positive:?}, and its class 0 is {negative:?}.",
+            "The label column is {:?}. The model's class 1 is {positive:?}, and its class 0 is {negative:?}.",
             schema.label()
         ));
         let decision_rule = match probability.map(rounded) {
@@ -119,7 +119,7 @@ impl<'a> AuditJob<'a> {
         report.summarise(
             "Model",
             &format!(
-                "The {library} model {} for {}. It {decision_rule}",
+                "The {library} model {}, for the column {:?}. It {decision_rule}",
                 options.model.display(),
                 schema.label()
             ),
@@ -261,7 +261,7 @@ impl<'a> AuditJob<'a> {
             unseen_rows,
         )?;
         let description = format!(
-            "{} trained on {} against the same attacker",
+            "{} trained on {} to resist the same attacker",
             ModelKind::Trees,
             training.dataset.path.display()
         );
@@ -285,7 +285,7 @@ impl<'a> AuditJob<'a> {
             };
             report.print("");
             report.text(
-                "Both models on the test rows not seen in training, each at its own threshold:",
+                "Both models, each at its own threshold, without any test rows that repeat a training row. A row is undecided if verification found neither an attack nor a proof; it then counts as a robust error.",
             );
             let rows = [("audited model", audited_errors), ("comparison model", comparison_errors)]
                 .map(row);

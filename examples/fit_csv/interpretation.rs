@@ -86,7 +86,7 @@ pub fn show(
         AnyModel::Additive(model) => show_step_functions(report, model, schema, x)?,
         AnyModel::Trees(model) => {
             report.text(&format!(
-                "The most important of the {} rules in rules.txt:",
+                "The most important of the {} rules in rules.txt, ranked by their value and by how many rows they affect:",
                 model.rules().len()
             ));
             let rules = rules_text(model, schema);

@@ -112,12 +112,15 @@ impl<'a> FitJob<'a> {
     fn run(&self) -> Result<()> {
         let Self { options, data, objective, attacker, calibration, .. } = self;
         let (schema, test) = (&data.schema, self.test.as_ref().unwrap_or(calibration));
-        let report = &mut Report::new(format!("Robustness report: predicting {}", schema.label()));
+        let report = &mut Report::new(format!(
+            "Robustness report: predicting the column {:?}",
+            schema.label()
+        ));
         report.section("Data");
         let classes =
             data.classes.iter().map(|(label, rows)| format!("{label:?} ({} rows)", rows.len()));
         report.text(&format!(
-            "Classes of {} in {}: {}",
+            "Classes of the column {:?} in {}: {}",
             schema.label(),
             options.file.display(),
             Vec::from_iter(classes).join(", ")
@@ -183,6 +186,9 @@ impl<'a> FitJob<'a> {
             ),
             None => format!("Training set: {n_training} random rows of {file}. Calibration set: the other {n_calibration} rows."),
         });
+        report.text(
+            "The calibration set turns scores into probabilities. The model is not trained on it.",
+        );
         let (negative, rate) = (&objective.labels[0], options.objective.false_positive_rate);
         let n_negative = training.y.iter().filter(|&label| label == negative).count();
         if rate.is_some_and(|rate| rate * (n_negative as f64) < 1.0) {

@@ -41,13 +41,19 @@ pub fn train(
         None => {
             let choice = AnyModel::builder().options(&shared).choose(x, y, attacker.eps)?;
             spinner.finish_and_clear();
-            show_model_selection(&choice, attacker, report);
+            show_model_selection(&choice, attacker, options, report);
             (choice.model, choice.trials[choice.winner].model_kind)
         }
     };
     spinner.finish_and_clear();
     let file = options.file.display();
-    report.summarise("Model", &format!("Type: {kind}. Trained on {} rows of {file}.", y.len()));
+    report.summarise(
+        "Model",
+        &format!(
+            "Type: {kind}. Trained on {} rows of {file} to resist the attacker below.",
+            y.len()
+        ),
+    );
     Ok(model)
 }
 
@@ -94,8 +100,13 @@ fn shared_options(
 }
 
 /// Adds each candidate model's validation errors to `report`.
-fn show_model_selection(choice: &Choice<f64, Word>, attacker: &Attacker, report: &mut Report) {
-    let row = |trial: &Trial| match &trial.errors {
+fn show_model_selection(
+    choice: &Choice<f64, Word>,
+    attacker: &Attacker,
+    options: &FitArgs,
+    report: &mut Report,
+) {
+    let row = |(index, trial): (usize, &Trial)| match &trial.errors {
         Ok(errors) => {
             let [clean, robust] = errors.map(percent);
             vec![
@@ -105,14 +116,25 @@ fn show_model_selection(choice: &Choice<f64, Word>, attacker: &Attacker, report:
                 format!("{:.2} s", trial.time.as_secs_f64()),
             ]
         }
-        Err(reason) => vec![format!("{} ({reason})", trial.model_kind)],
+        Err(reason) => {
+            let status = if index == choice.winner { "not validated" } else { "skipped" };
+            vec![format!("{} was {status}: {reason}", trial.model_kind)]
+        }
     };
     let kind = choice.trials[choice.winner].model_kind;
     report.text(&format!("Selected model: {kind}. The candidates were compared at {} on a validation set taken from the training set:", attacker.eps_with_norm()));
-    let (text, heading) = (choice.to_string(), ["model", "clean error", "robust error", "time"]);
+    let heading = match options.objective.false_positive_rate {
+        Some(_) => ["model", "false-negative rate", "under attack", "time"],
+        None => ["model", "clean error", "robust error", "time"],
+    };
+    let text = choice.to_string();
     // `Choice` prints a header line, one line per candidate, and then any remarks.
     let lines = Vec::from_iter(text.lines());
     let (table, remarks) = lines.split_at(1 + choice.trials.len());
-    report.table_printed_as(&table.join("\n"), &heading, choice.trials.iter().map(row).collect());
+    report.table_printed_as(
+        &table.join("\n"),
+        &heading,
+        choice.trials.iter().enumerate().map(row).collect(),
+    );
     remarks.iter().for_each(|remark| report.text(remark));
 }

@@ -53,7 +53,7 @@ pub(super) fn describe(
     )
     .join("\n  ");
     let extent = if norm == Lp::INFINITY {
-        "make all of these changes at once"
+        "make all of these changes at once, as the budget applies to each separately"
     } else {
         "make one of these changes in full, or split its budget among several"
     };
@@ -101,9 +101,11 @@ pub(super) fn describe(
         undeclared_integers,
         ". Declare them whole to prevent that.",
     );
-    lines.push(
-        "The attacker never blanks a cell or fills in a missing one, except by switching a category within the budget.".into(),
-    );
+    lines.push("The attacker never blanks a number or fills in a missing one.".into());
+    if !categorical_units.is_empty() {
+        lines
+            .push("A switch within the budget may blank a categorical cell, or fill it in.".into());
+    }
     lines.extend(unequal_units_warning(numeric_columns));
     lines.join("\n")
 }
@@ -183,7 +185,9 @@ fn describe_numeric_change((column, changes): ColumnWithChanges<'_>, budget: f64
         false => format_rounded(max_change),
     };
     let limits = match changes.range {
-        [low, high] if low.is_finite() || high.is_finite() => format!(", within {low} to {high}"),
+        [low, high] if low.is_finite() && high.is_finite() => format!(", within {low} to {high}"),
+        [low, _] if low.is_finite() => format!(", but not below {low}"),
+        [_, high] if high.is_finite() => format!(", but not above {high}"),
         _ => String::new(),
     };
     format!("{verb} {} by up to {max_change}{limits}", column.name)

@@ -203,7 +203,7 @@ fn the_summary_names_the_test_set_and_the_attacker() {
         "Type: linear.",
         "60 rows of",
         "ε = 0.1 in the ℓ1 norm",
-        "standard deviations, but in units of 2 for b.",
+        "a change of 2 in b. Any other numeric column is measured in its standard deviations.",
         "2 of 3: a, b.",
         "Rows of 'false' are not attacked. Rows of 'true' are attacked.",
         "Certified recall of 'true'",

@@ -62,7 +62,7 @@ impl Attacker {
         let mut budgets = parse_label_values(
             "--budget",
             &options.class_budgets,
-            "LABEL=SHARE, as in ham=0",
+            "LABEL=MULTIPLE, as in ham=0",
             labels,
             parse_budget,
         )?;
@@ -139,17 +139,17 @@ fn describe_eps(
     for (name, scale) in options.scale.iter().filter_map(|setting| setting.rsplit_once('=')) {
         let indices = find_columns(sheet, "--scale", &[name.into()])?;
         scales.extend(
-            indices.iter().map(|&index| format!("{} for {}", scale.trim(), sheet.names[index])),
+            indices.iter().map(|&index| format!("{} in {}", scale.trim(), sheet.names[index])),
         );
     }
-    let exceptions = match scales.is_empty() {
-        true => String::new(),
-        false => format!(", but in units of {}", abbreviated_list(&scales)),
+    let units = match scales.is_empty() {
+        true => format!("Numeric changes are measured in each column's {unit}"),
+        false => format!(
+            "A size of 1 is a change of {}. Any other numeric column is measured in its {unit}",
+            abbreviated_list(&scales)
+        ),
     };
-    Ok(format!(
-        "ε = {} in the {norm} norm{meaning}. Numeric changes are measured in each column's {unit}{exceptions}.",
-        options.eps
-    ))
+    Ok(format!("ε = {} in the {norm} norm{meaning}. {units}.", options.eps))
 }
 
 /// Lists the model's columns that are not frozen.

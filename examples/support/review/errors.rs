@@ -11,6 +11,9 @@ use super::report::{Report, percent};
 use crate::labelled::{Dataset, groups};
 use crate::tabular::{Result, design_effect};
 
+/// The label of the summary row that gives the overall error.
+const OVERALL: &str = "Error over all classes";
+
 /// A model's clean and robust errors on the test set.
 pub struct TestErrors {
     /// The errors on all test rows.
@@ -73,7 +76,7 @@ impl Report {
         }
         let Some(evaluation) = unseen else {
             return self
-                .summarise("Error", "Unknown, because every test row was seen in training.");
+                .summarise(OVERALL, "Unknown, because every test row was seen in training.");
         };
         self.table_printed_as(
             &format!("\n{evaluation}\n"),
@@ -83,10 +86,11 @@ impl Report {
 
         let overall = evaluation.overall();
         let sizes = evaluation.by_class().iter().map(|counts| counts.rows());
-        if let Some((size, label)) = sizes.zip(labels).max() {
+        let baseline = sizes.zip(labels).max().map(|(size, label)| {
             let error = percent(1.0 - size as f64 / overall.rows() as f64);
-            self.text(&format!("Baseline: always predicting {label:?} has an error of {error}."));
-        }
+            format!("Baseline: always predicting {label:?} has an error of {error}.")
+        });
+        baseline.iter().for_each(|baseline| self.text(baseline));
 
         let [clean, robust, bound] = error_cells(overall);
         let rows = match has_seen_rows {
@@ -96,13 +100,15 @@ impl Report {
         let mut summary = format!(
             "On {rows}, the clean error is {clean} and the robust error is {robust}. With 95% confidence, the robust error on new rows from the same distribution is at most {bound}."
         );
+        if let Some(baseline) = &baseline {
+            summary += &format!(" {baseline}");
+        }
         if overall.undecided() > 0 {
             summary += &format!(
                 " {} undecided rows, for which verification found neither an attack nor a proof, count as robust errors.",
                 overall.undecided()
             );
         }
-        self.summarise("Error", &summary);
         if let counts @ [first, second] = evaluation.by_class()
             && first.rows().min(second.rows()) > 0
         {
@@ -116,6 +122,8 @@ impl Report {
             );
             self.summarise("Recall at the model's threshold", &summary);
         }
+        // The overall error comes after the recall, because it hides the errors on a rare class.
+        self.summarise(OVERALL, &summary);
     }
 }
 

@@ -60,7 +60,7 @@ impl RadiusSample<'_> {
             return Ok("No evasion was found.".into());
         }
         Ok(format!(
-            "The smallest attacks found on some correctly classified rows of {}. A row's certified radius is the ε ({} norm) below which no attack can change its prediction.\n{}",
+            "The smallest attacks found on some correctly classified rows of {}. A row's certified radius is the attack size ({} norm, in the same units as ε) below which no attack can change its prediction. Line numbers include any header.\n{}",
             self.dataset.path.display(),
             self.norm,
             lines.join("\n")

@@ -18,7 +18,7 @@ const DEFINITIONS: [(&str, &str); 3] = [
     ("Clean error", "is the fraction of rows that are misclassified without attack."),
     (
         "Robust error",
-        "also counts every row that is not proven safe from all allowed attacks, so no such attack can cause a higher error on these rows.",
+        "is the fraction that are misclassified, or not proven safe from every allowed attack. It is an upper bound: no allowed attack can cause more errors on these rows.",
     ),
     (
         "Certified recall",

@@ -72,7 +72,7 @@ impl RocAnalysis {
                 [self.curves[0].recall_at(rate)?, self.curves[1].recall_at(rate)?].map(percent);
             report.summarise(
                 &format!("Recall at a {}% false-positive rate", rounded(100.0 * rate)),
-                &format!("Certified recall of {positive:?} is {certified} ({recall} without attack), on all {n_rows} test rows, with the threshold set on those rows. Use this figure to compare models."),
+                &format!("Certified recall of {positive:?} is {certified} ({recall} without attack), on all {n_rows} test rows, with the threshold set on those rows. Use this certified recall to compare models."),
             );
         }
         let [clean, attacked] = self.curves.each_ref().map(RocCurve::area);

@@ -106,7 +106,7 @@ impl<'a> RadiusSample<'a> {
         series.push(Series { name: "reported ε".into(), points, reference: None });
         Panel {
             title: format!(
-                "Robust error for {} ({} norm)",
+                "Robust error in predicting {} ({} norm)",
                 self.pipeline.schema().label(),
                 self.norm
             ),
