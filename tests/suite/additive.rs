@@ -1,7 +1,7 @@
 //! Tests of `RobustAdditive`, whose score is a sum of one step function per column.
 //!
-//! Models built from stumps are checked against values that can be worked out on paper, and fitted
-//! models against data whose best robust error is known.
+//! Models built from stumps (step functions with one threshold) are checked against values that can
+//! be worked out on paper. Fitted models are checked on data whose best robust error is known.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, array};
@@ -48,18 +48,20 @@ fn a_model_built_from_stumps_scores_their_sum() {
     assert_eq!(model.steps().len(), 3);
 }
 
+/// The certificate relaxes the attack to a fractional knapsack, in which the attacker may pay part
+/// of the cost of crossing a threshold for the same part of its effect on the score.
 #[test]
 fn finite_p_norms_are_certified_by_the_fractional_knapsack_bound() {
     // Four stumps each add 1 to the score, and the row is at distances 1, 2, 9 and 2 from their
-    // thresholds. With an intercept of −1 the attacker must cross three thresholds, so the radius
-    // is `‖(1, 2, 2)‖ₚ`. With −1.5 the relaxation crosses two and a half, so the radius is
-    // `(1 + 2ᵖ + 2ᵖ/2)^(1/p)`.
+    // thresholds. With an intercept of −1 the score is 3, so the attacker must cross the three
+    // nearest thresholds and the radius is `‖(1, 2, 2)‖ₚ`. With −1.5 the relaxed attacker crosses
+    // two and a half, so the certified radius is `(1 + 2ᵖ + 2ᵖ/2)^(1/p)`.
     let stumps = [0, 1, 2, 3].map(|column| (column, 0.0, 0.0, 1.0));
     let x = array![[1.0, 2.0, 9.0, 2.0]];
-    for (p, integral, fractional) in
+    for (p, exact_radius, relaxed_radius) in
         [(1.0, 5.0, 4.0), (2.0, 3.0, 7_f64.sqrt()), (1e6, 2.0, 2.0), (f64::INFINITY, 2.0, 2.0)]
     {
-        for (intercept, expected) in [(-1.0, integral), (-1.5, fractional)] {
+        for (intercept, expected) in [(-1.0, exact_radius), (-1.5, relaxed_radius)] {
             let model = stump_model(4, &stumps, intercept).with_threat(lp(p)).unwrap();
             assert_relative_eq!(
                 model.certified_radius(&x).unwrap()[0],
@@ -80,8 +82,9 @@ fn feature_importance_is_the_mean_absolute_deviation_of_a_columns_term() {
     assert_eq!(model.importances(&x).unwrap(), array![1.5, 0.0, 0.0]);
 }
 
-/// Three of the four negative rows have the same score. A rate of 0.5 allows two false positives,
-/// but tied rows cannot be split, so all three stay negative and keep their radius of 1.
+/// A false-positive rate of 0.5 allows two of the four negative rows to be predicted positive. The
+/// row at 2 is one. The three rows at 0 have the same score and cannot be split, so they all stay
+/// negative. Their radius is 1, the distance to the first threshold.
 #[test]
 fn tied_negatives_stay_negative_and_certified_at_a_false_positive_rate() {
     let model = stump_model(1, &[(0, 1.0, 0.0, 1.0), (0, 3.0, 0.0, 1.0)], 5.0);
@@ -92,8 +95,9 @@ fn tied_negatives_stay_negative_and_certified_at_a_false_positive_rate() {
     assert_relative_eq!(at_rate(0.5).certified_radius(&x).unwrap()[0], 1.0, max_relative = 1e-12);
 }
 
-/// The classes lie at 0 and 10. At ε = 3, the three threat models move them to 3 and 7, to 0 and 7,
-/// and to 9 and 10.
+/// The negative class lies at 0 and the positive class at 10. At ε = 3, the first threat model
+/// moves them to 3 and 7. The second does not attack negative rows, which gives 0 and 7. The third
+/// allows only increases, of up to 3ε, which gives 9 and 10.
 #[test]
 fn a_step_lies_midway_between_the_attacked_classes() {
     let (x, y) = table((100, 1), 0, |_, y, _| 5.0 + 5.0 * y);
@@ -147,7 +151,8 @@ fn an_additive_model_beats_a_linear_one_on_zero_inflated_columns() {
 }
 
 /// Long and Servedio's distribution with 10% label noise. A majority vote of the 21 columns errs
-/// only on the flipped labels, but minimising a convex loss does far worse.
+/// only on the flipped labels, but minimising a convex loss does far worse. Fine-tuning on the
+/// smoothed 0-1 loss, which the option `smoothed_finish` controls, repairs the convex fit.
 #[test]
 fn fine_tuning_recovers_from_label_noise_that_defeats_the_hinge_loss() {
     let sample = |seed: u64| {
@@ -165,7 +170,10 @@ fn fine_tuning_recovers_from_label_noise_that_defeats_the_hinge_loss() {
             agrees[11..].shuffle(&mut rng);
             let label: bool = rng.random();
             row.assign(
-                &agrees.iter().map(|&agrees| f64::from(agrees == label)).collect::<Array1<f64>>(),
+                &agrees
+                    .iter()
+                    .map(|&does_agree| f64::from(does_agree == label))
+                    .collect::<Array1<f64>>(),
             );
             y.push(label != rng.random_bool(0.1));
         }
@@ -190,8 +198,8 @@ fn the_fit_report_matches_evaluation_on_the_training_rows() {
     let restricted =
         Threat::new(Lp::INFINITY).only_fall(1).range(.., 0.0, 9.0).positive_budget(2.0);
     for threat in [Lp::INFINITY.into(), Lp::TWO.into(), restricted] {
-        // The values are multiples of 0.1, so at ε = 0.05 the attacks from two adjacent values
-        // meet, up to rounding error.
+        // The values are multiples of 0.1, so at ε = 0.05 the intervals that the attacker can reach
+        // from two adjacent values just touch, and rounding decides whether they overlap.
         for eps in [0.0, 0.05, 0.22] {
             let builder = RobustAdditive::builder().threat(threat.clone());
             for model in [
@@ -240,13 +248,15 @@ fn the_seed_changes_the_model_but_barely_changes_its_error() {
     );
 }
 
-/// The fewest robust errors of any increasing stump on a one-column table. Moves each value by
-/// `eps` towards the other class, and tries a threshold after each of the sorted values.
+/// The fewest robust errors on a one-column table of any stump that predicts positive above its
+/// threshold. Moves each value by `eps` towards the other class, and tries a threshold after each
+/// of the sorted values.
 fn min_stump_errors(x: &Array2<f64>, y: &Array1<bool>, eps: f64) -> usize {
     let attack =
         |(&value, &label): (&f64, &bool)| (if label { value - eps } else { value + eps }, label);
     let mut attacked: Vec<(f64, bool)> = x.iter().zip(y).map(attack).collect();
     attacked.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    // With the threshold below all the values, every negative row is an error.
     let mut errors = y.iter().filter(|&&label| !label).count();
     let errors_by_threshold = attacked.into_iter().map(|(_, label)| {
         errors = if label { errors + 1 } else { errors - 1 };
@@ -256,7 +266,8 @@ fn min_stump_errors(x: &Array2<f64>, y: &Array1<bool>, eps: f64) -> usize {
 }
 
 /// The negative class is standard normal, with one outlier at 20. The rare positive class lies
-/// about five standard deviations out. The reference is an exhaustive search over stumps.
+/// about five standard deviations out. The reference is an exhaustive search over stumps. The fit
+/// may exceed its errors by 4% of the number of positive rows.
 #[test]
 fn a_rare_class_in_the_tail_of_a_large_table_is_fitted_near_optimally() {
     for (rows, n_rare, mean) in [(400_000, 400, 5.0), (200_000, 100, 5.5), (50_000, 50, 5.0)] {
@@ -266,10 +277,10 @@ fn a_rare_class_in_the_tail_of_a_large_table_is_fitted_near_optimally() {
             if y[row] { mean + 0.5 * normal(&mut rng) } else { normal(&mut rng) }
         });
         x[(n_rare, 0)] = 20.0;
-        let error = RobustAdditive::fit(&x, &y, 0.05).unwrap().report().unwrap().robust_error;
-        let (errors, optimal) =
-            ((error * rows as f64).round() as usize, min_stump_errors(&x, &y, 0.05));
-        assert!(errors <= optimal + n_rare / 25, "{errors} against {optimal}");
+        let error_rate = RobustAdditive::fit(&x, &y, 0.05).unwrap().report().unwrap().robust_error;
+        let (n_errors, min_errors) =
+            ((error_rate * rows as f64).round() as usize, min_stump_errors(&x, &y, 0.05));
+        assert!(n_errors <= min_errors + n_rare / 25, "{n_errors} against {min_errors}");
     }
 }
 
@@ -297,6 +308,7 @@ fn adjacent_floats_are_separated_in_a_frozen_column() {
 
 #[test]
 fn a_huge_step_value_does_not_absorb_small_ones() {
+    // Stumps on the same column are merged into one step function.
     let merged = stump_model(1, &[(0, 0.5, -1.0, 1.0), (0, 100.0, 0.0, 1e38)], 0.0);
     assert_eq!(merged.steps()[0].values(), [-1.0, 1.0, 1e38]);
     let (x, y) = (array![[0.0, 0.0], [1.0, 0.0]], array![-1, 1]);

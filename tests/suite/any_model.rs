@@ -1,5 +1,5 @@
-//! Tests of the `Classifier` trait on every kind of model, and on the wrappers `AnyModel` and
-//! `Calibrated`.
+//! Tests of the `Classifier` trait on every kind of model, and on two wrappers: `AnyModel`, an enum
+//! of all the kinds, and `Calibrated`, which adds class probabilities.
 
 use std::fmt::Debug;
 
@@ -15,7 +15,7 @@ fn trait_outputs(
     x: &Array2<f64>,
     y: &Array1<usize>,
 ) -> String {
-    let trait_outputs: [&dyn Debug; 13] = [
+    let outputs: [&dyn Debug; 13] = [
         &model.classes(),
         &model.n_columns(),
         model.threat(),
@@ -30,7 +30,7 @@ fn trait_outputs(
         &model.cheapest_evasion(x).unwrap(),
         &model.with_threat(Lp::ONE).unwrap().certified_radius(x).unwrap().to_vec(),
     ];
-    format!("{trait_outputs:?}")
+    format!("{outputs:?}")
 }
 
 #[test]
@@ -70,6 +70,7 @@ fn every_kind_reports_its_columns_threat_and_training_errors() {
             "{method:?}"
         );
 
+        // A new threat model discards the fit report. The norm of (3, 4) is 4 under ℓ∞.
         let frozen = model.with_threat(Threat::new(Lp::INFINITY).freeze(..)).unwrap();
         assert_eq!((frozen.report(), frozen.threat().norm().norm(&[3.0, 4.0])), (None, 4.0));
         assert_refused(model.with_threat(Threat::new(Lp::TWO).freeze(2)), "column 2");
@@ -77,8 +78,8 @@ fn every_kind_reports_its_columns_threat_and_training_errors() {
 }
 
 /// The expected values are computed from the binary model of each pair of classes. A class's score
-/// is its smallest margin over any other class. The nearest rival is the class whose comparison
-/// with the predicted class has the smallest certified radius.
+/// is its smallest margin over any other class. Each binary model that involves the predicted class
+/// has a certified radius, and `nearest_rival` is the other class of the one with the smallest.
 #[test]
 fn one_vs_one_scores_and_nearest_rivals_match_the_binary_models() {
     let (x, y) = ring(200, 5, 1.5, 0);
@@ -89,7 +90,8 @@ fn one_vs_one_scores_and_nearest_rivals_match_the_binary_models() {
     let x = x * 0.05;
     let labels = model.predict(&x).unwrap();
     let mut min_margins = Array2::from_elem((200, 5), f64::INFINITY);
-    // For each row, the smallest radius so far and the other class of that comparison.
+    // For each row, the smallest radius so far and the other class of the binary model that gave
+    // it.
     let mut nearest = vec![(f64::INFINITY, None); 200];
     for pair in model.pairs() {
         let [negative, positive] = *pair.classes();
@@ -110,6 +112,6 @@ fn one_vs_one_scores_and_nearest_rivals_match_the_binary_models() {
     assert_eq!(model.scores(&x).unwrap(), min_margins);
     assert_eq!(
         model.nearest_rival(&x).unwrap(),
-        Array1::from_iter(nearest.iter().map(|entry| entry.1))
+        Array1::from_iter(nearest.iter().map(|&(_, other)| other))
     );
 }

@@ -1,5 +1,6 @@
 //! Verification of tree ensembles, checked against an enumeration of every row that the attacker
-//! can reach. The ensembles are large enough to need branch and bound.
+//! can reach. The verifier starts from the per-tree bound, which attacks each tree independently,
+//! and tightens it by branch and bound. The ensembles are large enough to need that second stage.
 //!
 //! Column values are integers and leaf values are multiples of 1/16, so sums are exact and ties are
 //! common. The environment variable `AUDIT_CASES` sets the number of random cases.
@@ -30,15 +31,18 @@ struct Case {
 }
 
 /// Appends a random value to the row `x`, and adds random constraints on that column to `threat`.
-/// Returns every allowed change to the column, starting with no change.
+/// Returns every allowed change to the column, starting with no change. The size of a change is its
+/// distance, or 1 if the column is categorical, divided by `scale`.
 fn add_column(
     rng: &mut Rng,
     x: &mut Vec<f64>,
     threat: &mut Threat,
     scale: f64,
-    is_category: bool,
+    is_categorical: bool,
 ) -> Vec<Change> {
     let value = if rng.random_bool(0.1) { f64::NAN } else { rng.random_range(0..N_VALUES).into() };
+    // The values of `constraint` mean: 0, only increases; 1, only decreases; 2, frozen; 3, a lower
+    // maximum; and any other, nothing beyond being an integer in range.
     let (column, mut high, constraint) = (x.len(), f64::from(N_VALUES - 1), rng.random_range(0..9));
     if constraint == 3 && value < high {
         high -= 1.0;
@@ -51,7 +55,7 @@ fn add_column(
         _ => bounded,
     };
     let is_allowed = |&to: &f64| match constraint {
-        _ if !is_category && (to.is_nan() || value.is_nan()) => false,
+        _ if !is_categorical && (to.is_nan() || value.is_nan()) => false,
         0 => to > value,
         1 => to < value,
         2 => false,
@@ -59,7 +63,7 @@ fn add_column(
     };
     let targets = (0..=high as i32).map(f64::from).chain([f64::NAN]).filter(is_allowed);
     let changes =
-        targets.map(|to| (vec![to], if is_category { 1.0 } else { (to - value).abs() } / scale));
+        targets.map(|to| (vec![to], if is_categorical { 1.0 } else { (to - value).abs() } / scale));
     x.push(value);
     [(vec![value], 0.0)].into_iter().chain(changes).collect()
 }
@@ -75,6 +79,7 @@ fn add_tree(rng: &mut Rng, n_columns: usize, rules: &mut Vec<Rule<f64>>) {
         let mut sides =
             [Condition::below(column, threshold), Condition::at_least(column, threshold)];
         if rng.random_bool(0.2) {
+            // The first side takes every value except `threshold`, and the second only that value.
             sides[0].high = f64::INFINITY;
             sides[0].gaps.push(threshold..threshold + 1.0);
             sides[1].high = threshold + 1.0;
@@ -92,7 +97,7 @@ impl Case {
         let norm = lp(*[1.0, 1.0, 2.0, f64::INFINITY, f64::INFINITY].choose(rng).unwrap());
         let (mut threat, mut x, mut scales, mut changes_by_variable) =
             (Threat::new(norm), Vec::new(), Vec::new(), Vec::new());
-        let categories = Vec::from_iter((0..5).filter(|_| rng.random_bool(0.25)));
+        let categorical_columns = Vec::from_iter((0..5).filter(|_| rng.random_bool(0.25)));
         for column in 0..5 {
             scales.push(*[1.0, 1.0, 0.5, 2.0].choose(rng).unwrap());
             changes_by_variable.push(add_column(
@@ -100,7 +105,7 @@ impl Case {
                 &mut x,
                 &mut threat,
                 scales[column],
-                categories.contains(&column),
+                categorical_columns.contains(&column),
             ));
         }
         // Add a one-hot group of three levels in two columns. The third level is all zeros.
@@ -116,7 +121,7 @@ impl Case {
         (0..rng.random_range(2..25)).for_each(|_| add_tree(rng, x.len(), &mut rules));
         let rule_sum = |point: &[f64]| -> f64 {
             let holds = |rule: &&Rule<f64>| {
-                rule.conditions.iter().all(|test| test.holds(point[test.column]))
+                rule.conditions.iter().all(|condition| condition.holds(point[condition.column]))
             };
             rules.iter().filter(holds).map(|rule| rule.value).sum()
         };
@@ -133,7 +138,7 @@ impl Case {
 
         let mut model =
             RobustTrees::from_rules(x.len(), rules.clone(), intercept, [false, true]).unwrap();
-        for column in categories {
+        for column in categorical_columns {
             model = model.with_categories(column, ["a", "b"]).unwrap();
         }
         let model = model.with_threat(threat.scales(scales).one_hot(5..7, cost)).unwrap();
@@ -164,12 +169,14 @@ impl Case {
 
 #[test]
 fn radii_attacks_evasions_and_audits_match_enumeration() {
-    let count = std::env::var("AUDIT_CASES").map_or(300, |count| count.parse().unwrap());
+    let n_cases = std::env::var("AUDIT_CASES").map_or(300, |text| text.parse().unwrap());
+    // How often branch and bound beats the per-tree bound, and how many audits are undecided
+    // without it.
     let (mut n_tighter, mut n_undecided) = (0, 0);
-    for seed in 0..count {
+    for seed in 0..n_cases {
         let case @ Case { model, x, label, reachable } = &Case::random(&mut rng(seed));
         let is_near = |a: f64, b: f64| a == b || (a - b).abs() < 1e-9;
-        // With no search budget, the radius is only the per-tree bound.
+        // A search budget of 0 turns branch and bound off, which leaves the per-tree bound.
         let (true_radius, no_search) =
             (case.min_attack_size(|margin| margin <= 0.0), model.with_search_budget(0));
         let [radius, per_tree_bound] =
@@ -180,7 +187,8 @@ fn radii_attacks_evasions_and_audits_match_enumeration() {
         );
         n_tighter += u64::from(!is_near(per_tree_bound, radius));
 
-        // A score of exactly 0 predicts the positive class.
+        // An evasion must change the prediction. A score of exactly 0 predicts the positive class,
+        // so a margin of 0 is enough only for a negative row.
         let flips = |margin: f64| margin < 0.0 || (margin == 0.0 && !label);
         let evasion =
             model.cheapest_evasion(x).unwrap().remove(0).map(|edits| case.size_and_margin(&edits));
@@ -192,7 +200,8 @@ fn radii_attacks_evasions_and_audits_match_enumeration() {
 
         for eps in [0.0, 0.5, 1.0, 2.0, 3.0, 4.5] {
             // An ℓ2 size is a rounded square root, so keep ε away from the attainable sizes.
-            let eps = if model.threat().norm().norm(&[3.0, 4.0]) == 5.0 { eps + 0.01 } else { eps };
+            let is_l2 = model.threat().norm().norm(&[3.0, 4.0]) == 5.0;
+            let eps = if is_l2 { eps + 0.01 } else { eps };
             let within = reachable.iter().filter(|&&(_, size, _)| size <= eps);
             let worst = within.fold(f64::INFINITY, |worst, &(_, _, margin)| worst.min(margin));
             let (size, margin) =
@@ -217,12 +226,12 @@ fn radii_attacks_evasions_and_audits_match_enumeration() {
         }
     }
     // The cases must be hard enough that branch and bound makes a difference.
-    assert!(n_tighter > count / 2 && n_undecided > 0, "{n_tighter} and {n_undecided}");
+    assert!(n_tighter > n_cases / 2 && n_undecided > 0, "{n_tighter} and {n_undecided}");
 }
 
-/// The score gains 1 for each pair of the three columns that lie on opposite sides of 1. At most
-/// two of the three pairs can differ, so the score never exceeds −0.5, but proving that takes
-/// branching.
+/// The score is −2.5, plus 1 for each pair of the three columns that lie on opposite sides of 1. At
+/// most two of the three pairs can, so the score never exceeds −0.5. Bounding the rules separately
+/// misses this, so the proof takes branching.
 #[test]
 fn branch_and_bound_proves_robustness_that_the_relaxation_cannot() {
     let differ = |a, b| Rule::new([Condition::at_least(a, 1.0), Condition::below(b, 1.0)], 1.0);

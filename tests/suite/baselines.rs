@@ -1,5 +1,6 @@
 //! Tests of the `baselines` module: the adversarial perceptron and its kernel version, the
-//! hard-margin classifier, pruned nearest neighbours and the lower bound on the robust error.
+//! hard-margin classifier, pruned nearest neighbours, and the error floor, a lower bound on the
+//! robust error of any classifier on given rows.
 //!
 //! The perceptron is Algorithm 1 of Bhattacharjee, Jha and Chaudhuri (2021).
 
@@ -29,8 +30,8 @@ fn the_perceptron_matches_a_worked_example() {
     ];
     let perceptron = Perceptron::new().norm(Lp::INFINITY);
     let mut learner = perceptron.online(2, [-1, 1], 0.5).unwrap();
-    for (row, label, updates, weights) in steps {
-        assert_eq!(learner.learn(&Array2::from(vec![row]), &[label]).unwrap(), updates);
+    for (row, label, n_updates, weights) in steps {
+        assert_eq!(learner.learn(&Array2::from(vec![row]), &[label]).unwrap(), n_updates);
         assert_eq!(learner.model().unwrap().weights().to_vec(), weights);
     }
     assert_refused(learner.learn(&array![[-9.0, -9.0], [1e308, 1e308]], &[1, 1]), "overflows");
@@ -68,8 +69,9 @@ fn the_perceptron_needs_an_intercept_for_off_centre_data() {
 proptest! {
     #![proptest_config(seeded_config(60))]
 
-    /// The mistake bound: at most `(R / γ)²` updates, where `γ` is the robust margin `gap` and `R`
-    /// is the largest ℓ2 norm of an attacked row that caused an update.
+    /// The mistake bound: at most `(R / gap)²` updates. Here `gap` is the margin by which the
+    /// classes stay separated under attack, and `R` is the largest ℓ2 norm of an attacked row that
+    /// caused an update.
     #[test]
     fn perceptron_updates_obey_the_margin_bound(seed: u64, columns in 1_usize..12, norm in any_norm(), eps in 0.0..0.4, gap in 0.05..0.5) {
         let (x, y) = Separated::new(columns, norm, eps, gap).unwrap().sample::<f64>(60, seed).unwrap();
@@ -89,10 +91,11 @@ proptest! {
     fn a_linear_kernel_matches_the_primal_perceptron(seed: u64, norm in any_norm()) {
         let ((x, y), basis) = (overlapping(40, 3, seed), Array2::<f64>::eye(3));
         let primal = Perceptron::new().norm(norm).epochs(2).fit(&x, &y, 0.2).unwrap();
-        let dual = KernelPerceptron::new(Linear).norm(norm).epochs(2).fit(&x, &y, 0.2).unwrap();
-        prop_assert_eq!(dual.updates(), primal.updates);
-        assert_relative_eq!(dual.scores(&basis).unwrap(), primal.model.weights(), epsilon = 1e-9);
-        prop_assert_eq!(dual.robust_error_lower_bound(&x, &y, 0.2).unwrap(), primal.model.robust_error(&x, &y, 0.2).unwrap());
+        let kernelised = KernelPerceptron::new(Linear).norm(norm).epochs(2).fit(&x, &y, 0.2).unwrap();
+        prop_assert_eq!(kernelised.updates(), primal.updates);
+        // The scores of the unit vectors are the weights.
+        assert_relative_eq!(kernelised.scores(&basis).unwrap(), primal.model.weights(), epsilon = 1e-9);
+        prop_assert_eq!(kernelised.robust_error_lower_bound(&x, &y, 0.2).unwrap(), primal.model.robust_error(&x, &y, 0.2).unwrap());
     }
 
     /// Two rows conflict if their labels differ and their ε-balls meet. The reference tries every
@@ -107,23 +110,28 @@ proptest! {
 
         let pruned = PrunedNeighbours::fit(&x, &y, norm, eps).unwrap();
         prop_assert!(is_cover(&pruned.dropped().iter().map(|row| 1 << row).sum()));
-        // Every row that was kept is certified, so this classifier reaches the floor.
+        // `PrunedNeighbours` drops the fewest such rows and certifies the rest, so it reaches the
+        // floor.
         prop_assert_eq!(pruned.robust_error_upper_bound(&x, &y, eps).unwrap(), f64::from(fewest) / rows as f64);
     }
 
-    /// The reference tries 20,000 directions in the plane. Index 0 of `margin` and `diameter` is
-    /// for the clean rows, and index 1 for ε = 0.3. Even rows are positive and odd rows negative.
+    /// The aspect ratio is the diameter of the rows divided by their margin. The reference
+    /// maximises both over 20,000 directions in the plane. Index 0 of `margin` and `diameter` is
+    /// for the clean rows, and index 1 for their attack balls at ε = 0.3.
     #[test]
     fn margins_and_aspect_ratios_match_a_search_over_directions(seed: u64, norm in any_norm()) {
         let (x, y) = table((12, 2), seed, |rng, y, column| 5.0 + y * [2.0, 1.0][column] + rng.random_range(-1.0..1.0));
-        let directions = (0..20_000).map(|step| f64::from(step) * std::f64::consts::TAU / 20_000.0).map(|angle| array![angle.cos(), angle.sin()]);
+        let directions = (0..20_000).map(|k| f64::from(k) * std::f64::consts::TAU / 20_000.0).map(|angle| array![angle.cos(), angle.sin()]);
         let (mut margin, mut diameter) = ([0.0_f64; 2], [0.0_f64; 2]);
         for w in directions {
             let scores = x.dot(&w).to_vec();
-            let max_signed = |sign: f64, start: usize, step: usize| scores[start..].iter().step_by(step).fold(f64::MIN, |largest, score| largest.max(sign * score));
-            for (index, penalty) in [0.0, 0.3 * norm.dual(&w.to_vec())].into_iter().enumerate() {
-                margin[index] = margin[index].max(-0.5 * (max_signed(-1.0, 0, 2) + max_signed(1.0, 1, 2)) - penalty);
-                diameter[index] = diameter[index].max(max_signed(1.0, 0, 1) + max_signed(-1.0, 0, 1) + 2.0 * penalty);
+            let max_signed = |sign: f64, start: usize, stride: usize| scores[start..].iter().step_by(stride).fold(f64::MIN, |largest, score| largest.max(sign * score));
+            // Even rows are positive and odd rows negative.
+            let (min_positive, max_negative) = (-max_signed(-1.0, 0, 2), max_signed(1.0, 1, 2));
+            let (min_score, max_score) = (-max_signed(-1.0, 0, 1), max_signed(1.0, 0, 1));
+            for (index, attack_shift) in [0.0, 0.3 * norm.dual(&w.to_vec())].into_iter().enumerate() {
+                margin[index] = margin[index].max(0.5 * (min_positive - max_negative) - attack_shift);
+                diameter[index] = diameter[index].max(max_score - min_score + 2.0 * attack_shift);
             }
         }
         let found = separation(&x, &y, norm, 0.3).unwrap();
@@ -164,7 +172,7 @@ fn kernel_robust_error_bounds_match_a_grid_search() {
             .fit(&x, &y, 0.15)
             .unwrap();
         let grid = (0..41 * 41)
-            .map(|cell| [cell / 41, cell % 41].map(|step| 0.15 * (f64::from(step) / 20.0 - 1.0)));
+            .map(|cell| [cell / 41, cell % 41].map(|index| 0.15 * (f64::from(index) / 20.0 - 1.0)));
         let ball =
             Array2::from(grid.filter(|change| norm.norm(change) <= 0.15).collect::<Vec<_>>());
         let grid_error = (0..60)
@@ -200,8 +208,9 @@ fn three_neighbours_outvote_a_mislabelled_row() {
     assert_refused(nearest.with_neighbours(2), "odd");
 }
 
-/// On two Gaussian classes, whose true robust risk has a closed form, a fixed bandwidth stays far
-/// from the optimum even with 10,000 rows. A bandwidth that shrinks with the sample size does not.
+/// The bandwidth is the width over which the 0-1 loss is smoothed. On two Gaussian classes, whose
+/// true robust risk has a closed form, a fit with a fixed bandwidth stays far from the optimum even
+/// with 10,000 rows. The `paper` preset shrinks the bandwidth as the sample grows, and comes close.
 #[test]
 fn a_fixed_bandwidth_is_not_statistically_consistent() {
     let distribution =

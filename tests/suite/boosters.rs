@@ -17,6 +17,7 @@ const CHANNELS: [&str; 6] = ["app", "branch", "mail", "phone", "shop", "web"];
 /// library could not score are stored as NaN and skipped.
 #[track_caller]
 fn assert_scores(model: &RobustTrees<f64, bool>, name: &str) {
+    // XGBoost sums its leaf values in `f32`.
     let tolerance = if name.starts_with("xgboost") { 2e-6 } else { 1e-14 };
     let (found, expected) = (model.scores(&rows()).unwrap(), numbers(&format!("{name}.scores")));
     assert_eq!(found.len(), expected.len());
@@ -33,10 +34,12 @@ fn assert_scores(model: &RobustTrees<f64, bool>, name: &str) {
 fn assert_imports_match_library(names: &[&str]) {
     for name in names {
         let model = load(name);
-        let saved = RobustTrees::from_json(&model.to_json().unwrap()).unwrap();
-        let rules = RobustTrees::from_rules(4, model.rules(), model.intercept(), [false, true]);
-        [&model, &saved, &rules.unwrap()].iter().for_each(|version| assert_scores(version, name));
-        assert_eq!(saved.to_json(), model.to_json());
+        let reloaded = RobustTrees::from_json(&model.to_json().unwrap()).unwrap();
+        let rebuilt = RobustTrees::from_rules(4, model.rules(), model.intercept(), [false, true]);
+        [&model, &reloaded, &rebuilt.unwrap()]
+            .iter()
+            .for_each(|version| assert_scores(version, name));
+        assert_eq!(reloaded.to_json(), model.to_json());
 
         let rows_f32 = rows().mapv(|value| value as f32);
         let found = read::<f32>(name, bytes(name)).unwrap().scores(&rows_f32).unwrap();
@@ -75,13 +78,16 @@ fn xgboost_rounds_values_to_f32_and_lightgbm_does_not() {
     assert_imports_match_library(&["xgboost-plain.json", "lightgbm-plain.txt"]);
     // The fixture must include LightGBM's threshold for zero, which is about 1e-35.
     assert!(text("lightgbm-plain.txt").contains("e-35"));
-    // This threshold is just below the midpoint of two `f32` values, so it must round down. Parsing
-    // it as `f64` first would give exactly the midpoint, which rounds up.
+    // This threshold is just below the midpoint of two `f32` values, so it must round down, to
+    // `1 + f32::EPSILON`. Parsing it as `f64` first would give exactly the midpoint, which rounds
+    // up.
     let file = xgboost_file(&[xgboost_stump("1.00000017881393432617", [-1.0, 1.0])]);
     let on_threshold = array![[1.0 + f64::from(f32::EPSILON)]];
     assert!(read::<f64>("xgboost", file).unwrap().predict(&on_threshold).unwrap()[0]);
 }
 
+/// A logistic objective needs `base_score` converted to log-odds, and the raw and hinge objectives
+/// use it as it is. XGBoost 1.7 (the `xgboost1-` files) writes it as a number, and 3.2 as a list.
 #[test]
 fn base_score_is_a_probability_only_under_a_logistic_objective() {
     assert!(
@@ -110,14 +116,15 @@ fn changing_the_intercept_shifts_every_score() {
 }
 
 /// Both files hold the same early-stopped model. `XGBClassifier` predicts with the trees up to the
-/// best iteration and `Booster` with all of them, so a booster's file needs the option.
+/// best iteration, and `Booster` with all of them. A file that `Booster` saved does not say which
+/// is meant, so it needs the `best_iteration` option.
 #[test]
 fn early_stopping_follows_an_xgbclassifier_file_or_the_option() {
-    let names = ["xgboost-stopped-classifier.json", "xgboost-stopped-booster.json"];
-    assert_imports_match_library(&names[..1]);
-    assert_refused(read::<f64>(names[1], bytes(names[1])), "`best_iteration`");
-    for file in names {
-        for (ends_at_best, reference) in [(true, names[0]), (false, names[1])] {
+    let (classifier, booster) = ("xgboost-stopped-classifier.json", "xgboost-stopped-booster.json");
+    assert_imports_match_library(&[classifier]);
+    assert_refused(read::<f64>(booster, bytes(booster)), "`best_iteration`");
+    for file in [classifier, booster] {
+        for (ends_at_best, reference) in [(true, classifier), (false, booster)] {
             let importer = Importer::default().best_iteration(ends_at_best);
             assert_scores(&importer.xgboost(bytes(file), [false, true]).unwrap().model, reference);
         }
@@ -130,6 +137,7 @@ fn missing_values_go_where_the_library_sends_them() {
         "lightgbm-zero-is-missing.txt",
         "lightgbm-nothing-is-missing.txt",
     ]);
+    // An infinite threshold sends all numbers one way, so it separates them from missing values.
     assert!(text("lightgbm-plain.txt").contains(" inf"));
     let stumps = [xgboost_stump("Infinity", [1.0, 2.0]), xgboost_stump("-Infinity", [10.0, 20.0])];
     let scores =
@@ -139,19 +147,21 @@ fn missing_values_go_where_the_library_sends_them() {
 
 #[test]
 fn categorical_splits_and_level_names_are_imported() {
-    let named = ["lightgbm-categories.txt", "xgboost-categories.json"];
-    let unnamed = ["lightgbm-codes.txt", "xgboost1-categories.json"];
-    for (names, levels) in [(&named[..], &CHANNELS[..]), (&unnamed, &[])] {
+    let with_level_names = ["lightgbm-categories.txt", "xgboost-categories.json"];
+    let with_codes_only = ["lightgbm-codes.txt", "xgboost1-categories.json"];
+    for (names, levels) in [(&with_level_names[..], &CHANNELS[..]), (&with_codes_only, &[])] {
         assert_imports_match_library(names);
         for model in names.iter().map(|name| load(name)) {
             assert_eq!(model.categories(2).unwrap(), levels);
             assert_eq!([0, 1, 3].map(|column| model.categories(column)), [None; 3]);
         }
     }
-    let model = load(named[0]);
+    let model = load(with_level_names[0]);
     assert_eq!(model.column_names().unwrap(), ["amount", "age", "channel", "unused"]);
     assert!(model.to_string().contains(r#"channel in {"app", "phone", "shop"}"#), "{model}");
-    assert!(load(unnamed[0]).to_string().contains("(Column_2 not in {0, 3 to 4} or missing)"));
+    assert!(
+        load(with_codes_only[0]).to_string().contains("(Column_2 not in {0, 3 to 4} or missing)")
+    );
 
     // LightGBM stores an ordered pandas category as a numeric column, and does not say which column
     // a list of levels belongs to. Here that could be `channel` or `unused`.
@@ -163,29 +173,35 @@ fn categorical_splits_and_level_names_are_imported() {
     assert_scores(&import_with_category("channel").unwrap().model, ordered);
     assert_eq!(import_with_category("channel").unwrap().model.categories(2).unwrap(), CHANNELS);
     assert_refused(import_with_category("age"), "cannot have had the levels");
-    // If `unused` ranges from 7 to 9, it cannot hold the codes, so only `channel` is left.
+    // The file gives the range of `unused` as `none`. With a range of 7 to 9 it cannot hold the
+    // category codes 0 to 5, so only `channel` is left.
     let unambiguous = read::<f64>(ordered, text(ordered).replace("] none", "] [7:9]")).unwrap();
     assert_eq!(unambiguous.categories(2).unwrap(), CHANNELS);
-    // Declare `unused` as a categorical column that is too rare to split on. Its two levels must
-    // not be assigned to a numeric column that happens to range from 0 to 1.
-    let rare = text(named[0])
+    // Declare `unused` as a categorical column with two levels, which no tree splits on. Then give
+    // the numeric columns a range of 0 to 1. They must not be mistaken for the owner of the levels.
+    let edited_file = text(with_level_names[0])
         .replace("\"web\"]", "\"web\"], [\"no\", \"yes\"]")
         .replace("feature: 2]", "feature: 2,3]");
-    let rare =
-        read::<f64>(ordered, rare.replace("-0.29999999999999999:0.29999999999999999", "0:1"))
-            .unwrap();
+    let edited_model = read::<f64>(
+        ordered,
+        edited_file.replace("-0.29999999999999999:0.29999999999999999", "0:1"),
+    )
+    .unwrap();
     assert_eq!(
-        [0, 1, 2, 3].map(|column| rare.categories(column).map(<[_]>::len)),
+        [0, 1, 2, 3].map(|column| edited_model.categories(column).map(<[_]>::len)),
         [None, None, Some(6), Some(2)]
     );
 
-    // This version of XGBoost truncates level names that are not ASCII, such as "é", so the
-    // importer drops the names.
-    let accented = text(named[1]).replace("\"values\":[97,112,", "\"values\":[-61,-87,");
-    assert!(read::<f64>(named[1], accented).unwrap().categories(2).unwrap().is_empty());
+    // This version of XGBoost truncates level names that are not ASCII, so the importer drops all
+    // the names if it finds one. The signed bytes −61 and −87 are "é" in UTF-8.
+    let accented = text(with_level_names[1]).replace("\"values\":[97,112,", "\"values\":[-61,-87,");
+    assert!(read::<f64>(with_level_names[1], accented).unwrap().categories(2).unwrap().is_empty());
     // A column name may contain escaped quotes, backslashes and the word NaN.
-    let escaped = text(named[1]).replace("\"age\"", r#""\\\"NaN\\""#);
-    assert_eq!(read::<f64>(named[1], escaped).unwrap().column_names().unwrap()[1], r#"\"NaN\"#);
+    let escaped = text(with_level_names[1]).replace("\"age\"", r#""\\\"NaN\\""#);
+    assert_eq!(
+        read::<f64>(with_level_names[1], escaped).unwrap().column_names().unwrap()[1],
+        r#"\"NaN\"#
+    );
 }
 
 #[test]
@@ -219,33 +235,40 @@ fn single_leaf_trees_pruned_nodes_and_deep_trees_are_read() {
         let format_each = |count, entry: &dyn Fn(usize) -> f64| {
             Vec::from_iter((0..count).map(|k| entry(k).to_string()))
         };
-        let splits =
+        let per_split =
             |entry: &dyn Fn(f64) -> f64| format_each(depth, &|k| entry(k as f64)).join(" ");
-        let next = |k: f64| if k + 1.0 < depth as f64 { k + 1.0 } else { -k - 2.0 };
-        let fields = format!(
+        // LightGBM numbers splits and leaves separately, and writes a child that is leaf `k` as
+        // `−k − 1`.
+        let right_child = |k: f64| if k + 1.0 < depth as f64 { k + 1.0 } else { -k - 2.0 };
+        let lightgbm_tree = format!(
             "num_leaves={}\nsplit_feature={2}\ndecision_type={2}\nthreshold={}\nleft_child={3}\nright_child={4}\nleaf_value={5}",
             depth + 1,
-            splits(&|k| k + 0.5),
-            splits(&|_| 0.0),
-            splits(&|k| -k - 1.0),
-            splits(&next),
+            per_split(&|k| k + 0.5),
+            per_split(&|_| 0.0),
+            per_split(&|k| -k - 1.0),
+            per_split(&right_child),
             format_each(depth + 1, &|k| k as f64 - 0.5).join(" "),
         );
-        let nodes = |split_field: &dyn Fn(f64) -> f64, leaf_field: &dyn Fn(f64) -> f64| {
+        // XGBoost numbers all nodes together. Split `k` is node `2k`, and its leaf is node
+        // `2k + 1`. The last node is the final leaf.
+        let per_node = |split_field: &dyn Fn(f64) -> f64, leaf_field: &dyn Fn(f64) -> f64| {
             let entry = |node: usize| match node.is_multiple_of(2) && node < 2 * depth {
                 true => split_field((node / 2) as f64),
                 false => leaf_field((node / 2) as f64),
             };
             format_each(2 * depth + 1, &entry).join(",")
         };
-        let tree = format!(
+        let xgboost_tree = format!(
             r#""left_children":[{}],"right_children":[{}],"split_conditions":[{}],"split_indices":[{3}],"default_left":[{3}]"#,
-            nodes(&|k| 2.0 * k + 1.0, &|_| -1.0),
-            nodes(&|k| 2.0 * k + 2.0, &|_| -1.0),
-            nodes(&|k| k + 0.5, &|k| k - 0.5),
-            nodes(&|_| 0.0, &|_| 0.0),
+            per_node(&|k| 2.0 * k + 1.0, &|_| -1.0),
+            per_node(&|k| 2.0 * k + 2.0, &|_| -1.0),
+            per_node(&|k| k + 0.5, &|k| k - 0.5),
+            per_node(&|_| 0.0, &|_| 0.0),
         );
-        [read::<f64>("lightgbm", lightgbm_file(&[fields])), read("xgboost", xgboost_file(&[tree]))]
+        [
+            read::<f64>("lightgbm", lightgbm_file(&[lightgbm_tree])),
+            read("xgboost", xgboost_file(&[xgboost_tree])),
+        ]
     };
     for model in import_chains(1000).map(Result::unwrap) {
         let x = array![[0.0], [700.0], [1000.0]];
@@ -282,6 +305,8 @@ fn unsupported_and_damaged_files_are_refused_with_advice() {
     assert_refused(read::<f64>("xgboost", &lightgbm_text), "`from_lightgbm`");
     assert_refused(read::<f64>("xgboost", &xgboost_json[..900]), "not a whole file");
     assert_refused(read::<f64>("lightgbm", &lightgbm_text[..900]), "cut off");
+    // The edits below give an old version number, a `base_score` near 0, a node whose child is the
+    // root, and a missing tree.
     assert_refused(
         read::<f64>("xgboost", xgboost_json.replace("[3,2,0]", "[1,2,0]")),
         "save it again",
@@ -314,6 +339,7 @@ fn scikit_learn_tree_arrays_reproduce_its_scores() {
         "sklearn-boosting.json",
         "sklearn-histograms.json",
     ]);
+    // The first edit shortens one array, and the second puts a column index out of range.
     let file = text("sklearn-forest.json");
     assert_refused(
         read::<f64>("sklearn", file.replacen("[1, ", "[", 1)),

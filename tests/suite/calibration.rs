@@ -18,24 +18,24 @@ fn sigmoid(logit: f64) -> f64 {
     (1.0 + (-logit).exp()).recip()
 }
 
-/// Labels are drawn from three known curves of P(positive | score), of which the last is not a
-/// sigmoid. The model's scores are scaled by 10⁻²⁰⁰, 1 and 10²⁰⁰.
+/// Each case draws labels from a known curve of P(positive | x). The last curve is not a sigmoid.
+/// The model's score is `x` times 10⁻²⁰⁰, 1 or 10²⁰⁰, depending on the case.
 #[test]
 fn increasing_probability_curves_are_recovered_at_any_score_scale() {
     let curves: [fn(f64) -> f64; 3] = [
-        |score| sigmoid(2.0 * score + 1.0),
-        |score| sigmoid(score - 5.0),
-        |score| 0.1 + 0.3 * sigmoid(4.0 * score + 3.0) + 0.5 * sigmoid(4.0 * score - 3.0),
+        |value| sigmoid(2.0 * value + 1.0),
+        |value| sigmoid(value - 5.0),
+        |value| 0.1 + 0.3 * sigmoid(4.0 * value + 3.0) + 0.5 * sigmoid(4.0 * value - 3.0),
     ];
     for (curve, scale) in curves.into_iter().zip([1e-200, 1.0, 1e200]) {
         let mut rng = rng(0);
         let x = Array2::from_shape_simple_fn((30_000, 1), || normal(&mut rng));
-        let y = x.column(0).mapv(|score| rng.random_bool(curve(score)));
+        let y = x.column(0).mapv(|value| rng.random_bool(curve(value)));
         let model = RobustLinear::from_weights(&[scale], 0.0, [false, true]).unwrap();
         let grid = Array1::linspace(-2.0, 2.0, 17).insert_axis(Axis(1));
-        let found = Calibrated::fit(model, &x, &y).unwrap().probabilities(&grid).unwrap();
-        for (found, &score) in found.outer_iter().zip(&grid) {
-            let expected = curve(score);
+        let probabilities = Calibrated::fit(model, &x, &y).unwrap().probabilities(&grid).unwrap();
+        for (found, &value) in probabilities.outer_iter().zip(&grid) {
+            let expected = curve(value);
             assert!(
                 (found[1] - expected).abs() < (0.5 * expected).min(0.04),
                 "{found} for {expected}"
@@ -56,9 +56,10 @@ fn every_kind_approximates_the_posterior_of_isotropic_gaussian_classes() {
         let calibrated =
             Calibrated::fit(method.fit(&x, &y, 0.1).unwrap(), &x_calibration, &y_calibration)
                 .unwrap();
+        // Without noise, the one row of each class is its mean.
         let (means, _) = ring(n_classes, n_classes, 0.0, 0);
-        let odds = (x_new.dot(&means.t()) / 1.5_f64.powi(2)).exp();
-        let posterior = &odds / &odds.sum_axis(Axis(1)).insert_axis(Axis(1));
+        let unnormalised = (x_new.dot(&means.t()) / 1.5_f64.powi(2)).exp();
+        let posterior = &unnormalised / &unnormalised.sum_axis(Axis(1)).insert_axis(Axis(1));
         let error = (calibrated.probabilities(&x_new).unwrap() - posterior).abs().mean().unwrap();
         let is_linear = !matches!(method, Method::Additive | Method::PairwiseAdditive)
             && !method.may_use_trees();
@@ -71,8 +72,8 @@ fn every_kind_approximates_the_posterior_of_isotropic_gaussian_classes() {
 fn a_small_separable_sample_gives_a_high_probability_below_one() {
     let (x, y) = blobs();
     let calibrated = Calibrated::fit(RobustLinear::fit(&x, &y, 0.5).unwrap(), &x, &y).unwrap();
-    let positive = calibrated.probabilities(&array![[2.0, 2.0]]).unwrap()[(0, 1)];
-    assert!((0.95..0.9999).contains(&positive), "{positive}");
+    let probability = calibrated.probabilities(&array![[2.0, 2.0]]).unwrap()[(0, 1)];
+    assert!((0.95..0.9999).contains(&probability), "{probability}");
 }
 
 #[test]
@@ -98,17 +99,20 @@ fn one_mislabelled_outlier_barely_changes_the_probabilities() {
     assert_abs_diff_eq!(probabilities(&x), before, epsilon = 0.005);
 }
 
-/// A row's class is unknown, so the range uses the larger class budget, 2, in both directions. The
-/// range at ε = 0.5 must therefore match attacks of size 1 on the model with equal budgets.
+/// A class budget is the multiple of ε that the attacker may spend on rows of that class. A row's
+/// class is unknown here, so the range uses the larger budget, 2, in both directions. The range at
+/// ε = 0.5 must therefore match attacks of size 1 on the model whose budgets are both 1.
 #[test]
 fn probability_ranges_match_the_worst_attacks_at_the_larger_class_budget() {
     let (x, y) = overlapping(300, 3, 0);
-    let covariance = Mahalanobis::from_covariance(&correlated_covariance(3)).unwrap();
-    for threat in [covariance.into(), Threat::new(Lp::TWO).only_rise(0).range(.., -5.0, 5.0)] {
+    let mahalanobis = Mahalanobis::from_covariance(&correlated_covariance(3)).unwrap();
+    for threat in [mahalanobis.into(), Threat::new(Lp::TWO).only_rise(0).range(.., -5.0, 5.0)] {
         let model = RobustLinear::builder().threat(threat.clone()).fit(&x, &y, 0.1).unwrap();
         let one_sided =
             model.with_threat(threat.negative_budget(0.0).positive_budget(2.0)).unwrap();
         let calibrated = Calibrated::fit(one_sided, &x, &y).unwrap();
+        // Attacking a row as if it were positive gives the lower bound on P(positive), and as if it
+        // were negative the upper bound.
         for (bound, label) in
             calibrated.probability_range(&x, 0.5).unwrap().into_iter().zip([1, -1])
         {
@@ -153,9 +157,12 @@ fn sentinel_values_in_the_calibration_set_do_not_harm_the_log_loss() {
         corrupted.column_mut(0).iter_mut().step_by(period).for_each(|value| *value = sentinel);
         for method in [Method::Multiclass(Lp::TWO), Method::PairwiseLinear] {
             let model = method.fit(&training.0, &training.1, 0.1).unwrap();
-            let [with, without] = [&corrupted, &clean.0]
+            let [corrupted_loss, clean_loss] = [&corrupted, &clean.0]
                 .map(|x| log_loss(&Calibrated::fit(model.clone(), x, &clean.1).unwrap(), &test));
-            assert!(with < without + 0.005, "{method:?}, {n_classes}: {with} against {without}");
+            assert!(
+                corrupted_loss < clean_loss + 0.005,
+                "{method:?}, {n_classes}: {corrupted_loss} against {clean_loss}"
+            );
         }
     }
 }
@@ -165,6 +172,7 @@ fn sentinel_values_in_the_calibration_set_do_not_harm_the_log_loss() {
 #[test]
 fn high_scores_with_low_precision_are_not_discarded_as_outliers() {
     let x = Array2::from_shape_fn((1000, 1), |(row, _)| f64::from(row < 100));
+    // The first 20 rows and the last 9 are positive.
     let y = Array1::from_shape_fn(1000, |row| !(20..991).contains(&row));
     for intercept in [-0.5, -0.19, -1e-3] {
         let model = RobustLinear::from_weights(&[1.0], intercept, [false, true]).unwrap();
@@ -175,13 +183,13 @@ fn high_scores_with_low_precision_are_not_discarded_as_outliers() {
 
 #[test]
 fn a_distant_class_does_not_harm_the_calibration_of_nearby_classes() {
-    for (far, rows) in [(1e3, 3000), (1e6, 300)] {
+    for (distant_mean, n_calibration_rows) in [(1e3, 3000), (1e6, 300)] {
         let [training, calibration, test] =
-            [(0, 3000), (1, rows), (2, 3000)].map(|(seed, rows)| {
+            [(0, 3000), (1, n_calibration_rows), (2, 3000)].map(|(seed, rows)| {
                 let (mut rng, y) = (rng(seed), Array1::from_shape_fn(rows, |row| row % 3));
                 (
                     Array2::from_shape_fn((rows, 1), |(row, _)| {
-                        [0.0, 3.0, far][y[row]] + normal(&mut rng)
+                        [0.0, 3.0, distant_mean][y[row]] + normal(&mut rng)
                     }),
                     y,
                 )
@@ -190,7 +198,7 @@ fn a_distant_class_does_not_harm_the_calibration_of_nearby_classes() {
         // The true posterior has a log loss of 0.11.
         let loss =
             log_loss(&Calibrated::fit(model, &calibration.0, &calibration.1).unwrap(), &test);
-        assert!(loss < 0.13, "{far}: {loss}");
+        assert!(loss < 0.13, "{distant_mean}: {loss}");
     }
 }
 
@@ -213,8 +221,9 @@ fn batching_preserves_each_rows_result_and_its_index_in_errors() {
     assert_refused(calibrated.probabilities(&x), "row 2090");
 }
 
-/// The attacker can turn the first row into the second. The ratio of ε to the cost of the switch
-/// overflows `f64`.
+/// Columns 0 and 1 are a one-hot group, and switching its level costs almost nothing, so little
+/// that `ε / cost` overflows `f64`. The attacker can turn the first row into the second, so the
+/// range of the first must include the probability of the second.
 #[test]
 fn a_probability_range_covers_a_one_hot_switch_of_tiny_cost() {
     let step = |column| StepFunction::new(column, vec![0.5], vec![0.0, 1.0]).unwrap();

@@ -12,25 +12,28 @@ use crate::support::cells::{AdditiveCase, adjacent_float, cartesian_product, wid
 use crate::support::exact::{Exact, exact};
 use crate::support::{csr_parts, n_rounding_cases, rng};
 
-/// Checks on one random case that an attack exists within 8 floats above the certified radius, or
-/// that none exists if the radius is infinite. Dense and sparse rows must give the same radius.
+/// Checks on one random case that the certified radius is tight: an attack succeeds once the radius
+/// is raised by 8 units in the last place. If the radius is infinite, no attack may succeed. Dense
+/// and sparse rows must give the same radius.
 fn check_radius_is_tight<F: Float>(seed: u64) {
-    let cells = AdditiveCase::<F>::random(&mut rng(seed), f64::INFINITY, 0);
-    let row = cells.row();
+    let case = AdditiveCase::<F>::random(&mut rng(seed), f64::INFINITY, 0);
+    let row = case.row();
     let (offsets, indices, values) = csr_parts(&row);
-    let radii = cells.model.certified_radius(&row).unwrap();
+    let radii = case.model.certified_radius(&row).unwrap();
     let sparse = Csr::new(row.len(), &offsets, &indices, &values);
-    assert_eq!(cells.model.certified_radius(&sparse).unwrap(), radii, "case {seed}");
+    assert_eq!(case.model.certified_radius(&sparse).unwrap(), radii, "case {seed}");
 
-    let budget = exact(cells.spec.budgets[usize::from(cells.is_positive())]);
+    // The attacker may spend this multiple of ε on a row of the predicted class.
+    let class_budget = exact(case.spec.budgets[usize::from(case.is_positive())]);
     if radii[0].is_finite() {
         let just_over = (0..8).fold(widen(radii[0]), |radius, _| adjacent_float::<F>(radius, true));
-        // Among subnormal floats, each division can lose a whole unit in the last place.
-        let attack_size = exact(just_over.max(1e-320)) * &budget;
-        assert!(cells.can_reach_boundary(&attack_size), "case {seed}: the radius is too small");
+        // The radius is computed by divisions, each of which can lose a whole unit in the last
+        // place among subnormal floats. So test tiny radii at 1e-320 instead.
+        let attack_size = exact(just_over.max(1e-320)) * &class_budget;
+        assert!(case.can_reach_boundary(&attack_size), "case {seed}: the radius is too small");
     } else {
         assert!(
-            !cells.can_reach_boundary(&(exact(f64::MAX) * &budget)),
+            !case.can_reach_boundary(&(exact(f64::MAX) * &class_budget)),
             "case {seed}: false certificate"
         );
     }
@@ -48,40 +51,46 @@ fn radii_are_within_a_few_floats_of_brute_force() {
 /// margin. Some of the case's numbers are up to `max_exponent` powers of ten away from 1.
 fn check_attack_is_worst<F: Float>(seed: u64, max_exponent: i32) {
     let mut rng = rng(seed);
-    let cells = AdditiveCase::<F>::random(&mut rng, f64::INFINITY, max_exponent);
+    let case = AdditiveCase::<F>::random(&mut rng, f64::INFINITY, max_exponent);
     let label: bool = rng.random();
-    let budget = cells.spec.budgets[usize::from(label)];
-    let options = cells.candidate_values();
-    // Choose an ε that only just reaches some cell, or only just misses it.
+    let class_budget = case.spec.budgets[usize::from(label)];
+    // For each column, a `(value, threshold)` pair for each cell that the constraints allow.
+    let options = case.candidate_values();
+    // Mostly, choose an ε that only just reaches some cell of column 0, or only just misses it. The
+    // `max` avoids dividing by a class budget of 0.
     let (target, _) = *options[0].choose(&mut rng).unwrap();
-    let needed = widen(
-        F::from((target - cells.x[0]).abs() / cells.spec.scales[0] / budget.max(0.1)).unwrap(),
+    let eps_to_target = widen(
+        F::from((target - case.x[0]).abs() / case.spec.scales[0] / class_budget.max(0.1)).unwrap(),
     );
-    let radii =
-        [needed, adjacent_float::<F>(needed, true), adjacent_float::<F>(needed, false).abs(), 0.5];
-    let eps = *radii.choose(&mut rng).unwrap();
-    let attack_size = exact(eps) * &exact(budget);
+    let eps_choices = [
+        eps_to_target,
+        adjacent_float::<F>(eps_to_target, true),
+        adjacent_float::<F>(eps_to_target, false).abs(),
+        0.5,
+    ];
+    let eps = *eps_choices.choose(&mut rng).unwrap();
+    let attack_size = exact(eps) * &exact(class_budget);
 
-    let margin = |point: &[f64]| cells.score(point) * &exact(if label { 1.0 } else { -1.0 });
+    let margin = |point: &[f64]| case.score(point) * &exact(if label { 1.0 } else { -1.0 });
     let points = cartesian_product(&options)
         .into_iter()
-        .map(|choice| choice.into_iter().map(|(point, _)| point).collect::<Vec<_>>());
-    let worst = points
-        .filter(|point| cells.is_within(point, &attack_size))
+        .map(|choice| choice.into_iter().map(|(value, _)| value).collect::<Vec<_>>());
+    let min_margin = points
+        .filter(|point| case.is_within(point, &attack_size))
         .map(|point| margin(&point))
         .min_by(Exact::compare);
 
     let attacked =
-        cells.model.attack(&cells.row(), &[usize::from(label)], F::from(eps).unwrap()).unwrap();
+        case.model.attack(&case.row(), &[usize::from(label)], F::from(eps).unwrap()).unwrap();
     let point: Vec<f64> = attacked.into_iter().map(widen).collect();
-    let is_option = |(value, options): (&f64, &Vec<(f64, f64)>)| {
-        options.iter().any(|(point, _)| point == value)
+    let is_option = |(value, column_options): (&f64, &Vec<(f64, f64)>)| {
+        column_options.iter().any(|(option, _)| option == value)
     };
     assert!(
-        cells.is_within(&point, &attack_size) && point.iter().zip(&options).all(is_option),
+        case.is_within(&point, &attack_size) && point.iter().zip(&options).all(is_option),
         "case {seed}: not allowed"
     );
-    assert!(margin(&point).compare(&worst.unwrap()).is_eq(), "case {seed}: not the worst");
+    assert!(margin(&point).compare(&min_margin.unwrap()).is_eq(), "case {seed}: not the worst");
 }
 
 #[test]

@@ -9,12 +9,12 @@ use robust_linear::{Lp, Mahalanobis, RobustLinear, Threat};
 
 use crate::support::{Model, correlated_covariance, lp, overlapping};
 
-fn model(weights: &[f64], intercept: f64, threat: impl Into<Threat>) -> Model {
+fn linear_model(weights: &[f64], intercept: f64, threat: impl Into<Threat>) -> Model {
     RobustLinear::from_weights(weights, intercept, [-1, 1]).unwrap().with_threat(threat).unwrap()
 }
 
 /// The certified radius of the first row of `x`.
-fn radius(model: &Model, x: &Array2<f64>) -> f64 {
+fn first_radius(model: &Model, x: &Array2<f64>) -> f64 {
     model.certified_radius(x).unwrap()[0]
 }
 
@@ -25,24 +25,28 @@ fn radii_and_attacks_use_the_dual_norm() {
     for (norm, attacked_score, expected_radius) in
         [(Lp::ONE, 6.0, 2.5), (Lp::TWO, 5.0, 2.0), (Lp::INFINITY, 3.0, 10.0 / 7.0)]
     {
-        let model = model(&[3.0, -4.0, 0.0], 0.0, norm);
+        let model = linear_model(&[3.0, -4.0, 0.0], 0.0, norm);
         assert_relative_eq!(
             model.scores(&model.attack(&x, &[1], 1.0).unwrap()).unwrap()[0],
             attacked_score,
             max_relative = 1e-12
         );
-        assert_relative_eq!(radius(&model, &x), expected_radius, max_relative = 1e-12);
+        assert_relative_eq!(first_radius(&model, &x), expected_radius, max_relative = 1e-12);
     }
     // When two weights tie under ℓ1, the total change must still be ε.
     assert_relative_eq!(
-        model(&[1.0, 1.0], 0.0, Lp::ONE).attack(&array![[5.0, 5.0]], &[1], 1.0).unwrap().sum(),
+        linear_model(&[1.0, 1.0], 0.0, Lp::ONE)
+            .attack(&array![[5.0, 5.0]], &[1], 1.0)
+            .unwrap()
+            .sum(),
         9.0,
         max_relative = 1e-12
     );
 }
 
-/// The radius is 7/5 under ℓ2 at any scale. For p = 1.001 the dual exponent is 1001, so the dual
-/// norm is almost exactly the largest weight, and the radius is 7/4.
+/// The weights are a multiple of (3, 4) and the row is (1, 1), so the radius under ℓ2 is 7/5
+/// whatever the multiple. For p = 1.001 the dual exponent is 1001, so the dual norm is almost
+/// exactly the largest weight, and the radius is 7/4.
 #[test]
 fn extreme_weights_and_exponents_do_not_overflow_the_dual_norm() {
     for scale in [1e-30_f32, 1e20] {
@@ -54,7 +58,7 @@ fn extreme_weights_and_exponents_do_not_overflow_the_dual_norm() {
         );
     }
     assert_relative_eq!(
-        radius(&model(&[3.0, 4.0], 0.0, lp(1.001)), &array![[1.0, 1.0]]),
+        first_radius(&linear_model(&[3.0, 4.0], 0.0, lp(1.001)), &array![[1.0, 1.0]]),
         1.75,
         max_relative = 1e-9
     );
@@ -64,17 +68,17 @@ fn extreme_weights_and_exponents_do_not_overflow_the_dual_norm() {
 fn columns_with_zero_weight_are_not_attacked() {
     let x = array![[1.0, 1.0]];
     for p in [1.0, 1.5, 3.0] {
-        let model = model(&[0.0, 2.0], 0.0, lp(p));
-        assert_relative_eq!(radius(&model, &x), 1.0, max_relative = 1e-12);
+        let model = linear_model(&[0.0, 2.0], 0.0, lp(p));
+        assert_relative_eq!(first_radius(&model, &x), 1.0, max_relative = 1e-12);
         assert_relative_eq!(
             model.attack(&x, &[1], 0.25).unwrap(),
             array![[1.0, 0.75]],
             max_relative = 1e-12
         );
     }
-    let constant = model(&[0.0, 0.0], 1.0, Lp::TWO);
+    let constant = linear_model(&[0.0, 0.0], 1.0, Lp::TWO);
     assert_eq!(
-        (radius(&constant, &x), constant.attack(&x, &[1], 9.0).unwrap()),
+        (first_radius(&constant, &x), constant.attack(&x, &[1], 9.0).unwrap()),
         (f64::INFINITY, x.clone())
     );
     assert_eq!(
@@ -85,11 +89,13 @@ fn columns_with_zero_weight_are_not_attacked() {
 
 #[test]
 fn a_zero_score_predicts_positive_and_a_zero_margin_is_not_robust() {
-    let model = model(&[1.0], 0.0, Lp::TWO);
+    let model = linear_model(&[1.0], 0.0, Lp::TWO);
     assert_eq!(model.predict(&array![[0.0], [-0.0]]).unwrap(), array![1, 1]);
     assert_eq!(model.robust_error(&array![[0.5], [-0.5]], &[1, -1], 0.5).unwrap(), 1.0);
 }
 
+/// A change δ to column 0 has size 2δ if the matrix is the precision, and δ/2 if it is the
+/// covariance. The decision boundary is at δ = 1.
 #[test]
 fn mahalanobis_distinguishes_precision_from_covariance() {
     let matrix = array![[4.0, 0.0], [0.0, 1.0]];
@@ -97,7 +103,7 @@ fn mahalanobis_distinguishes_precision_from_covariance() {
         [(Mahalanobis::from_precision(&matrix), 2.0), (Mahalanobis::from_covariance(&matrix), 0.5)]
     {
         assert_relative_eq!(
-            radius(&model(&[1.0, 0.0], 0.0, norm.unwrap()), &array![[1.0, 0.0]]),
+            first_radius(&linear_model(&[1.0, 0.0], 0.0, norm.unwrap()), &array![[1.0, 0.0]]),
             expected,
             max_relative = 1e-12
         );
@@ -108,20 +114,20 @@ fn mahalanobis_distinguishes_precision_from_covariance() {
 /// so the radius is 0.5. Without them it is 0.5/√2.
 #[test]
 fn column_ranges_limit_attacks_and_enlarge_radii() {
-    let (x, unlimited) = (array![[0.0, 1.0]], model(&[1.0, 1.0], -0.5, Lp::TWO));
+    let (x, unlimited) = (array![[0.0, 1.0]], linear_model(&[1.0, 1.0], -0.5, Lp::TWO));
     let limited = unlimited.with_threat(Threat::default().range(.., 0.0, 1.0)).unwrap();
     assert_relative_eq!(
         limited.attack(&x, &[1], 0.4).unwrap(),
         array![[0.0, 0.6]],
         max_relative = 1e-12
     );
-    assert_relative_eq!(radius(&limited, &x), 0.5, max_relative = 1e-12);
-    assert_relative_eq!(radius(&unlimited, &x), 0.125_f64.sqrt(), max_relative = 1e-12);
+    assert_relative_eq!(first_radius(&limited, &x), 0.5, max_relative = 1e-12);
+    assert_relative_eq!(first_radius(&unlimited, &x), 0.125_f64.sqrt(), max_relative = 1e-12);
     // The lowest reachable score is the intercept, at (0, 0). An intercept of 0 lets the attacker
     // just reach the decision boundary, and one of 0.01 does not.
     let radii = [0.0, 0.01].map(|intercept| {
-        radius(
-            &model(&[1.0, 1.0], intercept, Threat::default().range(.., 0.0, 1.0)),
+        first_radius(
+            &linear_model(&[1.0, 1.0], intercept, Threat::default().range(.., 0.0, 1.0)),
             &array![[1.0, 1.0]],
         )
     });
@@ -137,9 +143,10 @@ fn an_attack_succeeds_just_above_the_radius_and_fails_just_below() {
         .into_iter()
         .chain([mahalanobis.clone(), mahalanobis.scales([1.0, 5.0, 0.2, 3.0]).positive_budget(2.0)])
     {
-        let model = model(&[0.7, -1.2, 0.1, 0.4], 0.3, threat);
+        let model = linear_model(&[0.7, -1.2, 0.1, 0.4], 0.3, threat);
         for row in x.axis_chunks_iter(ndarray::Axis(0), 1) {
-            let (label, radius) = (model.predict(&row).unwrap(), radius(&model, &row.to_owned()));
+            let (label, radius) =
+                (model.predict(&row).unwrap(), first_radius(&model, &row.to_owned()));
             let label_after_attack = |factor: f64| {
                 model.predict(&model.attack(&row, &label, factor * radius).unwrap()).unwrap()
             };
@@ -154,14 +161,15 @@ fn an_attack_succeeds_just_above_the_radius_and_fails_just_below() {
 #[test]
 fn a_constant_models_radii_are_infinite_whatever_its_intercept() {
     let (x, y) = (array![[0.0], [0.1], [0.2], [0.3]], [-1, -1, -1, 1]);
+    // An ε of 5 exceeds the spread of the data, so this fit is constant.
     let rethresholded =
         RobustLinear::fit(&x, &y, 5.0).unwrap().with_false_positive_rate(&x, &y, 0.1).unwrap();
     let fitted_on_zeros = robust_linear::baselines::ConvexTraining::hinge()
         .fit(&(&x * 0.0), &[-1, 1, -1, 1], 0.1)
         .unwrap();
-    for constant in [rethresholded, fitted_on_zeros, model(&[0.0], -5e-324, Lp::ONE)] {
+    for constant in [rethresholded, fitted_on_zeros, linear_model(&[0.0], -5e-324, Lp::ONE)] {
         assert_eq!(constant.certified_radius(&x).unwrap().to_vec(), [f64::INFINITY; 4]);
     }
-    let frozen = model(&[1.0], 5e-324, Threat::new(Lp::TWO).freeze(0));
-    assert_eq!(radius(&frozen, &x), f64::INFINITY);
+    let frozen = linear_model(&[1.0], 5e-324, Threat::new(Lp::TWO).freeze(0));
+    assert_eq!(first_radius(&frozen, &x), f64::INFINITY);
 }

@@ -1,4 +1,8 @@
 //! Automatic model selection with `AnyModel::choose`, on data whose best kind of model is known.
+//!
+//! A `Choice` has one trial for each kind of model, simplest first, so `trials[0]` is the linear
+//! model. A trial holds `[clean error, robust error]` on a validation set, or the reason why the
+//! kind was skipped.
 
 use std::ops::ControlFlow;
 
@@ -28,6 +32,7 @@ fn xor_data() -> (Array2<f64>, Array1<bool>) {
     let mut rng = rng(0);
     let corner = |(row, column): (usize, usize)| ((row >> column) & 1) as f64;
     let x = Array2::from_shape_fn((240, 2), |cell| corner(cell) + rng.random_range(-0.1..0.1));
+    // Corners 0 and 3, which are (0, 0) and (1, 1), are the positive class.
     (x, Array1::from_shape_fn(240, |row| row % 4 % 3 == 0))
 }
 
@@ -40,8 +45,9 @@ fn the_simplest_adequate_kind_is_selected_and_equals_a_direct_fit() {
         parameters(&choice.model),
         parameters(&RobustLinear::fit(&x, &y, 0.2).unwrap().into())
     );
-    // The class means are 1.193 standard deviations from the optimal boundary, so the clean error
-    // is Φ(−1.193) = 0.116 and the robust error is Φ(−1.193 + ε) = 0.160.
+    // The class means are 1.193 standard deviations from the optimal boundary. With Φ the standard
+    // normal CDF, the clean error is Φ(−1.193) = 0.116 and the robust error is Φ(−1.193 + ε) =
+    // 0.160.
     let [clean, robust] = choice.trials[0].errors.clone().unwrap();
     assert!((clean - 0.116).abs() < 0.03 && (robust - 0.160).abs() < 0.03, "{choice}");
 
@@ -95,6 +101,7 @@ fn a_false_positive_rate_and_monotonicity_hold_for_the_selected_kind() {
         // Under attack, the false-negative rate is 18% for the best circle and 67% for the best
         // hyperplane.
         assert!(errors.positive().robust_error() < 0.25, "{errors}");
+        // With a target false-positive rate, the errors of a trial are false-negative rates.
         let [_, linear_false_negative_rate] = choice.trials[0].errors.clone().unwrap();
         assert!((linear_false_negative_rate - 0.69).abs() < 0.06, "{choice}");
         assert!(
@@ -121,8 +128,8 @@ fn unsupported_and_hopeless_kinds_are_skipped() {
         ("piecewise", vec!["linear", "piecewise"])
     );
 
-    let edits = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
-    let choice = AnyModel::builder().threat(edits).choose(&x.mapv(f64::round).abs(), &y, 1.0);
+    let bit_flips = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
+    let choice = AnyModel::builder().threat(bit_flips).choose(&x.mapv(f64::round).abs(), &y, 1.0);
     let choice = choice.unwrap();
     for (kind, reason) in [("additive", "it is linear"), ("trees", "every column at once")] {
         let trial = choice.trials.iter().find(|trial| trial.kind == kind).unwrap();
@@ -133,8 +140,8 @@ fn unsupported_and_hopeless_kinds_are_skipped() {
     x[(0, 0)] = f64::NAN;
     assert_eq!(evaluated_kinds(&AnyModel::choose(&x, &y, 0.1).unwrap()), ["trees"]);
 
-    // No single column separates two classes by as much as ε, so a few binary fits are enough to
-    // rule out the one-vs-one additive model.
+    // In each column the classes differ by at most 1, which is less than ε, so an additive model
+    // does badly. Fitting a few pairs of classes shows this, and the other pairs are skipped.
     let y = Array1::from_shape_fn(200, |row| row % 4);
     let mut rng = rng(0);
     let x = Array2::from_shape_fn((200, 40), |(row, column)| {
@@ -150,6 +157,7 @@ fn interrupted_selection_returns_the_simplest_kind() {
     let (x, y) = ring(300, 3, 1.0, 0);
     let choice = AnyModel::builder().progress(|_| ControlFlow::Break(())).choose(&x, &y, 0.1);
     let choice = choice.unwrap();
+    // "head" is the name of the multiclass linear model.
     assert_eq!(selected_kind(&choice), "head");
     assert_eq!(choice.model.report().unwrap().stop, StopReason::Interrupted);
 }

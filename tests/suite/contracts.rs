@@ -1,13 +1,14 @@
 //! User-defined `Norm` and `Smoothing` implementations that violate the traits' contracts must give
-//! an error, and a fit that stalls must not be reported as converged.
+//! an error, and a fit that stalls must not be reported as converged. A `Smoothing` is the smooth
+//! function that replaces the 0-1 loss in training.
 
 use ndarray::{Array1, Array2, array};
 use robust_linear::{Error, Lp, Norm, RobustLinear, Sigmoid, SmoothedRisk, Smoothing};
 
 use crate::support::{assert_refused, lp, overlapping};
 
-/// A `Norm` that takes `norm`, `dual` and `worst_direction`, in that order, from three ℓp norms. It
-/// is valid only if all three are the same.
+/// A `Norm` whose methods `norm`, `dual` and `worst_direction` each delegate to a separate ℓp norm,
+/// in that order. It is valid only if the three are the same.
 #[derive(Clone, Copy, Debug)]
 struct Patchwork([Lp; 3]);
 
@@ -27,9 +28,9 @@ impl Norm for Patchwork {
 fn a_norm_whose_methods_disagree_is_refused() {
     let ((x, y), [l3, conjugate]) = (overlapping(60, 3, 0), [lp(3.0), lp(1.5)]);
     let model = RobustLinear::from_weights(&[1.0, -2.0, 0.5], 0.0, [-1, 1]).unwrap();
-    // ℓ1.5 is the dual of ℓ3. The first case makes the mistake of implementing `dual` as a copy of
-    // `norm`. The second also has the direction that matches that wrong dual. In the third, only
-    // the direction is wrong.
+    // ℓ1.5 is the dual of ℓ3, so `conjugate.dual` equals `l3.norm`. The first case therefore makes
+    // the mistake of implementing `dual` as a copy of `norm`. The second also has the direction
+    // that matches that wrong dual. In the third, only the direction is wrong.
     for norm in
         [[l3, conjugate, l3], [l3, conjugate, conjugate], [l3, l3, conjugate]].map(Patchwork)
     {
@@ -69,6 +70,8 @@ fn a_smoothing_is_refused_once_it_returns_nan() {
     let (x, y) = overlapping(200, 3, 0);
     let builder = RobustLinear::builder().paper().intercept(true).smoothing(Textbook);
     assert!(builder.fit(&x, &y, 0.1).unwrap().clean_error(&x, &y).unwrap() < 0.2);
+    // The `paper` preset does not adapt to the scale of the data, so scaling up makes `t` overflow
+    // the formula.
     let x_large = &x * 1e3;
     assert_refused(
         builder.fit(&x_large, &y, 1.0),
@@ -78,8 +81,9 @@ fn a_smoothing_is_refused_once_it_returns_nan() {
     assert_refused(risk.value_and_gradient(&array![1.0, 0.0, 0.0]), "the smoothing Textbook");
 }
 
-/// The model has no intercept and both classes are far from the origin, so the fit can end with
-/// every row on the same side of the boundary, where the gradient vanishes.
+/// The `paper` preset fits no intercept, and both classes are far from the origin. So the fit can
+/// end with every row on the same side of the boundary, where the gradient vanishes. It must then
+/// stop as `Saturated`.
 #[test]
 fn a_plateau_far_from_the_origin_is_not_reported_as_converged() {
     let y = Array1::from_shape_fn(200, |row| row % 5 < 2);
@@ -96,6 +100,7 @@ fn a_plateau_far_from_the_origin_is_not_reported_as_converged() {
             !predicts_only_minority || report.stop == robust_linear::StopReason::Saturated,
             "{offset}: {report:?}"
         );
+        // The larger offsets must end on the plateau, or the check above would prove nothing.
         assert!(predicts_only_minority || offset < 3.0, "{offset}");
     }
 }

@@ -19,6 +19,7 @@ fn objectives_agree_with_cvxpy() {
     for case in stored["cases"].as_array().unwrap() {
         let [eps, l2, expected] =
             ["eps", "ridge", "objective"].map(|key| case[key].as_f64().unwrap());
+        // A norm whose name is not an ℓp norm is the Mahalanobis norm.
         let mut threat = case["norm"].as_str().unwrap().parse::<Lp>().map_or_else(
             |_| Mahalanobis::from_covariance(&correlated_covariance(5)).unwrap().into(),
             Threat::new,
@@ -33,7 +34,9 @@ fn objectives_agree_with_cvxpy() {
         // Recompute the objective from the model's worst-case attack, independently of the solver.
         let margins = model.scores(&model.attack(&x, &y, eps).unwrap()).unwrap() * &y;
         let losses =
-            margins.mapv(|t| if is_hinge { (1.0 - t).max(0.0) } else { (-t).exp().ln_1p() });
+            margins.mapv(
+                |margin| if is_hinge { (1.0 - margin).max(0.0) } else { (-margin).exp().ln_1p() },
+            );
         let objective = losses.mean().unwrap() + 0.5 * l2 * model.weights().dot(&model.weights());
         println!("{:.1e} {} {case}", objective - expected, model.report().unwrap().stop);
         assert!((objective - expected).abs() < 1e-5, "{case}: {objective}");
@@ -41,6 +44,7 @@ fn objectives_agree_with_cvxpy() {
     }
 }
 
+/// An ε of 100 is far larger than the data, so the best model is constant.
 #[test]
 fn a_constant_fit_keeps_a_zero_intercept_when_the_intercept_is_disabled() {
     let (x, y) = crate::support::blobs();

@@ -22,15 +22,15 @@ fn bag_of_words(rows: usize, seed: u64) -> (Array2<f64>, Array1<i8>) {
 }
 
 /// A threat model in which every column is binary, and the attacker can only flip it.
-fn bit_flips(lp: Lp) -> Threat {
-    Threat::new(lp).whole(..).range(.., 0.0, 1.0)
+fn bit_flips(norm: Lp) -> Threat {
+    Threat::new(norm).whole(..).range(.., 0.0, 1.0)
 }
 
 #[test]
 fn a_word_cannot_be_added_twice() {
     // Only negative rows contain the six words, and only positive rows are attacked. Two of the
-    // words cost just 1/9 to add, but the range stops each at 1. Adding all six costs 4 + 2/9,
-    // which is more than ε.
+    // words cost just 1/9 to add, but the range stops their columns at 1. Making a positive row
+    // look negative therefore takes all six words, which cost 4 + 2/9, more than ε = 4.
     let (x, y) = table((400, 6), 0, |_, y, _| f64::from(y < 0.0));
     let scales = [9.0, 1.0, 1.0, 1.0, 1.0, 9.0];
     let threat = Threat::new(Lp::ONE).range(.., 0.0, 1.0).scales(scales).negative_budget(0.0);
@@ -45,16 +45,17 @@ fn a_word_cannot_be_added_twice() {
     );
 }
 
-/// Both values of ε allow 8 flips. Equal weights on the 20 informative words withstand up to 9.
+/// Flipping `k` words has size `k` under ℓ1 and `√k` under ℓ2, so both values of ε allow 8 flips.
+/// Weights of ±1 on the 20 informative words give a margin of 10, which withstands up to 9.
 #[test]
 fn a_linear_fit_withstands_flips_of_under_half_the_informative_words() {
     let ((x, y), (x_test, y_test)) = (bag_of_words(600, 0), bag_of_words(600, 1));
     let (offsets, indices, values) = csr_parts(&x);
     let sparse = Csr::new(80, &offsets, &indices, &values);
-    for (lp, eps) in [(Lp::ONE, 8.9), (Lp::TWO, 2.9)] {
-        let builder = RobustLinear::builder().threat(bit_flips(lp));
+    for (norm, eps) in [(Lp::ONE, 8.9), (Lp::TWO, 2.9)] {
+        let builder = RobustLinear::builder().threat(bit_flips(norm));
         for model in [builder.fit(&x, &y, eps).unwrap(), builder.fit(&sparse, &y, eps).unwrap()] {
-            assert_eq!(model.robust_error(&x_test, &y_test, eps).unwrap(), 0.0, "{lp}");
+            assert_eq!(model.robust_error(&x_test, &y_test, eps).unwrap(), 0.0, "{norm}");
         }
     }
 }
@@ -66,9 +67,9 @@ fn a_categorical_column_is_relied_on_only_if_switching_it_costs_more_than_eps() 
         0 => 2.0 * y + normal(rng),
         _ => f64::from((column == 1) == (y > 0.0)),
     });
-    for lp in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+    for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
         let fits = |cost: f64| -> [AnyModel<f64, i8>; 4] {
-            let threat = Threat::new(lp).one_hot(1..3, cost);
+            let threat = Threat::new(norm).one_hot(1..3, cost);
             [
                 RobustLinear::builder().threat(threat.clone()).fit(&x, &y, 0.5).unwrap().into(),
                 ConvexTraining::hinge().threat(threat.clone()).fit(&x, &y, 0.5).unwrap().into(),
@@ -77,12 +78,13 @@ fn a_categorical_column_is_relied_on_only_if_switching_it_costs_more_than_eps() 
             ]
         };
         for model in fits(0.6) {
-            assert_eq!(model.robust_error(&x, &y, 0.5).unwrap(), 0.0, "{lp} {model:?}");
+            assert_eq!(model.robust_error(&x, &y, 0.5).unwrap(), 0.0, "{norm} {model:?}");
         }
-        // With cheap switches only column 0 helps. Its robust error is Φ(−2 + ε) = 6.7%.
+        // With cheap switches only column 0 helps. Its robust error is Φ(−2 + ε) = 6.7%, where Φ is
+        // the standard normal CDF.
         for model in fits(0.01) {
             let error = model.robust_error(&x, &y, 0.5).unwrap();
-            assert!((0.05..0.08).contains(&error), "{lp} {error} {model:?}");
+            assert!((0.05..0.08).contains(&error), "{norm} {error} {model:?}");
         }
     }
 }
@@ -91,12 +93,12 @@ fn a_categorical_column_is_relied_on_only_if_switching_it_costs_more_than_eps() 
 #[test]
 fn an_integer_column_cannot_change_by_a_fraction() {
     let (x, y) = table((200, 1), 0, |_, y, _| 1.5 + 1.5 * y);
-    for lp in [Lp::ONE, Lp::INFINITY] {
-        let threat = Threat::new(lp).whole(..);
+    for norm in [Lp::ONE, Lp::INFINITY] {
+        let threat = Threat::new(norm).whole(..);
         let linear = RobustLinear::builder().threat(threat.clone()).fit(&x, &y, 1.9).unwrap();
         let additive = RobustAdditive::builder().threat(threat).fit(&x, &y, 1.9).unwrap();
         for model in [AnyModel::from(linear), additive.into()] {
-            assert_eq!(model.robust_error(&x, &y, 1.9).unwrap(), 0.0, "{lp} {model:?}");
+            assert_eq!(model.robust_error(&x, &y, 1.9).unwrap(), 0.0, "{norm} {model:?}");
         }
     }
 }
@@ -106,17 +108,17 @@ fn fits_against_discrete_attacks_are_bit_identical_on_any_number_of_threads() {
     let (x, y) = table((6000, 50), 0, |rng, y, column| {
         f64::from(rng.random_bool(0.3 + 0.1 * y * (column % 2) as f64))
     });
-    let builder =
+    let linear =
         RobustLinear::builder().threat(bit_flips(Lp::ONE)).bandwidth(Bandwidth::Scaled(1.0));
     let additive = RobustAdditive::builder().threat(bit_flips(Lp::ONE));
-    let [one, three] = [1, 3].map(|threads| {
+    let [one_thread, three_threads] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| (builder.fit(&x, &y, 1.0).unwrap(), additive.fit(&x, &y, 1.0).unwrap()))
+        pool.install(|| (linear.fit(&x, &y, 1.0).unwrap(), additive.fit(&x, &y, 1.0).unwrap()))
     });
-    assert!(!one.0.is_constant() && !one.1.is_constant());
+    assert!(!one_thread.0.is_constant() && !one_thread.1.is_constant());
     assert_eq!(
-        (parameter_bits(&one.0), parameter_bits(&one.1)),
-        (parameter_bits(&three.0), parameter_bits(&three.1))
+        (parameter_bits(&one_thread.0), parameter_bits(&one_thread.1)),
+        (parameter_bits(&three_threads.0), parameter_bits(&three_threads.1))
     );
 }
 
@@ -152,14 +154,14 @@ fn inserting_empty_columns_does_not_change_the_fit() {
         (Threat::new(Lp::INFINITY).range(.., 0.0, 1.0), 0.05),
     ] {
         let builder = RobustLinear::builder().threat(threat);
-        let (small, large) =
+        let (narrow_model, wide_model) =
             (builder.fit(&narrow, &y, eps).unwrap(), builder.fit(&wide, &y, eps).unwrap());
-        assert_eq!(large.weights().slice(ndarray::s![..;SPACING]), small.weights());
+        assert_eq!(wide_model.weights().slice(ndarray::s![..;SPACING]), narrow_model.weights());
         assert_eq!(
-            large.weights().iter().filter(|&&weight| weight != 0.0).count(),
-            small.weights().iter().filter(|&&weight| weight != 0.0).count()
+            wide_model.weights().iter().filter(|&&weight| weight != 0.0).count(),
+            narrow_model.weights().iter().filter(|&&weight| weight != 0.0).count()
         );
-        assert_eq!(large.robust_error(&wide, &y, eps).unwrap(), 0.0);
+        assert_eq!(wide_model.robust_error(&wide, &y, eps).unwrap(), 0.0);
     }
 }
 
@@ -167,7 +169,7 @@ fn inserting_empty_columns_does_not_change_the_fit() {
 fn a_very_wide_sparse_table_is_fitted_with_and_without_ranges() {
     let (offsets, indices, y) = sparse_documents(4000, 200_000);
     let ones = vec![1.0; indices.len()];
-    let (train, test) = (
+    let (first_half, all_rows) = (
         Csr::new(200_000, &offsets[..=2000], &indices[..40_000], &ones[..40_000]),
         Csr::new(200_000, &offsets, &indices, &ones),
     );
@@ -175,33 +177,34 @@ fn a_very_wide_sparse_table_is_fitted_with_and_without_ranges() {
     for threat in [Threat::new(Lp::TWO), Threat::new(Lp::TWO).range(.., 0.0, 1.0)] {
         let model = RobustLinear::builder()
             .threat(threat)
-            .fit(&train, y.slice(ndarray::s![..2000]), 0.8)
+            .fit(&first_half, y.slice(ndarray::s![..2000]), 0.8)
             .unwrap();
-        assert_eq!(model.robust_error(&test, &y, 0.8).unwrap(), 0.0);
+        assert_eq!(model.robust_error(&all_rows, &y, 0.8).unwrap(), 0.0);
     }
 }
 
 /// Each of 15 binary columns agrees with the label 90% of the time. Training as if every column
 /// could be flipped at once would learn nothing.
 #[test]
-fn an_additive_fit_shares_the_edit_budget_between_columns() {
+fn an_additive_fit_accounts_for_only_a_few_columns_being_flipped() {
     let binary_data =
         |seed| table((1500, 15), seed, |rng, y, _| f64::from(rng.random_bool(0.9) == (y > 0.0)));
     // The same data, with each binary column encoded as a one-hot group of two levels.
     let one_hot_data = |seed| {
         let (x, y) = binary_data(seed);
         (
-            Array2::from_shape_fn((y.len(), 30), |(row, level)| {
-                f64::from(x[(row, level / 2)] == (level % 2) as f64)
+            Array2::from_shape_fn((y.len(), 30), |(row, column)| {
+                f64::from(x[(row, column / 2)] == (column % 2) as f64)
             }),
             y,
         )
     };
     let switches = (0..15)
         .fold(Threat::new(Lp::ONE), |threat, group| threat.one_hot(2 * group..2 * group + 2, 1.0));
-    // A majority vote errs if the wrong columns and the edits total at least 8. `tail` is the
-    // probability of that, from the Binomial(15, 0.1) distribution.
-    for (edits, tail) in [(1.0, 0.0003), (3.0, 0.0127)] {
+    // Each flip or switch costs 1, so ε is the number of edits. A majority vote errs if the number
+    // of columns that disagree with the label, which is Binomial(15, 0.1), plus `n_edits` is at
+    // least 8. `vote_error` is the probability of that.
+    for (n_edits, vote_error) in [(1.0, 0.0003), (3.0, 0.0127)] {
         for ([(x, y), (x_test, y_test)], threat) in [
             ([0, 1].map(binary_data), bit_flips(Lp::ONE)),
             ([0, 1].map(one_hot_data), switches.clone()),
@@ -210,13 +213,17 @@ fn an_additive_fit_shares_the_edit_budget_between_columns() {
             let sparse = Csr::new(x.ncols(), &offsets, &indices, &values);
             let builder = RobustAdditive::builder().threat(threat);
             for model in
-                [builder.fit(&x, &y, edits).unwrap(), builder.fit(&sparse, &y, edits).unwrap()]
+                [builder.fit(&x, &y, n_edits).unwrap(), builder.fit(&sparse, &y, n_edits).unwrap()]
             {
-                let error = model.robust_error(&x_test, &y_test, edits).unwrap();
-                assert!(error < tail + 0.01, "{edits} edits of {} columns: {error}", x.ncols());
+                let error = model.robust_error(&x_test, &y_test, n_edits).unwrap();
+                assert!(
+                    error < vote_error + 0.01,
+                    "{n_edits} edits of {} columns: {error}",
+                    x.ncols()
+                );
                 assert_eq!(
                     model.report().unwrap().robust_error,
-                    model.robust_error(&x, &y, edits).unwrap()
+                    model.robust_error(&x, &y, n_edits).unwrap()
                 );
             }
         }

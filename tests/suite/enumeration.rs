@@ -1,5 +1,6 @@
 //! Certificates and attacks with integer columns and one-hot groups, checked against an enumeration
-//! of every row that the attacker can reach.
+//! of every row that the attacker can reach. An *attack* lowers the margin as far as it can within
+//! a given ε. The *cheapest evasion* is the smallest perturbation that changes the predicted class.
 //!
 //! All numbers are multiples of 1/8, so sums are exact and ties are common.
 
@@ -54,8 +55,8 @@ impl Case {
             has_uniform_cost,
         };
         let (common_cost, mut scales) = (*[0.5, 1.0, 2.0].choose(rng).unwrap(), Vec::new());
-        // With many binary columns, an attack on a sparse row must look further among the columns
-        // that the row does not store.
+        // On a sparse row, the attack considers only the best few of the columns that the row does
+        // not store, and adds more as needed. It takes many columns to exercise that.
         let is_wide = rng.random_bool(0.02);
         for _ in 0..if is_wide { 12 } else { rng.random_range(1..5) } {
             let unit_cost = if has_uniform_cost {
@@ -73,15 +74,12 @@ impl Case {
         }
         if may_have_continuous && rng.random_bool(0.4) {
             let value = if rng.random() { random_eighths(rng, 8) } else { 0.0 };
-            let continuous = [
-                *[0.5, 1.0].choose(rng).unwrap(),
-                value - random_eighths(rng, 24).abs(),
-                value + 1.25,
-            ];
-            case.threat = case.threat.range(case.x.len(), continuous[1], continuous[2]);
+            let scale = *[0.5, 1.0].choose(rng).unwrap();
+            let (low, high) = (value - random_eighths(rng, 24).abs(), value + 1.25);
+            case.threat = case.threat.range(case.x.len(), low, high);
             case.x.push(value);
-            case.continuous = Some(continuous);
-            scales.push(continuous[0]);
+            case.continuous = Some([scale, low, high]);
+            scales.push(scale);
         }
         Self { threat: case.threat.scales(scales), ..case }
     }
@@ -104,12 +102,13 @@ impl Case {
         let column = self.x.len();
         let value = if rng.random() { rng.random_range(low..=high) } else { 0 };
         let allowed = self.restrict_directions(rng, column);
+        // The lower limit is not an integer, to check that it is rounded up to `low`.
         self.threat =
             self.threat.clone().whole(column).range(column, f64::from(low) - 0.5, high.into());
         let reachable = (low..=high).filter(|&to| to == value || allowed[usize::from(to > value)]);
-        let option =
+        let change_to =
             |to: i32| (vec![(column, to.into())], unit_cost * f64::from((to - value).abs()));
-        self.changes.push(reachable.map(option).collect());
+        self.changes.push(reachable.map(change_to).collect());
         self.x.push(value.into());
     }
 
@@ -120,18 +119,26 @@ impl Case {
             columns.clone().map(|column| self.restrict_directions(rng, column)).collect();
         self.threat = self.threat.clone().one_hot(columns.clone(), cost);
         // Level `columns.len()` is the dropped level, which is encoded as all zeros.
-        let from = rng.random_range(0..=columns.len());
-        let allows =
-            |level: usize, rising: usize| allowed.get(level).is_none_or(|allowed| allowed[rising]);
+        let current_level = rng.random_range(0..=columns.len());
+        let allows = |level: usize, direction: usize| {
+            allowed.get(level).is_none_or(|allowed| allowed[direction])
+        };
         let values = |level: usize| {
             columns.clone().map(move |column| (column, f64::from(column == columns.start + level)))
         };
-        let reachable =
-            (0..=columns.len()).filter(|&to| to == from || (allows(from, 0) && allows(to, 1)));
+        // A switch decreases the current level's column (direction 0), and increases the new
+        // level's column (direction 1).
+        let reachable = (0..=columns.len()).filter(|&new_level| {
+            new_level == current_level || (allows(current_level, 0) && allows(new_level, 1))
+        });
         self.changes.push(
-            reachable.map(|to| (values(to).collect(), cost * f64::from(to != from))).collect(),
+            reachable
+                .map(|new_level| {
+                    (values(new_level).collect(), cost * f64::from(new_level != current_level))
+                })
+                .collect(),
         );
-        self.x.extend(values(from).map(|(_, value)| value));
+        self.x.extend(values(current_level).map(|(_, value)| value));
     }
 
     /// Every combination of changes to the discrete columns, as the resulting row and the size of
@@ -145,7 +152,7 @@ impl Case {
             };
             reachable_rows
                 .iter()
-                .flat_map(|point| options.iter().map(move |option| changed(point, option)))
+                .flat_map(|so_far| options.iter().map(move |option| changed(so_far, option)))
                 .collect()
         })
     }
@@ -184,12 +191,13 @@ impl Case {
     }
 }
 
-type Score<'a> = dyn Fn(&[f64]) -> f64 + 'a;
+type RowFunction<'a> = dyn Fn(&[f64]) -> f64 + 'a;
 
 /// The margin of one class over one other class, as a function of the row.
 struct Margin<'a> {
-    at_row: Box<Score<'a>>,
-    /// The margin's derivative with respect to the last column. Used only if that is continuous.
+    at_row: Box<RowFunction<'a>>,
+    /// The margin's derivative with respect to the last column. Used only if that column is
+    /// continuous.
     continuous_weight: f64,
     /// Whether the class is still predicted when the margin is exactly 0.
     wins_ties: bool,
@@ -198,7 +206,7 @@ struct Margin<'a> {
 impl Margin<'_> {
     /// For the continuous column: the decrease of the margin per unit of attack size, and the size
     /// at which the column reaches the end of its range. Both are 0 if there is no such column.
-    fn rate_and_max_size(&self, case: &Case) -> (f64, f64) {
+    fn slope_and_max_size(&self, case: &Case) -> (f64, f64) {
         let (Some([scale, low, high]), Some(value)) = (case.continuous, case.x.last()) else {
             return (0.0, 0.0);
         };
@@ -211,24 +219,29 @@ impl Margin<'_> {
     /// The size of the smallest attack that brings the margin to 0 or below. With `must_flip`, the
     /// attack must also change the prediction, so a tie counts only if the class loses ties.
     fn min_attack_size(&self, case: &Case, must_flip: bool) -> f64 {
-        let (rate, max_size) = self.rate_and_max_size(case);
+        let (slope, max_size) = self.slope_and_max_size(case);
         let is_lost =
             |margin: f64| margin < 0.0 || (margin == 0.0 && !(must_flip && self.wins_ties));
-        let size = |(point, size): (Vec<f64>, f64)| match (self.at_row)(&point) {
+        // The total size of an attack that makes these discrete changes, and then moves the
+        // continuous column as far as is still needed.
+        let size_to_lose = |(point, size): (Vec<f64>, f64)| match (self.at_row)(&point) {
             margin if is_lost(margin) => size,
-            margin if is_lost(margin - rate * max_size) => lp(case.p).norm(&[size, margin / rate]),
+            margin if is_lost(margin - slope * max_size) => {
+                lp(case.p).norm(&[size, margin / slope])
+            }
             _ => f64::INFINITY,
         };
-        case.reachable_rows().into_iter().map(size).fold(f64::INFINITY, f64::min)
+        case.reachable_rows().into_iter().map(size_to_lose).fold(f64::INFINITY, f64::min)
     }
 
-    /// The smallest margin that an attack of size at most `allowed` can reach.
-    fn min_within(&self, case: &Case, allowed: f64) -> f64 {
-        let (rate, max_size) = self.rate_and_max_size(case);
-        let reachable_rows = case.reachable_rows().into_iter().filter(|&(_, size)| size <= allowed);
+    /// The smallest margin that an attack of size at most `size_limit` can reach.
+    fn min_within(&self, case: &Case, size_limit: f64) -> f64 {
+        let (slope, max_size) = self.slope_and_max_size(case);
+        let reachable_rows =
+            case.reachable_rows().into_iter().filter(|&(_, size)| size <= size_limit);
         reachable_rows
             .map(|(point, size)| {
-                (self.at_row)(&point) - rate * max_size.min(case.remaining_size(allowed, size))
+                (self.at_row)(&point) - slope * max_size.min(case.remaining_size(size_limit, size))
             })
             .fold(f64::INFINITY, f64::min)
     }
@@ -244,7 +257,7 @@ fn linear_margin<'a>(weights: Array1<f64>, intercept: f64, wins_ties: bool) -> M
 }
 
 /// The margins of `class` over each other class, computed from the model's public parameters.
-fn margins(model: &AnyModel<f64, usize>, class: usize) -> Vec<Margin<'_>> {
+fn class_margins(model: &AnyModel<f64, usize>, class: usize) -> Vec<Margin<'_>> {
     let linear = |model: &RobustLinear<f64, usize>| {
         let sign = if model.classes()[1] == class { 1.0 } else { -1.0 };
         linear_margin(&model.weights() * sign, model.intercept() * sign, sign > 0.0)
@@ -299,8 +312,11 @@ fn check_against_enumeration(
 ) -> bool {
     let model = model.with_threat(case.threat.clone()).unwrap();
     let is_exact = model.has_exact_certificates();
-    let is_pairwise = matches!(model, AnyModel::PairwiseLinear(_) | AnyModel::PairwiseAdditive(_));
-    let may_be_inexact = model.is_constant() || is_pairwise;
+    let is_one_vs_one =
+        matches!(model, AnyModel::PairwiseLinear(_) | AnyModel::PairwiseAdditive(_));
+    let may_be_inexact = model.is_constant() || is_one_vs_one;
+    // Under ℓ∞ the columns are attacked independently, and under ℓ1 with equal costs the attacker
+    // just takes the best changes. In other cases the certificate may be only a bound.
     let must_be_exact = case.p.is_infinite() || (case.p == 1.0 && case.has_uniform_cost);
     assert!(is_exact || may_be_inexact || !must_be_exact, "case {seed}");
 
@@ -308,7 +324,7 @@ fn check_against_enumeration(
     let (offsets, indices, values) = csr_parts(&dense);
     let sparse = Csr::new(case.x.len(), &offsets, &indices, &values);
     let class = model.predict(&dense).unwrap();
-    let margins = margins(&model, class[0]);
+    let margins = class_margins(&model, class[0]);
     let min_over_classes = |quantity: &dyn Fn(&Margin<'_>) -> f64| {
         margins.iter().map(quantity).fold(f64::INFINITY, f64::min)
     };
@@ -333,28 +349,36 @@ fn check_against_enumeration(
     }
 
     let eps = random_eighths(rng, 12).abs() * 4.0;
-    let worst = min_over_classes(&|margin| margin.min_within(case, eps * case.budget));
+    let min_margin = min_over_classes(&|margin| margin.min_within(case, eps * case.budget));
     for edits in [model.attack_edits(&dense, &class, eps), model.attack_edits(&sparse, &class, eps)]
     {
         let (point, size) = case.apply(&edits.unwrap()[0]);
-        let found = min_over_classes(&|margin| (margin.at_row)(&point));
+        let attacked_margin = min_over_classes(&|margin| (margin.at_row)(&point));
         assert!(size <= eps * case.budget * (1.0 + 1e-15), "case {seed}: the attack is too large");
-        let is_worst =
-            if is_pairwise { (found <= 0.0) == (worst <= 0.0) } else { is_near(found, worst) };
-        assert!(!is_exact || is_worst, "case {seed}: the attack leaves {found}, not {worst}");
+        // A one-vs-one attack need not reach the minimum margin, but must succeed if any attack
+        // does.
+        let is_worst = if is_one_vs_one {
+            (attacked_margin <= 0.0) == (min_margin <= 0.0)
+        } else {
+            is_near(attacked_margin, min_margin)
+        };
+        assert!(
+            !is_exact || is_worst,
+            "case {seed}: the attack leaves {attacked_margin}, not {min_margin}"
+        );
     }
     let (point, _) = case.apply(&model.attack_edits(&dense, &class, eps).unwrap()[0]);
     assert_eq!(model.attack(&dense, &class, eps).unwrap().row(0).to_vec(), point, "case {seed}");
     let is_robust = model.robust_error(&sparse, &class, eps).unwrap() == 0.0;
     assert_eq!(is_robust, model.certified_radius(&sparse).unwrap()[0] > eps, "case {seed}");
 
-    let cheapest = min_over_classes(&|margin| margin.min_attack_size(case, true));
+    let min_evasion_size = min_over_classes(&|margin| margin.min_attack_size(case, true));
     let mut has_evasion = false;
     for evasions in [model.cheapest_evasion(&dense), model.cheapest_evasion(&sparse)] {
         let Some(edits) = evasions.unwrap().remove(0) else {
             assert!(
-                cheapest.is_infinite() || is_pairwise,
-                "case {seed}: no evasion, but {cheapest} does"
+                min_evasion_size.is_infinite() || is_one_vs_one,
+                "case {seed}: no evasion, but {min_evasion_size} does"
             );
             continue;
         };
@@ -363,8 +387,8 @@ fn check_against_enumeration(
         assert_ne!(after, class, "case {seed}");
         has_evasion = true;
         assert!(
-            !is_exact || is_pairwise || is_near(size, cheapest),
-            "case {seed}: {size} is not {cheapest}"
+            !is_exact || is_one_vs_one || is_near(size, min_evasion_size),
+            "case {seed}: {size} is not {min_evasion_size}"
         );
     }
     if seed.is_multiple_of(4) {
@@ -382,15 +406,15 @@ fn check_probability_range(
     model: &AnyModel<f64, usize>,
     eps: f64,
 ) {
-    let (size, mut reachable) = (eps * case.budget, Vec::new());
-    for (point, used) in case.reachable_rows().into_iter().filter(|&(_, used)| used <= size) {
+    let (size_limit, mut reachable) = (eps * case.budget, Vec::new());
+    for (point, used) in case.reachable_rows().into_iter().filter(|&(_, used)| used <= size_limit) {
         reachable.push(point.clone());
         for sign in [-1.0, 1.0] {
             let (Some([scale, low, high]), mut moved) = (case.continuous, point.clone()) else {
                 continue;
             };
             let last = moved.last_mut().unwrap();
-            *last = (*last + sign * scale * case.remaining_size(size, used)).clamp(low, high);
+            *last = (*last + sign * scale * case.remaining_size(size_limit, used)).clamp(low, high);
             reachable.push(moved);
         }
     }
@@ -400,10 +424,11 @@ fn check_probability_range(
     let x_calibration =
         Array2::from_shape_simple_fn((20, case.x.len()), || random_eighths(rng, 16));
     let mut labels = model.predict(&x_calibration).unwrap();
+    // Calibration needs at least two classes.
     (labels[0], labels[1]) = (0, 1);
     let calibrated = Calibrated::fit(model.clone(), &x_calibration, &labels).unwrap();
 
-    let (dense, found) = (
+    let (dense, probabilities) = (
         table(std::slice::from_ref(&case.x)),
         calibrated.probabilities(&table(&reachable)).unwrap(),
     );
@@ -414,7 +439,7 @@ fn check_probability_range(
         [calibrated.probability_range(&dense, eps), calibrated.probability_range(&sparse, eps)]
     {
         let [lows, highs] = ranges.unwrap();
-        for ((found, &low), &high) in found.columns().into_iter().zip(&lows).zip(&highs) {
+        for ((found, &low), &high) in probabilities.columns().into_iter().zip(&lows).zip(&highs) {
             let (smallest, largest) =
                 (found.fold(1.0, |a, &b| b.min(a)), found.fold(0.0, |a, &b| b.max(a)));
             assert!(

@@ -1,4 +1,7 @@
 //! Training of `RobustLinear`: statistical accuracy, local optimality and the builder's options.
+//!
+//! The fit minimises a smoothed 0-1 loss of the margins under attack. The bandwidth `h` is the
+//! width of the smoothing.
 
 use std::ops::ControlFlow;
 
@@ -20,10 +23,10 @@ fn excess_risk<F: Float>(norm: impl Norm + Clone, eps: f64) -> f64 {
     let distribution =
         GaussianPair::new(&[0.9, -0.3, 0.5, 0.0, 0.4, -0.2, 0.1, 0.3], &correlated_covariance(8))
             .unwrap();
-    let ((x, y), radius) = (distribution.sample::<F>(50_000, 0).unwrap(), F::from(eps).unwrap());
-    let model = RobustLinear::builder().norm(norm.clone()).fit(&x, &y, radius).unwrap();
+    let ((x, y), eps_as_f) = (distribution.sample::<F>(50_000, 0).unwrap(), F::from(eps).unwrap());
+    let model = RobustLinear::builder().norm(norm.clone()).fit(&x, &y, eps_as_f).unwrap();
     assert_eq!(model.report().unwrap().stop, StopReason::Converged, "{norm:?}");
-    let excess_risk = distribution.robust_risk(&model, radius).unwrap()
+    let excess_risk = distribution.robust_risk(&model, eps_as_f).unwrap()
         - distribution.bayes_optimum(norm.clone(), eps).unwrap().risk;
     println!("{norm:.3?} {}: excess risk {excess_risk:.5}", std::any::type_name::<F>());
     excess_risk
@@ -42,6 +45,8 @@ fn excess_risk_is_small_for_every_norm() {
 }
 
 /// The smoothed 0-1 loss at bandwidth `h`, recomputed from the model's public worst-case attack.
+/// Margins are divided by the dual norm of the weights, so the scale of the weights does not
+/// matter.
 fn objective(model: &Model, x: &ndarray::Array2<f64>, y: &Array1<i8>, eps: f64, h: f64) -> f64 {
     let margins = model.scores(&model.attack(x, y, eps).unwrap()).unwrap() * y.mapv(f64::from);
     let dual_norm = model.threat().norm().dual(&model.weights().to_vec());
@@ -64,9 +69,10 @@ fn no_small_change_improves_a_converged_fit() {
             .bandwidth(Bandwidth::Fixed(0.4))
             .tolerance(1e-11);
         let model = builder.fit(&x, &y, 0.35).unwrap();
-        let (report, best) = (model.report().unwrap(), objective(&model, &x, &y, 0.35, 0.4));
+        let (report, fitted_objective) =
+            (model.report().unwrap(), objective(&model, &x, &y, 0.35, 0.4));
         assert_eq!(report.stop, StopReason::Converged, "{threat:?}");
-        assert_relative_eq!(report.objective, best, max_relative = 1e-9);
+        assert_relative_eq!(report.objective, fitted_objective, max_relative = 1e-9);
         assert_relative_eq!(
             threat.norm().dual(&model.weights().to_vec()),
             1.0,
@@ -75,8 +81,9 @@ fn no_small_change_improves_a_converged_fit() {
 
         let mut rng = rng(0);
         for trial in 0..64 {
-            // The first 48 trials change one parameter each. The ℓ1 and ℓ∞ spheres have edges,
-            // where a coordinate direction can descend although almost no random direction does.
+            // The first 48 trials change only one of the 8 parameters (7 weights and the
+            // intercept). Under ℓ1 and ℓ∞ the objective has kinks, where it can decrease along a
+            // coordinate although it increases along almost every random direction.
             let mut change = Array1::from(normals(&mut rng, 8)) * 1e-3;
             change
                 .indexed_iter_mut()
@@ -88,13 +95,17 @@ fn no_small_change_improves_a_converged_fit() {
                     .unwrap()
                     .with_threat(threat.clone())
                     .unwrap();
-            assert!(objective(&perturbed, &x, &y, 0.35, 0.4) > best - 1e-8, "{threat:?}");
+            assert!(
+                objective(&perturbed, &x, &y, 0.35, 0.4) > fitted_objective - 1e-8,
+                "{threat:?}"
+            );
         }
     }
 }
 
-/// The weights lie on the unit sphere of the dual norm, and the optimum here is on an edge of it.
-/// Under an ℓ∞ attack the weak columns get exactly 0, and under ℓ1 the strong columns all get 1.
+/// The fitted weights have a dual norm of 1. Under an ℓ∞ attack the dual norm is ℓ1, which gives
+/// the weak columns a weight of exactly 0, as in the lasso. Under an ℓ1 attack it is ℓ∞, which
+/// gives all the strong columns a weight of exactly 1.
 #[test]
 fn linf_attacks_give_exact_zeros_and_l1_attacks_give_equal_weights() {
     let (x, y) = overlapping(3000, 40, 0);
@@ -110,8 +121,9 @@ fn linf_attacks_give_exact_zeros_and_l1_attacks_give_equal_weights() {
     );
 }
 
-/// Dohmatob (2024) uses no intercept and the bandwidth `h = √(d ln n / n)`. At a stationary point
-/// on the unit sphere, the gradient is parallel to the weights.
+/// Dohmatob (2024) uses no intercept and the bandwidth `h = √(d ln n / n)`, for `n` rows and `d`
+/// columns. The weights are constrained to the unit sphere, so at a stationary point the gradient
+/// is parallel to them.
 #[test]
 fn the_paper_preset_finds_a_stationary_point_of_the_papers_objective() {
     let (x, y) = overlapping(20_000, 6, 0);
@@ -127,7 +139,7 @@ fn the_paper_preset_finds_a_stationary_point_of_the_papers_objective() {
 #[test]
 fn custom_and_scaled_bandwidths_follow_their_formulas() {
     let (x, y) = overlapping(500, 3, 0);
-    let h = |rule| {
+    let fitted_bandwidth = |rule| {
         RobustLinear::builder()
             .bandwidth(rule)
             .fit(&x, &y, 0.2)
@@ -137,10 +149,13 @@ fn custom_and_scaled_bandwidths_follow_their_formulas() {
             .bandwidth
             .unwrap()
     };
-    assert_eq!(h(Bandwidth::custom(|n, d| d as f64 / n.sqrt())), 3.0 / 500_f64.sqrt());
+    assert_eq!(
+        fitted_bandwidth(Bandwidth::custom(|n, d| d as f64 / n.sqrt())),
+        3.0 / 500_f64.sqrt()
+    );
     assert_relative_eq!(
-        h(Bandwidth::Scaled(3.0)),
-        3.0 * h(Bandwidth::Scaled(1.0)),
+        fitted_bandwidth(Bandwidth::Scaled(3.0)),
+        3.0 * fitted_bandwidth(Bandwidth::Scaled(1.0)),
         max_relative = 1e-12
     );
 }
@@ -172,16 +187,16 @@ fn multi_start_escapes_a_local_minimum_and_a_warm_start_stays_in_it() {
     // Column 0 alone has an error of 30%, and column 1 alone 10%. A mixture of the two is robust on
     // fewer rows than either, so using only column 0 is a local minimum.
     let x = ndarray::Array2::from_shape_fn((200, 2), |(row, column)| {
-        let (y, wrong) =
+        let (sign, is_misleading) =
             (if row % 2 == 0 { 1.0 } else { -1.0 }, [row / 2 % 10 < 3, row / 2 % 10 == 9][column]);
-        y * if wrong { -3.0 } else { 1.0 }
+        sign * if is_misleading { -3.0 } else { 1.0 }
     });
     let y = Array1::from_shape_fn(200, |row| if row % 2 == 0 { 1 } else { -1 });
     let builder = RobustLinear::builder().bandwidth(Bandwidth::Fixed(0.05));
-    let trapped =
+    let warm_started =
         builder.clone().warm_start(&RobustLinear::from_weights(&[1.0, 0.0], 0.0, [-1, 1]).unwrap());
     assert_eq!(
-        [builder, trapped].map(|builder| builder
+        [builder, warm_started].map(|builder| builder
             .fit(&x, &y, 0.8)
             .unwrap()
             .report()
@@ -191,6 +206,7 @@ fn multi_start_escapes_a_local_minimum_and_a_warm_start_stays_in_it() {
     );
 }
 
+/// `Stage::Search` compares starting points, and `Stage::Descent` is the main optimisation.
 #[test]
 fn the_progress_callback_can_interrupt_either_stage() {
     let (x, y) = overlapping(5000, 4, 0);

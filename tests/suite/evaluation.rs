@@ -13,19 +13,21 @@ fn sign_model() -> Model {
     RobustLinear::from_weights(&[1.0], 0.0, [-1, 1]).unwrap()
 }
 
-/// The upper confidence bound on the robust error, when `errors` of `rows` rows are errors.
-fn error_bound(rows: usize, errors: usize, confidence: f64) -> f64 {
-    let x = Array2::from_shape_fn((rows, 1), |(row, _)| if row < errors { -1.0 } else { 1.0 });
+/// The upper confidence bound on the robust error, after observing `n_errors` errors in `n_rows`
+/// rows.
+fn error_bound(n_rows: usize, n_errors: usize, confidence: f64) -> f64 {
+    let x = Array2::from_shape_fn((n_rows, 1), |(row, _)| if row < n_errors { -1.0 } else { 1.0 });
     sign_model()
-        .evaluate(&x, &Array1::ones(rows), 0.5)
+        .evaluate(&x, &Array1::ones(n_rows), 0.5)
         .unwrap()
         .overall()
         .robust_error_bound(confidence)
         .unwrap()
 }
 
-/// At the bound, the binomial probability of at most the observed number of errors must equal
-/// `1 − confidence`. With no errors in `n` rows, that gives `1 − (1 − confidence)^(1/n)`.
+/// If the true error rate equals the bound, the binomial probability of at most the observed number
+/// of errors must be `1 − confidence`. With no errors in `n` rows, the bound is therefore
+/// `1 − (1 − confidence)^(1/n)`.
 #[test]
 fn the_error_bound_is_the_clopper_pearson_upper_limit() {
     assert_relative_eq!(
@@ -34,13 +36,17 @@ fn the_error_bound_is_the_clopper_pearson_upper_limit() {
         max_relative = 1e-7
     );
     assert_eq!(error_bound(5, 5, 0.9), 1.0);
-    for (rows, errors, confidence) in [(20, 3, 0.95), (200, 150, 0.5), (1_000_000, 200_000, 0.99)] {
-        let (rate, mut log_binomial, mut tail) = (error_bound(rows, errors, confidence), 0.0, 0.0);
-        for k in (0..=errors).map(|k| k as f64) {
-            tail += f64::exp(log_binomial + k * rate.ln() + (rows as f64 - k) * (-rate).ln_1p());
-            log_binomial += ((rows as f64 - k) / (k + 1.0)).ln();
+    for (n_rows, n_errors, confidence) in
+        [(20, 3, 0.95), (200, 150, 0.5), (1_000_000, 200_000, 0.99)]
+    {
+        let (bound, mut log_n_choose_k, mut binomial_cdf) =
+            (error_bound(n_rows, n_errors, confidence), 0.0, 0.0);
+        for k in (0..=n_errors).map(|k| k as f64) {
+            binomial_cdf +=
+                f64::exp(log_n_choose_k + k * bound.ln() + (n_rows as f64 - k) * (-bound).ln_1p());
+            log_n_choose_k += ((n_rows as f64 - k) / (k + 1.0)).ln();
         }
-        assert_relative_eq!(tail, 1.0 - confidence, max_relative = 1e-5);
+        assert_relative_eq!(binomial_cdf, 1.0 - confidence, max_relative = 1e-5);
     }
 }
 
@@ -85,7 +91,9 @@ fn the_intercept_moves_to_meet_a_false_positive_rate() {
 }
 
 /// The scores of negative rows are uniform on [0, 1], so the true false-positive rate of a
-/// threshold `t` is `1 − t`. A trial fails if that exceeds the target.
+/// threshold `t` is `1 − t`. A trial fails if that exceeds the target. `with_false_positive_rate`
+/// meets the target only on the given rows, while `with_false_positive_bound` must meet it on new
+/// rows with 95% confidence.
 #[test]
 fn a_false_positive_bound_fails_no_more_often_than_its_confidence_allows() {
     let (rate, n_trials) = (0.02, 4000);
@@ -102,8 +110,10 @@ fn a_false_positive_bound_fails_no_more_often_than_its_confidence_allows() {
             *count += usize::from(1.0 + thresholded.unwrap().intercept() > rate);
         }
     }
-    // The bound allows 3 false positives in 400 rows, and the plain rate allows 8. Each fails if at
-    // most that many rows score above 0.98, which has binomial probability 0.041 and 0.593.
+    // `with_false_positive_bound` allows 3 false positives in 400 rows, and
+    // `with_false_positive_rate` allows 8. If no more than that many rows score above 0.98, the
+    // threshold falls below 0.98 and the trial fails. The binomial probabilities of that are 0.041
+    // and 0.593.
     let failure_rates = failures.map(|count| count as f64 / f64::from(n_trials));
     assert!(
         (0.03..0.05).contains(&failure_rates[0]) && (0.56..0.62).contains(&failure_rates[1]),
@@ -111,12 +121,13 @@ fn a_false_positive_bound_fails_no_more_often_than_its_confidence_allows() {
     );
 }
 
-/// The threshold must stay near the highest score that has to be predicted negative, 1.5 and then
-/// 1, however far away the outliers are.
+/// The threshold must stay near the highest score that has to be predicted negative, however far
+/// away the outliers are. That score is 1.5 in the loop, and 1 in the last case.
 #[test]
 fn outlying_scores_do_not_raise_the_decision_threshold() {
     let model = RobustLinear::from_weights(&[1.0], 0.0, [false, true]).unwrap();
     let threshold = |x: Array1<f64>, rate| {
+        // Values above 1.5 are positive, except that all outliers are negative.
         let y = x.mapv(|value| value.abs() < 1e4 && value > 1.5);
         -model.with_false_positive_rate(&x.insert_axis(Axis(1)), &y, rate).unwrap().intercept()
     };
@@ -131,19 +142,20 @@ fn outlying_scores_do_not_raise_the_decision_threshold() {
     assert!((1.25..1.75).contains(&found), "{found}");
 }
 
-/// 299 is the smallest `n` for which 0.99ⁿ ≤ 0.05.
+/// Even with no false positives in `n` rows, a rate of 1% is ruled out with 95% confidence only if
+/// 0.99ⁿ ≤ 0.05. The smallest such `n` is 299.
 #[test]
 fn a_false_positive_bound_says_how_many_rows_it_needs() {
     let stump = StepFunction::new(0, [0.5], [0.0, 1.0]).unwrap();
     let model = RobustAdditive::from_steps(1, [stump], 0.0, [0, 1]).unwrap();
-    let bound = |rows, rate, confidence| {
+    let with_bound = |rows, rate, confidence| {
         model.with_false_positive_bound(&Array2::zeros((rows, 1)), &vec![0; rows], rate, confidence)
     };
-    assert_refused(bound(298, 0.01, 0.95), "at least 299 negative rows, but there are 298");
+    assert_refused(with_bound(298, 0.01, 0.95), "at least 299 negative rows, but there are 298");
     assert_eq!(
-        bound(299, 0.01, 0.95).unwrap().predict(&array![[0.0], [1.0]]).unwrap(),
+        with_bound(299, 0.01, 0.95).unwrap().predict(&array![[0.0], [1.0]]).unwrap(),
         array![0, 1]
     );
-    assert_refused(bound(299, 0.0, 0.95), "rate must be between 0 and 1");
-    assert_refused(bound(299, 0.01, 1.0), "confidence must be between 0 and 1");
+    assert_refused(with_bound(299, 0.0, 0.95), "rate must be between 0 and 1");
+    assert_refused(with_bound(299, 0.01, 1.0), "confidence must be between 0 and 1");
 }

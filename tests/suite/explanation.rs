@@ -1,5 +1,6 @@
-//! Tests of `explain`, which splits the predicted class's margin over the runner-up into a baseline
-//! and one contribution per column, relative to background data.
+//! Tests of `explain`, which splits the margin of the predicted class (`label`) over the runner-up
+//! (`rival`) into a baseline and one contribution per column. The baseline is the mean of that
+//! margin over background data.
 
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array};
@@ -49,10 +50,12 @@ fn contributions_match_substituting_each_value_into_the_background() {
     for (method, n_classes) in multiclass.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
         let (x, y) = ring(200, n_classes, 1.0, 0);
         let model = method.fit(&x, &y, 0.1).unwrap();
+        // Truncating gives many zeros, for the sparse check below.
         let [x_new, background] =
             [1, 2].map(|seed| ring(12, n_classes, 1.0, seed).0.mapv(f64::trunc));
-        // A model with several pieces per class is explained by the two pieces that decide the row,
-        // so this reference does not apply. The piecewise-linear tests cover that case.
+        // A piecewise-linear model may have several linear scores (pieces) per class. It is then
+        // explained by the two pieces that decide the row, so this reference does not apply. The
+        // piecewise-linear tests cover that case.
         let has_extra_pieces =
             matches!(&model, AnyModel::Piecewise(model) if model.n_pieces() > n_classes);
         let explanations = model.explain(&x_new, &background).unwrap();
@@ -65,8 +68,9 @@ fn contributions_match_substituting_each_value_into_the_background() {
             assert!(explanation.label == label && explanation.rival != label);
             assert!(explanation.contributions.is_sorted_by(|a, b| a.1 >= b.1));
             assert_abs_diff_eq!(explanation.baseline, mean_margin(&background), epsilon = 1e-9);
-            // If columns interact, a contribution depends on the other columns, so only the total
-            // is checked.
+            // If columns interact, as they can in trees, a contribution depends on the other
+            // columns, so only the total is checked. Trees whose certificates are exact have no
+            // interactions.
             let is_additive = !method.may_use_trees() || model.has_exact_certificates();
             for &(column, contribution) in explanation.contributions.iter().filter(|_| is_additive)
             {
@@ -80,6 +84,7 @@ fn contributions_match_substituting_each_value_into_the_background() {
             let total: f64 =
                 explanation.contributions.iter().map(|&(_, contribution)| contribution).sum();
             assert_abs_diff_eq!(explanation.baseline + total, margin, epsilon = 1e-9);
+            // The runner-up must be the class over which the margin is smallest.
             if let AnyModel::Multiclass(_) = model {
                 let margin_over =
                     |other| margins(&model, &row.insert_axis(Axis(0)).to_owned(), label, other)[0];

@@ -44,8 +44,11 @@ fn small_samples_match_the_nearest_mean_classifier_despite_low_variance_noise() 
     };
     for rows in [4, 16, 100] {
         let error = test_error(rows, 0.2, sample, |x, y| RobustLinear::fit(x, y, 0.2).unwrap());
-        let target = test_error(rows, 0.2, sample, nearest_mean);
-        assert!(error < target + 0.01, "{rows} rows: {error} against {target}");
+        let nearest_mean_error = test_error(rows, 0.2, sample, nearest_mean);
+        assert!(
+            error < nearest_mean_error + 0.01,
+            "{rows} rows: {error} against {nearest_mean_error}"
+        );
     }
 }
 
@@ -56,7 +59,8 @@ fn a_few_informative_columns_are_found_under_an_linf_attack() {
     };
     let fit =
         |x: &_, y: &Array1<i8>| RobustLinear::builder().norm(Lp::INFINITY).fit(x, y, 0.1).unwrap();
-    // Equal weights on the three informative columns give a robust error of Φ(−0.9·√3), or 6%.
+    // Equal weights on the three informative columns give a robust error of Φ(−0.9·√3) = 6%, where
+    // Φ is the standard normal CDF.
     let error = test_error(100, 0.1, sample, fit);
     assert!(error < 0.11, "{error}");
 }
@@ -69,9 +73,10 @@ fn validation_selects_the_multi_start_fit_if_the_informative_column_has_a_small_
             _ => 1000.0 * normal(rng),
         })
     };
-    // On few rows, the multi-start fit competes with wide-bandwidth fits that stay near the
-    // difference of the class means. Noise dominates that difference here, so they err on about
-    // half of the rows.
+    // On few rows, validation chooses between the usual fit, which optimises from several starting
+    // points, and heavily smoothed fits, whose weights stay near the difference of the class means.
+    // Noise dominates that difference here, so the heavily smoothed fits err on about half of the
+    // rows.
     let error = test_error(130, 0.1, sample, |x, y| RobustLinear::fit(x, y, 0.1).unwrap());
     assert!(error < 0.08, "{error}");
 }
@@ -112,24 +117,24 @@ fn a_class_of_one_row_is_learnt() {
     }
 }
 
-/// The allowance is 0.01 plus one standard error of the hinge model's robust error.
+/// The robust training error may exceed the hinge model's by 0.01 plus one standard error.
 #[test]
 fn the_training_error_on_a_small_table_is_close_to_that_of_hinge_training() {
     for seed in 0..20 {
         let (x, y) = overlapping(60, 6, seed);
         let error = |model: Model| model.robust_error(&x, &y, 0.1).unwrap();
-        let convex = error(ConvexTraining::hinge().fit(&x, &y, 0.1).unwrap());
-        let allowed = convex + 0.01 + (convex * (1.0 - convex) / 60.0).sqrt();
-        assert!(error(RobustLinear::fit(&x, &y, 0.1).unwrap()) <= allowed, "seed {seed}");
+        let hinge_error = error(ConvexTraining::hinge().fit(&x, &y, 0.1).unwrap());
+        let max_error = hinge_error + 0.01 + (hinge_error * (1.0 - hinge_error) / 60.0).sqrt();
+        assert!(error(RobustLinear::fit(&x, &y, 0.1).unwrap()) <= max_error, "seed {seed}");
     }
 }
 
 #[test]
 fn small_sample_model_selection_is_bit_identical_on_any_number_of_threads() {
     let (x, y) = overlapping(300, 100, 0);
-    let [one, three] = [1, 3].map(|threads| {
+    let [one_thread, three_threads] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         parameter_bits(&pool.install(|| RobustLinear::fit(&x, &y, 0.1).unwrap()))
     });
-    assert_eq!(one, three);
+    assert_eq!(one_thread, three_threads);
 }

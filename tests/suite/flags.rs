@@ -1,5 +1,6 @@
-//! How a pipeline attacks binary (0/1) columns, one-hot groups and missing values under the
-//! constraints of a `NamedThreat`.
+//! How a `Pipeline`, which encodes raw text records and classifies them, treats attacks on binary
+//! (0/1) columns, one-hot groups and missing values. A `NamedThreat` gives the constraints on the
+//! attacker by column name.
 //!
 //! The pipelines wrap a linear model with fixed weights, so their radii can be worked out on paper.
 
@@ -41,7 +42,8 @@ impl Case {
     }
 
     /// Builds a pipeline around the linear model with score `weights·x − 0.5`, then saves and
-    /// reloads it. `weights` has one entry per encoded column.
+    /// reloads it. `weights` has one entry per encoded column. The labels are `Word`s: text that is
+    /// compared without regard to letter case.
     fn pipeline(&self, weights: &[f64], constraints: Constraints) -> Result<Pipeline<Word>> {
         let ((names, records), schema, (norm, eps)) = (self.records(), self.schema()?, self.attack);
         let rows = schema.encode(names, records)?;
@@ -63,7 +65,8 @@ impl Case {
     }
 }
 
-/// The changes of the decision's evasion as text, such as `owns: 0 → 1`.
+/// The decision's evasion, which is a set of changes that alters the predicted label, as text such
+/// as `owns: 0 → 1`.
 fn evasion_text(decision: Decision<Word>) -> String {
     let changes = decision.certificate.unwrap().evasion.unwrap_or_default();
     Vec::from_iter(changes.iter().map(ToString::to_string)).join(", ").replace('"', "")
@@ -75,9 +78,10 @@ const PERMISSIONS: [&str; 3] = ["sms", "billing", "maps"];
 const ONLY_ADDS: Constraints =
     |threat| threat.only_rise(PERMISSIONS)?.whole(PERMISSIONS)?.range(PERMISSIONS, 0.0, 1.0);
 
-/// No training record has two permissions, so the columns look like a one-hot group. As separate
-/// columns, adding both other permissions to `1,0,0` flips its label, so the radius is 2. As a
-/// declared group, leaving `sms` would need a decrease, so no attack exists.
+/// No training record has two permissions, so the columns look like a one-hot group. If they are
+/// separate columns, adding both other permissions to `1,0,0` flips its label, so the radius is 2.
+/// If they are declared a group, any switch of level would lower `sms` to 0, which the constraints
+/// forbid, so no attack exists.
 #[test]
 fn constrained_binary_columns_stay_separate_unless_declared_one_hot() {
     let weights = [2.0, -1.0, -1.0];
@@ -89,6 +93,8 @@ fn constrained_binary_columns_stay_separate_unless_declared_one_hot() {
         assert_eq!(case.radius(&weights, |threat| threat.freeze(["sms"]), "1,0,0"), 2.0);
 
         let schema = case.schema().unwrap();
+        // `groups` counts a one-hot group once, and every other column separately. Before any
+        // constraints apply, a group is detected only if every record has exactly one 1.
         assert_eq!(schema.groups().len(), if records == exactly_one { 1 } else { 3 });
         let x = ndarray::Array2::zeros((1, 3));
         let threat_warnings =
@@ -102,7 +108,8 @@ fn constrained_binary_columns_stay_separate_unless_declared_one_hot() {
     }
 }
 
-/// A flip costs ε = 0.2 in both encodings, and standardising does not affect it.
+/// By default a flip costs ε, here 0.2, in both encodings. Standardising the numeric columns does
+/// not affect that cost.
 #[test]
 fn a_0_1_column_is_attacked_like_a_no_yes_column() {
     let standardised: Constraints = |threat| Ok(threat.standardise());
@@ -114,8 +121,9 @@ fn a_0_1_column_is_attacked_like_a_no_yes_column() {
     );
     assert_eq!(evasion_text(digits.decide(&[1.0], standardised, "0")), "owns: 0 → 1");
 
-    // A scale or a wider range makes the column continuous, with radii 0.5/2 and 0.5/0.2. An
-    // integer column may be a count, and needs three unit changes that cost 0.2 each.
+    // A scale or a wider range makes the column continuous. The score must rise by 0.5, which takes
+    // 0.5/2 with a scale of 2, and 0.5/0.2 with a weight of 0.2. A column that is declared integer
+    // may be a count, so with a weight of 0.2 it needs three unit changes, each costing ε.
     assert_eq!(digits.radius(&[1.0], |threat| threat.scale(["owns"], 2.0), "0"), 0.25);
     assert_eq!(digits.radius(&[0.2], |threat| threat.range(["owns"], 0.0, 9.0), "0"), 2.5);
     assert_eq!(digits.radius(&[0.2], |threat| threat.whole(["owns"]), "0"), 0.6);
@@ -146,34 +154,41 @@ fn contradictory_constraints_are_refused_in_either_order() {
     }
 }
 
-/// A claim count of −1 means missing. The encoded columns are the count, its missing indicator and
-/// a constant. Counts up to 10 predict `y` and a missing count predicts `n`, so an attacker who can
-/// reach −1 changes the label.
+/// A claim count of −1 is a marker that means missing. The encoded columns are the count, its
+/// missing indicator and a constant. Counts up to 10 predict `y` and a missing count predicts `n`,
+/// so an attacker who can reach −1 changes the label.
 #[test]
-fn a_certified_radius_stops_at_a_missing_value_sentinel() {
+fn a_certified_radius_stops_at_a_missing_value_marker() {
     let (weights, integer_claims): (_, Constraints) =
         ([-0.1, -9.0, 1.5], |threat| threat.movable(["claims"])?.whole(["claims"]));
     let with_marker = |records| Case {
         builder: Schema::builder().spelling(Spelling::default().missing(["-1"])),
         ..Case::new("claims,one,ok", records, Lp::INFINITY, 1.0)
     };
-    let near = with_marker("0,1,y 20,1,n -1.00,1,n");
-    assert_refused(near.pipeline(&weights, integer_claims), "within the attacker's reach of -1");
+    // A training count of 0 is within ε of the marker, which is refused unless a range excludes −1.
+    let near_marker = with_marker("0,1,y 20,1,n -1.00,1,n");
+    assert_refused(
+        near_marker.pipeline(&weights, integer_claims),
+        "within the attacker's reach of -1",
+    );
     let in_range: Constraints =
         |threat| threat.movable(["claims"])?.whole(["claims"])?.range(["claims"], 0.0, 99.0);
-    assert_eq!(near.radius(&weights, in_range, "0,1"), 10.0);
+    assert_eq!(near_marker.radius(&weights, in_range, "0,1"), 10.0);
 
-    let far = with_marker("3,1,y 20,1,n -1,1,n");
-    assert_eq!(far.radius(&weights, integer_claims, "3,1"), 4.0);
-    let Decision { certificate, notes, .. } = far.decide(&weights, integer_claims, "0,1");
+    // No training count is within ε of the marker. A radius is then capped at the distance to −1.
+    let far_from_marker = with_marker("3,1,y 20,1,n -1,1,n");
+    assert_eq!(far_from_marker.radius(&weights, integer_claims, "3,1"), 4.0);
+    let Decision { certificate, notes, .. } =
+        far_from_marker.decide(&weights, integer_claims, "0,1");
     let certificate = certificate.unwrap();
     assert_eq!((certificate.radius, certificate.probability_range), (1.0, [0.0, 1.0]));
     assert_eq!(notes[0].kind, NoteKind::NearMarker { marker: -1.0 });
 }
 
 /// The reverse radius is the size below which no attack could have produced this record from one
-/// with another label. An attacker could have blanked `amount`, so it is 0 unless that column is
-/// frozen. In the first case `amount` is also missing in training, and has a missing indicator.
+/// with another label. Here `amount` is missing, and an attacker might have removed it, so the
+/// reverse radius is 0 unless that column is frozen. In the first case `amount` is also missing in
+/// a training record, so the encoding has an extra column that indicates missing values.
 #[test]
 fn a_missing_attackable_number_gets_a_note_and_zero_reverse_radius_and_is_not_edited() {
     for (records, weights, kind) in [
@@ -192,8 +207,8 @@ fn a_missing_attackable_number_gets_a_note_and_zero_reverse_radius_and_is_not_ed
     }
 }
 
-/// The encoded columns are `secure = no`, `secure = yes` and `size`. Zeros in both of the first
-/// two, which encode an unknown level, would score highest, but the evasion must not use that.
+/// The encoded columns are `secure = no`, `secure = yes` and `size`. An unknown level of `secure`
+/// is encoded as two zeros and would score highest, but the evasion must not use it.
 #[test]
 fn an_evasion_changes_an_increase_only_no_to_yes_and_never_to_unknown() {
     let case = Case::new("secure,size,ok", "no,2,n yes,3,y", Lp::INFINITY, 1.0);

@@ -1,4 +1,5 @@
-//! The `Fit` trait (fitting, cross-validation and paths over ε) and `FitOptions`, on every builder.
+//! The `Fit` trait and `FitOptions`, on every builder. `Fit` provides fitting, cross-validation and
+//! `path`, which fits one model for each of several values of ε.
 
 use std::ops::ControlFlow;
 
@@ -43,7 +44,8 @@ fn each_kind_of_builder_makes_that_kind_of_model() {
     assert_eq!(choice.trials[choice.winner].model_kind, choice.model.kind());
 }
 
-/// With class means at ±1.5, unit variance and ε = 0.5, the optimal robust error is 1 − Φ(1).
+/// With class means at ±1.5, unit variance and ε = 0.5, the optimal robust error is Φ(−1) = 0.1587,
+/// where Φ is the standard normal CDF.
 #[test]
 fn cross_validated_error_is_near_the_optimum_for_two_gaussians() {
     let (x, y) = table((1500, 1), 0, |rng, y, _| 1.5 * y + normal(rng));
@@ -78,10 +80,10 @@ fn more_folds_than_groups_are_refused() {
 
 #[test]
 fn a_path_equals_separate_fits_at_each_eps() {
-    let ((x, y), radii) = (overlapping(150, 3, 0), [0.3, 0.0]);
+    let ((x, y), eps_values) = (overlapping(150, 3, 0), [0.3, 0.0]);
     for builder in builders() {
-        let path = builder.path(&x, &y, &radii).unwrap();
-        let fits = radii.map(|eps| parameter_bits(&builder.fit(&x, &y, eps).unwrap()));
+        let path = builder.path(&x, &y, &eps_values).unwrap();
+        let fits = eps_values.map(|eps| parameter_bits(&builder.fit(&x, &y, eps).unwrap()));
         assert_eq!(Vec::from_iter(path.iter().map(parameter_bits)), fits);
         assert_ne!(fits[0], fits[1]);
         assert_refused(builder.path(&x, &y, &[0.1, -1.0]), "eps must be");
@@ -100,13 +102,18 @@ fn fit_options_match_the_setters_and_keep_other_settings() {
         parameter_bits(&builder.clone().options(&options).fit(&x, &y, 0.1).unwrap()),
         expected
     );
-    let any = AnyBuilder::new(builder);
-    assert_eq!(parameter_bits(&any.clone().options(&options).fit(&x, &y, 0.1).unwrap()), expected);
+    let any_builder = AnyBuilder::new(builder);
+    assert_eq!(
+        parameter_bits(&any_builder.clone().options(&options).fit(&x, &y, 0.1).unwrap()),
+        expected
+    );
     assert_ne!(
-        parameter_bits(&any.options(&options.clone().seed(0)).fit(&x, &y, 0.1).unwrap()),
+        parameter_bits(&any_builder.options(&options.clone().seed(0)).fit(&x, &y, 0.1).unwrap()),
         expected
     );
 
+    // Settings that `options` does not mention must survive: here the monotone constraint, and the
+    // `paper` preset, which fits no intercept.
     let paper = RobustLinear::builder().paper().decreasing(0).options(&options);
     let model = paper.fit(&x, &y, 0.1).unwrap();
     assert!(model.intercept() == 0.0 && model.weights()[0] <= 0.0);
@@ -141,9 +148,9 @@ fn every_builder_honours_or_refuses_each_option() {
     assert_eq!(n_honoured, [5, 5, 10]);
 }
 
-/// The first row sets the weights to (3, 0). The second has a class budget of 2, so it is attacked
-/// by 2ε to (1, −2). Its sample weight is half the first's, so half of that is subtracted. The
-/// third row has weight 0.
+/// The first row sets the weights to (3, 0). The class budget lets the attacker move the second row
+/// by 2ε, to (1, −2). That row is negative and has half the sample weight of the first, so half of
+/// (1, −2) is subtracted from the weights. The third row has a sample weight of 0.
 #[test]
 fn the_perceptron_uses_sample_weights_and_class_budgets() {
     let (x, y) = ([[3.0, 0.0], [0.0, -2.0], [9.0, 9.0]], [1, -1, -1]);

@@ -1,5 +1,7 @@
 //! Edge cases that often break classifiers, such as outliers, extreme scales, constant columns and
-//! unusual memory layouts. Most tests run every training method to which they apply.
+//! unusual memory layouts. Most tests run every training method to which they apply. `METHODS`
+//! lists all the methods, `ESTIMATORS` leaves out the baselines, and `LOSS_MINIMISERS` is
+//! `ESTIMATORS` plus the hinge and logistic baselines.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, ShapeBuilder, Slice, array, concatenate, s};
@@ -85,8 +87,8 @@ fn small_separable_tables_have_zero_robust_training_error() {
         table((9, 1), 0, |rng, y, _| y * rng.random_range(1.0..3.0)),
         wide,
     ] {
-        // The wide table needs about one rule per row, so skip the ensemble with a cap on its
-        // rules.
+        // The wide table needs about one rule (a tree with one non-zero leaf) per row, so skip the
+        // ensemble that is capped at a few rules.
         for method in METHODS
             .into_iter()
             .filter(|method| !matches!(method, Method::Trees { is_capped: true }))
@@ -108,15 +110,16 @@ fn rescaling_the_data_and_eps_does_not_change_predictions() {
             });
             // Piecewise-linear models are trained by stochastic descent, where rounding differences
             // change the path and so the predictions of a few rows near the boundary.
-            let allowed = if let Method::Piecewise(_) = method { y.len() / 50 } else { 0 };
+            let max_changed = if let Method::Piecewise(_) = method { y.len() / 50 } else { 0 };
             for other in [&large.0, &small.0] {
                 let n_changed = other.iter().zip(&unscaled.0).filter(|(a, b)| a != b).count();
-                assert!(n_changed <= allowed, "{method:?} changes {n_changed}");
+                assert!(n_changed <= max_changed, "{method:?} changes {n_changed}");
             }
             assert!(large.1.max(small.1) <= 2 * unscaled.1 + 5, "{method:?}");
         }
     }
-    // The last of `METHODS` has a fixed bandwidth, so it is not scale-invariant.
+    // The last of `METHODS` smooths its loss over a fixed width in the units of the data, so it is
+    // not scale-invariant.
     for ((x, y), methods) in
         [(blobs(), &METHODS[..METHODS.len() - 1]), (overlapping(300, 4, 0), &LOSS_MINIMISERS[..])]
     {
@@ -145,7 +148,7 @@ fn a_mislabelled_outlier_is_the_only_error() {
 }
 
 /// The three cases are all-zero rows, every row with both labels, and an ε far larger than the
-/// data. In the last, class −1 has one extra row, so the constant must be −1.
+/// data. In the last, class −1 has 21 of the 41 rows, so the constant must be −1.
 #[test]
 fn uninformative_data_or_a_huge_eps_gives_a_constant_classifier() {
     let (x, y) = blobs();
@@ -157,12 +160,14 @@ fn uninformative_data_or_a_huge_eps_gives_a_constant_classifier() {
         for method in LOSS_MINIMISERS {
             let model = method.fit(&x, &y, eps).unwrap();
             assert!(model.is_constant() && model.report().unwrap().constant, "{method:?} at {eps}");
+            let is_balanced = y.len() % 2 == 0;
             assert!(
-                y.len() % 2 == 0 || model.predict(&x).unwrap().iter().all(|&label| label == -1),
+                is_balanced || model.predict(&x).unwrap().iter().all(|&label| label == -1),
                 "{method:?}"
             );
         }
         assert_refused(Method::HardMargin.fit(&x, &y, eps), "not linearly separable");
+        // These two baselines need not return a constant, but cannot beat the best one.
         assert!(
             [Method::Perceptron, Method::FixedBandwidth]
                 .iter()
@@ -203,7 +208,8 @@ fn a_separable_rare_class_is_learnt() {
     }
 }
 
-/// The warm start misclassifies every row, and with so small a bandwidth its gradient is zero.
+/// The warm start misclassifies every row. The bandwidth, over which the 0-1 loss is smoothed, is
+/// so small that the gradient there is zero.
 #[test]
 fn a_flat_objective_is_not_reported_as_converged() {
     let (x, y) = blobs();
@@ -219,9 +225,9 @@ fn a_flat_objective_is_not_reported_as_converged() {
 #[test]
 fn more_iterations_never_give_a_worse_objective() {
     let (x, y) = overlapping(6000, 12, 0);
-    // Skip the multiclass linear model under ℓ∞, whose last descent starts near its minimum
-    // whatever the limit. Piecewise-linear models, trees and model selection have no iteration
-    // limit.
+    // Skip the multiclass linear model under ℓ∞, whose final optimisation starts near its minimum
+    // and so is barely affected by the limit. Piecewise-linear models, trees and model selection
+    // have no iteration limit.
     let has_iteration_limit = |method: &Method| {
         !matches!(
             method,
@@ -278,11 +284,11 @@ fn sample_weights_act_as_repeated_rows() {
         (with_row(&x, &y, &[1e12; 3], -1), concatenate![Axis(0), weights, array![0.0]]);
     let repeated = (x.select(Axis(0), &repeats), y.select(Axis(0), &repeats));
 
-    type Fit<'a> = &'a dyn Fn(
+    type WeightedFit<'a> = &'a dyn Fn(
         &(Array2<f64>, Array1<i8>),
         &Array1<f64>,
     ) -> robust_linear::Result<AnyModel<f64, i8>>;
-    let fixed_bandwidth: Fit<'_> = &|(x, y), weights| {
+    let fixed_bandwidth: WeightedFit<'_> = &|(x, y), weights| {
         RobustLinear::builder()
             .bandwidth(Bandwidth::Fixed(0.5))
             .tolerance(1e-10)
@@ -290,29 +296,29 @@ fn sample_weights_act_as_repeated_rows() {
             .fit(x, y, 0.2)
             .map(AnyModel::from)
     };
-    let convex: Fit<'_> = &|(x, y), weights| {
+    let convex: WeightedFit<'_> = &|(x, y), weights| {
         ConvexTraining::logistic()
             .ridge(0.01)
             .sample_weights(weights)
             .fit(x, y, 0.2)
             .map(AnyModel::from)
     };
-    let default_linear: Fit<'_> = &|(x, y), weights| {
+    let default_linear: WeightedFit<'_> = &|(x, y), weights| {
         RobustLinear::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
     };
-    let additive: Fit<'_> = &|(x, y), weights| {
+    let additive: WeightedFit<'_> = &|(x, y), weights| {
         RobustAdditive::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
     };
-    let multiclass: Fit<'_> = &|(x, y), weights| {
+    let multiclass: WeightedFit<'_> = &|(x, y), weights| {
         RobustMulticlass::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
     };
-    let one_vs_one: Fit<'_> = &|(x, y), weights| {
+    let one_vs_one: WeightedFit<'_> = &|(x, y), weights| {
         RobustLinear::builder().sample_weights(weights).fit_pairwise(x, y, 0.2).map(AnyModel::from)
     };
-    let piecewise: Fit<'_> = &|(x, y), weights| {
+    let piecewise: WeightedFit<'_> = &|(x, y), weights| {
         RobustPiecewise::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
     };
-    let trees: Fit<'_> = &|(x, y), weights| {
+    let trees: WeightedFit<'_> = &|(x, y), weights| {
         RobustTrees::builder()
             .sample_weights(weights)
             .max_rules(5)
@@ -331,13 +337,13 @@ fn sample_weights_act_as_repeated_rows() {
         (trees, false),
     ] {
         let expected = fit(&data, &weights).unwrap();
-        let others = [
+        let equivalent_fits = [
             fit(&data, &(&weights * 1000.0)),
             fit(&with_outlier, &outlier_weights),
             fit(&repeated, &Array1::ones(repeats.len())),
         ];
-        for other in others.into_iter().take(2 + usize::from(ignores_row_count)).map(Result::unwrap)
-        {
+        let n_compared = if ignores_row_count { 3 } else { 2 };
+        for other in equivalent_fits.into_iter().take(n_compared).map(Result::unwrap) {
             assert_relative_eq!(parameters(&other)[..], parameters(&expected)[..], epsilon = 1e-3);
         }
     }

@@ -1,4 +1,5 @@
-//! The types that a caller may pass for a table, a norm and a smoothing function.
+//! The types that a caller may pass for a table, a norm, and a smoothing (the smooth function that
+//! replaces the 0-1 loss in training).
 
 use std::sync::Arc;
 
@@ -70,19 +71,19 @@ fn generic_code_gets_a_score_for_each_class() {
 #[test]
 fn a_boxed_or_shared_norm_or_smoothing_gives_the_same_saved_model() {
     let (x, y) = overlapping(300, 3, 0);
-    let saved = |builder: robust_linear::Builder<f64, i8>| {
+    let fit_to_json = |builder: robust_linear::Builder<f64, i8>| {
         builder.fit(&x, &y, 0.2).unwrap().to_json().unwrap()
     };
-    let (builder, ellipsoid) =
+    let (builder, mahalanobis) =
         (RobustLinear::builder, Mahalanobis::from_covariance(&correlated_covariance(3)).unwrap());
     let (norm, smoothing): (Box<dyn Norm>, Arc<dyn Smoothing>) =
         (Box::new(Lp::ONE), Arc::new(Sigmoid));
     assert_eq!(
-        saved(builder().norm(norm).smoothing(smoothing)),
-        saved(builder().norm(Lp::ONE).smoothing(Sigmoid))
+        fit_to_json(builder().norm(norm).smoothing(smoothing)),
+        fit_to_json(builder().norm(Lp::ONE).smoothing(Sigmoid))
     );
     assert_eq!(
-        saved(builder().norm(Arc::new(ellipsoid.clone()))),
-        saved(builder().norm(ellipsoid))
+        fit_to_json(builder().norm(Arc::new(mahalanobis.clone()))),
+        fit_to_json(builder().norm(mahalanobis))
     );
 }
