@@ -1,6 +1,6 @@
 //! The default linear fit on tables with common real-world defects, such as mixed scales, heavy
-//! tails, placeholder values and label noise. Each table has a known good classifier, whose robust
-//! test error the fit must nearly match.
+//! tails, placeholder values (such as −999 for "missing") and label noise. Each table has a known
+//! good classifier, whose robust test error the fit must nearly match.
 
 use ndarray::{Array1, Array2, Axis};
 use rand::RngExt;
@@ -19,33 +19,39 @@ fn random_sign(rng: &mut Rng, chance: f64) -> f64 {
 }
 
 /// Draws a row for the label `y`. The difference of its first two columns predicts the label,
-/// although each is mostly noise on its own. They are followed by `extra` columns drawn from
-/// `noise`.
+/// although each is mostly noise on its own. They are followed by `n_noise_columns` values of
+/// `noise(rng, index)`, where the index counts from the first noise column.
 fn row_with_difference_signal(
     rng: &mut Rng,
     y: f64,
-    extra: usize,
+    n_noise_columns: usize,
     noise: impl Fn(&mut Rng, usize) -> f64,
 ) -> Vec<f64> {
     let shared = 3.0 * normal(rng);
     let signal = [shared + y + 0.3 * normal(rng), shared - y + 0.3 * normal(rng)];
-    signal.into_iter().chain((0..extra).map(|column| noise(rng, column))).collect()
+    signal.into_iter().chain((0..n_noise_columns).map(|column| noise(rng, column))).collect()
 }
 
-/// Asserts, under four norms, that the fit's robust test error is at most `slack` above that of a
-/// reference classifier. The reference has no intercept, and its weights are `known` padded with
-/// zeros.
+/// Asserts, under four norms, that a fit on `rows` rows from `draw` has a robust test error at most
+/// `slack` above that of a reference classifier. The reference has no intercept, and its weights
+/// are `known_weights` padded with zeros.
 #[track_caller]
-fn assert_matches_reference(rows: usize, draw: RowGenerator<'_>, known: &[f64], slack: f64) {
+fn assert_matches_reference(
+    rows: usize,
+    draw: RowGenerator<'_>,
+    known_weights: &[f64],
+    slack: f64,
+) {
     for (seed, norm) in [Lp::ONE, Lp::TWO, lp(3.0), Lp::INFINITY].into_iter().enumerate() {
         let mut rng = rng(seed as u64);
         let [(x, y), (x_test, y_test)] = [rows, rows.max(5000)].map(|rows| {
             let (x, y): (Vec<Vec<f64>>, Vec<f64>) = (0..rows).map(|_| draw(&mut rng)).unzip();
             (Array2::from_shape_vec((rows, x[0].len()), x.concat()).unwrap(), Array1::from(y))
         });
-        let weights =
-            Array1::from_shape_fn(x.ncols(), |column| known.get(column).copied().unwrap_or(0.0));
-        let target = RobustLinear::from_weights(&weights, 0.0, [-1.0, 1.0])
+        let weights = Array1::from_shape_fn(x.ncols(), |column| {
+            known_weights.get(column).copied().unwrap_or(0.0)
+        });
+        let reference_error = RobustLinear::from_weights(&weights, 0.0, [-1.0, 1.0])
             .unwrap()
             .with_threat(norm)
             .unwrap()
@@ -59,15 +65,19 @@ fn assert_matches_reference(rows: usize, draw: RowGenerator<'_>, known: &[f64], 
             .fit(&x.select(Axis(0), &order), &y.select(Axis(0), &order), EPS)
             .unwrap();
         let error = model.robust_error(&x_test, &y_test, EPS).unwrap();
-        assert!(error <= target + slack, "{norm}: {error} against {target}; {:?}", model.report());
+        assert!(
+            error <= reference_error + slack,
+            "{norm}: {error} against {reference_error}; {:?}",
+            model.report()
+        );
     }
 }
 
-/// Asserts that `extra` columns of `noise` do not harm the fit, on a small and on a large table.
-fn assert_tolerates_noise_columns(extra: usize, noise: impl Fn(&mut Rng, usize) -> f64) {
+/// Asserts that `n_noise_columns` columns of `noise` do not harm the fit, on a small and on a large table.
+fn assert_tolerates_noise_columns(n_noise_columns: usize, noise: impl Fn(&mut Rng, usize) -> f64) {
     let draw = |rng: &mut Rng| {
         let y = random_sign(rng, 0.4);
-        (row_with_difference_signal(rng, y, extra, &noise), y)
+        (row_with_difference_signal(rng, y, n_noise_columns, &noise), y)
     };
     assert_matches_reference(500, &draw, &[1.0, -1.0], 0.02);
     assert_matches_reference(6000, &draw, &[1.0, -1.0], 0.005);
@@ -144,9 +154,9 @@ fn the_fit_tolerates_heavy_label_noise() {
 #[test]
 fn the_fit_tolerates_a_distant_cluster_of_wrong_labels() {
     let draw = |rng: &mut Rng| {
-        let (y, far) = (random_sign(rng, 0.5), rng.random_bool(0.15));
+        let (y, is_distant) = (random_sign(rng, 0.5), rng.random_bool(0.15));
         (
-            row_with_difference_signal(rng, if far { -20.0 * y } else { y }, 8, |rng, _| {
+            row_with_difference_signal(rng, if is_distant { -20.0 * y } else { y }, 8, |rng, _| {
                 normal(rng)
             }),
             y,

@@ -18,7 +18,7 @@ use crate::support::{
 const COLUMNS: usize = 5;
 
 /// Generates integer or binary columns, with labels from a noisy, non-monotone function in which
-/// two columns interact.
+/// two columns interact. The first two rows have fixed labels, so that both classes occur.
 fn non_monotone_table(rng: &mut Rng, n_rows: usize, is_binary: bool) -> (Array2<f64>, Array1<i8>) {
     let draw =
         || if is_binary { f64::from(rng.random::<bool>()) } else { (2.0 * normal(rng)).round() };
@@ -61,9 +61,11 @@ fn fitted_scores_are_monotone_in_the_constrained_columns() {
             let rng = &mut rng(seed);
             let n_rows = *[6, 60, 400].choose(rng).unwrap();
             let (mut x, y) = non_monotone_table(rng, n_rows, is_binary);
+            // Kind 2 is the tree ensemble, the only kind that accepts missing values.
             if kind == 2 {
                 x.iter_mut().step_by(13).for_each(|value| *value = f64::NAN);
             }
+            // Each column's constraint: −1 for decreasing, 0 for none and 1 for increasing.
             let signs = [(); COLUMNS].map(|()| *[-1.0, 0.0, 1.0, 1.0].choose(rng).unwrap());
             let [rising, falling] = [1.0, -1.0]
                 .map(|sign| Vec::from_iter((0..COLUMNS).filter(|&column| signs[column] == sign)));
@@ -82,6 +84,8 @@ fn fitted_scores_are_monotone_in_the_constrained_columns() {
                 model.is_increasing(rising.clone())? && model.is_decreasing(falling.clone())?
             );
 
+            // Move values only in the directions that raise the score. The positive class's score
+            // must then not fall, in `f64` or in `f32`.
             let (model_f32, rows) = (model.cast::<f32>()?, x.mapv(|value| value + normal(rng)));
             let mut moved = rows.clone();
             for ((_, column), value) in moved.indexed_iter_mut() {
@@ -107,22 +111,25 @@ fn fitted_scores_are_monotone_in_the_constrained_columns() {
     assert!(n_changed.borrow().iter().all(|&count| count >= 25), "{n_changed:?}");
 }
 
-/// Every true weight is positive. Constraints that agree with the data should therefore cost
-/// nothing, and forbidding a positive weight on the first column should cost the same as removing
-/// that column.
+/// The best weight for every column of this table is positive. Requiring the score to increase in
+/// every column should therefore not raise the error. Requiring it to both increase and decrease in
+/// column 0 forces that weight to 0, which should give the same error as removing the column.
 #[test]
 fn a_constrained_fit_matches_the_equivalent_unconstrained_fit() {
     let (x, y) = overlapping(4000, COLUMNS, 0);
     let mut x_ablated = x.clone();
     x_ablated.column_mut(0).fill(0.0);
     let binarise = |x: &Array2<f64>| x.mapv(|value| f64::from(value > 0.0));
-    let edits = (Threat::new(Lp::ONE).whole(..).freeze(..2), binarise(&x), binarise(&x_ablated));
+    let binary_case =
+        (Threat::new(Lp::ONE).whole(..).freeze(..2), binarise(&x), binarise(&x_ablated));
+    // The first ten threats are the ℓp balls, with and without constraints.
     for (threat, x, x_ablated) in threats(true)
         .into_iter()
         .take(10)
         .map(|threat| (threat, x.clone(), x_ablated.clone()))
-        .chain([edits])
+        .chain([binary_case])
     {
+        // Only the binary table holds integers, and an integer change needs ε ≥ 1.
         let eps = if x[(0, 0)].fract() == 0.0 { 1.0 } else { 0.05 };
         let builder = RobustLinear::builder().threat(threat.clone());
         let error = |builder: robust_linear::Builder<f64, i8>, x: &Array2<f64>| {
@@ -147,6 +154,8 @@ fn constraints_hold_with_empty_sparse_columns_and_a_named_positive_class() {
     let mut x = Array2::zeros((300, 200));
     x.slice_mut(ndarray::s![.., 150..152]).assign(&small);
     let (offsets, indices, values) = csr_parts(&x);
+    // Both columns are higher in class 1. With −1 as the positive class, their best weights are
+    // negative, which only the constraint on column 151 allows.
     let builder = RobustLinear::builder().positive_class(-1).increasing(150).decreasing(151);
     let model = builder.fit(&Csr::new(200, &offsets, &indices, &values), &y, 0.05).unwrap();
     assert!(model.weights()[150] == 0.0 && model.weights()[151] < 0.0, "{model:?}");
@@ -155,6 +164,8 @@ fn constraints_hold_with_empty_sparse_columns_and_a_named_positive_class() {
 #[test]
 fn the_monotonicity_check_of_trees_matches_brute_force_on_a_grid() {
     const VALUES: [f64; 4] = [0.0, 1.0, 2.0, f64::NAN];
+    // Every combination of three `VALUES`: base-4 digit `j` of the row index selects column `j`'s
+    // value.
     let grid = Array2::from_shape_fn((64, 3), |(row, column)| VALUES[row >> (2 * column) & 3]);
     let (rng, mut n_compensated) = (&mut rng(0), 0);
     for _ in 0..4000 {
@@ -182,23 +193,28 @@ fn the_monotonicity_check_of_trees_matches_brute_force_on_a_grid() {
         let model = RobustTrees::from_rules(3, rules.clone(), 0.0, [0, 1]).unwrap();
         let scores = model.scores(&grid).unwrap();
         for column in 0..3 {
-            let steps = (0..64)
+            // Adding 4^column to a row's index raises that column by 1.
+            let score_changes = (0..64)
                 .filter(|&row| grid[(row, column)] < 2.0)
                 .map(|row| scores[row + (1 << (2 * column))] - scores[row]);
-            let truth =
-                (steps.clone().all(|step| step >= 0.0), steps.clone().all(|step| step <= 0.0));
+            let expected = (
+                score_changes.clone().all(|change| change >= 0.0),
+                score_changes.clone().all(|change| change <= 0.0),
+            );
             assert_eq!(
                 (model.is_increasing(column).unwrap(), model.is_decreasing(column).unwrap()),
-                truth,
+                expected,
                 "{column} of {model}"
             );
         }
-        let falls = |rule: &Rule<f64>| {
+        let is_not_increasing_alone = |rule: &Rule<f64>| {
             RobustTrees::from_rules(3, [rule.clone()], 0.0, [0, 1]).unwrap().is_increasing(0)
                 == Ok(false)
         };
         // Count the models that increase in column 0 although one of their rules alone does not.
-        n_compensated += usize::from(model.is_increasing(0).unwrap() && rules.iter().any(falls));
+        n_compensated += usize::from(
+            model.is_increasing(0).unwrap() && rules.iter().any(is_not_increasing_alone),
+        );
     }
     assert!(n_compensated > 300, "{n_compensated}");
 }

@@ -31,7 +31,8 @@ fn the_radius_nearest_class_and_attack_match_brute_force_in_the_plane() {
         let multiclass =
             random_multiclass_model(&mut rng, 6, 2).with_threat(spec.threat.clone()).unwrap();
         let row = array![[x[0], x[1]]];
-        // Returns the minimum margin of `class` over `points`, and the other class that attains it.
+        // Returns the minimum margin of `class` (its score minus another class's score) over
+        // `points`, and the other class that attains it.
         let min_margin = |points: &Array2<f64>, class: usize| {
             let scores = points.dot(&multiclass.weights().t()) + multiclass.intercepts();
             let margins = scores.indexed_iter().filter(|&((_, other), _)| other != class);
@@ -42,17 +43,18 @@ fn the_radius_nearest_class_and_attack_match_brute_force_in_the_plane() {
 
         let (class, radius) =
             (multiclass.predict(&row).unwrap()[0], multiclass.certified_radius(&row).unwrap()[0]);
+        // An infinite radius is tested at 50.
         assert!(
             min_margin(&ball_boundary_points(&*norm, &x, &spec, radius.min(50.0)), class).0 > 0.0,
             "case {seed}"
         );
-        let beyond = radius
+        let just_beyond_radius = radius
             .is_finite()
             .then(|| min_margin(&ball_boundary_points(&*norm, &x, &spec, 1.002 * radius), class));
-        assert!(beyond.is_none_or(|(margin, _)| margin < 0.0), "case {seed}");
+        assert!(just_beyond_radius.is_none_or(|(margin, _)| margin < 0.0), "case {seed}");
         assert_eq!(
             multiclass.nearest_rival(&row).unwrap()[0],
-            beyond.map(|(_, other)| other),
+            just_beyond_radius.map(|(_, other)| other),
             "case {seed}"
         );
 
@@ -199,15 +201,16 @@ fn one_vs_one_results_match_a_count_of_pairwise_wins() {
     let mut rng = rng(1);
     let x = Array2::from_shape_simple_fn((150, 2), || normal(&mut rng));
     for (pairs, model) in models {
-        let (labels, radii) = (model.predict(&x).unwrap(), model.certified_radius(&x).unwrap());
-        let counted = wins(&pairs, &x, CLASSES);
-        assert!(counted.outer_iter().any(|wins| wins.iter().all(|&wins| wins < CLASSES - 1)));
-        for (row, counts) in counted.outer_iter().enumerate() {
-            let class = (0..CLASSES).max_by_key(|&class| counts[class]).unwrap();
-            assert_eq!(labels[row], class);
-            assert_eq!(radii[row] > 0.0, counts[class] == CLASSES - 1);
-            // The class keeps all its wins on a grid just inside the certified radius, and loses a
-            // comparison under an attack just outside the radius.
+        let (predicted, radii) = (model.predict(&x).unwrap(), model.certified_radius(&x).unwrap());
+        let wins_by_row = wins(&pairs, &x, CLASSES);
+        // Some row must have no class that wins all its comparisons.
+        assert!(wins_by_row.outer_iter().any(|row| row.iter().all(|&n_wins| n_wins < CLASSES - 1)));
+        for (row, row_wins) in wins_by_row.outer_iter().enumerate() {
+            let class = (0..CLASSES).max_by_key(|&class| row_wins[class]).unwrap();
+            assert_eq!(predicted[row], class);
+            assert_eq!(radii[row] > 0.0, row_wins[class] == CLASSES - 1);
+            // The class keeps all its wins on a 21 × 21 grid that fills the ℓ∞ ball just inside the
+            // certified radius, and loses a comparison under an attack just outside the radius.
             let offset = |step: usize| 0.999 * radii[row] * (step as f64 / 10.0 - 1.0);
             let grid = Array2::from_shape_fn((441, 2), |(point, column)| {
                 x[(row, column)] + offset([point / 21, point % 21][column])
@@ -216,7 +219,7 @@ fn one_vs_one_results_match_a_count_of_pairwise_wins() {
                 wins(&pairs, &grid, CLASSES)
                     .column(class)
                     .iter()
-                    .all(|&wins| wins == counts[class])
+                    .all(|&n_wins| n_wins == row_wins[class])
             );
             let attacked = model
                 .attack(&x.select(Axis(0), &[row]), &array![class], 1.001 * radii[row])
@@ -224,13 +227,16 @@ fn one_vs_one_results_match_a_count_of_pairwise_wins() {
             assert!(wins(&pairs, &attacked, CLASSES)[(0, class)] < CLASSES - 1);
         }
 
-        let truth =
+        let true_labels =
             Array1::from_shape_fn(
                 150,
-                |row| if row % 4 == 0 { row % CLASSES } else { labels[row] },
+                |row| if row % 4 == 0 { row % CLASSES } else { predicted[row] },
             );
-        let errors = model.evaluate(&x, &truth, 0.2).unwrap().overall();
-        assert_eq!(errors.robust_error(), model.robust_curve(&x, &truth).unwrap().at(0.2).unwrap());
-        assert_eq!(errors.clean_error(), model.clean_error(&x, &truth).unwrap());
+        let errors = model.evaluate(&x, &true_labels, 0.2).unwrap().overall();
+        assert_eq!(
+            errors.robust_error(),
+            model.robust_curve(&x, &true_labels).unwrap().at(0.2).unwrap()
+        );
+        assert_eq!(errors.clean_error(), model.clean_error(&x, &true_labels).unwrap());
     }
 }

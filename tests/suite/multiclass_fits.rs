@@ -26,12 +26,14 @@ fn classes_are_sorted_by_label_and_may_have_a_single_row() {
         let model = method.fit(&x, &y, 0.2).unwrap();
         assert_eq!(model.classes(), [-3, 2, 10, 100]);
         let evaluation = model.evaluate(&x, &y, 0.2).unwrap();
-        let rows: Vec<usize> = evaluation.by_class().iter().map(|counts| counts.rows()).collect();
+        let class_sizes: Vec<usize> =
+            evaluation.by_class().iter().map(|counts| counts.rows()).collect();
         assert_eq!(
-            (rows, evaluation.overall().robust_error()),
+            (class_sizes, evaluation.overall().robust_error()),
             (vec![10, 1, 10, 10], 0.0),
             "{method:?}"
         );
+        // `negative` counts the first class, and `positive` counts all the others.
         assert_eq!((evaluation.negative().rows(), evaluation.positive().rows()), (10, 21));
         assert_refused(
             model.evaluate(&x, &y.mapv(|label| label + 8), 0.2),
@@ -44,8 +46,8 @@ fn classes_are_sorted_by_label_and_may_have_a_single_row() {
 
     // Labels need not be `Send` or `Sync`.
     let y = classes.mapv(|class| std::rc::Rc::<str>::from(["d", "a", "c", "b"][class]));
-    let pairs = RobustLinear::builder().fit_pairwise(&x, &y, 0.2).unwrap();
-    assert_eq!(pairs.predict(&x).unwrap(), y);
+    let pairwise = RobustLinear::builder().fit_pairwise(&x, &y, 0.2).unwrap();
+    assert_eq!(pairwise.predict(&x).unwrap(), y);
     assert_eq!(RobustMulticlass::fit(&x, &y, 0.2).unwrap().predict(&x).unwrap(), y);
     assert_eq!(AnyModel::choose(&x, &y, 0.2).unwrap().model.predict(&x).unwrap(), y);
 }
@@ -132,9 +134,9 @@ fn fits_come_close_to_the_best_linear_classifier_under_every_norm() {
             multiclass.report().unwrap().robust_error,
             multiclass.robust_error(&x, &y, 0.3).unwrap()
         );
-        let pairs =
+        let pairwise =
             RobustLinear::builder().threat(threat.clone()).fit_pairwise(&x, &y, 0.3).unwrap();
-        for model in [AnyModel::from(multiclass), pairs.into()] {
+        for model in [AnyModel::from(multiclass), pairwise.into()] {
             assert!(
                 model.robust_error(&x_test, &y_test, 0.3).unwrap() < target + 0.01,
                 "{threat:?}"
@@ -145,8 +147,9 @@ fn fits_come_close_to_the_best_linear_classifier_under_every_norm() {
 
 #[test]
 fn fine_tuning_ignores_outliers_that_mislead_the_convex_fit() {
-    // A tenth of the first class is moved far to the opposite side. These outliers mislead a convex
-    // loss, but not the smoothed 0-1 loss.
+    // A tenth of the first class is moved far to the opposite side. These outliers mislead the
+    // convex loss that the fit minimises first, but not the smoothed 0-1 loss on which it is then
+    // fine-tuned. `smoothed_finish(false)` skips the fine-tuning.
     let (mut x, y) = ring(3000, 3, 0.4, 0);
     x.outer_iter_mut().step_by(30).for_each(|mut row| row *= -3.0);
     let fit_report = |builder: robust_linear::MulticlassBuilder<f64, usize>| {
@@ -180,16 +183,19 @@ const KINDS: [(ModelKind, Lp); 3] = [
 fn class_weights_act_as_sample_weights() {
     let (x, y) = ring(900, 3, 1.2, 0);
     let weights = y.mapv(|class| if class == 2 { 4.0 } else { 1.0 });
-    let plain = FitOptions::new(Lp::TWO);
-    let options =
-        [plain.clone(), plain.clone().class_weight(2, 4.0), plain.sample_weights(&weights)];
+    let base_options = FitOptions::new(Lp::TWO);
+    let options = [
+        base_options.clone(),
+        base_options.clone().class_weight(2, 4.0),
+        base_options.sample_weights(&weights),
+    ];
     for (kind, norm) in KINDS {
-        let [plain, by_class, by_row] = options.clone().map(|options| {
+        let [unweighted, by_class, by_row] = options.clone().map(|options| {
             let model = AnyBuilder::of_kind(kind).options(&options.norm(norm)).fit(&x, &y, 0.2);
             model.unwrap().evaluate(&x, &y, 0.2).unwrap().by_class()[2].robust_error()
         });
         assert_relative_eq!(by_class, by_row, epsilon = 0.01);
-        assert!(by_class < plain - 0.05);
+        assert!(by_class < unweighted - 0.05);
     }
 }
 
@@ -232,6 +238,8 @@ fn the_model_is_identical_on_any_number_of_threads() {
     }
 }
 
+/// The bandwidth is the width over which the 0-1 loss is smoothed. The fixed candidates are far too
+/// wide, so cross-validation must choose `Auto`, at index 1.
 #[test]
 fn cross_validation_rejects_a_useless_bandwidth() {
     let (x, y) = ring(600, 3, 0.5, 0);
@@ -271,8 +279,9 @@ fn progress_counts_class_pairs_and_an_interrupted_fit_returns_a_model() {
     let events = events.lock().unwrap();
     assert!(
         events.iter().all(|&(stage, _)| stage == Stage::Pairs)
-            && events.is_sorted_by_key(|&(_, pairs)| pairs)
+            && events.is_sorted_by_key(|&(_, n_pairs_done)| n_pairs_done)
     );
+    // Five classes form ten pairs.
     assert_eq!(events.last(), Some(&(Stage::Pairs, 10)));
 
     let stop_at = |last: usize| {
@@ -284,9 +293,9 @@ fn progress_counts_class_pairs_and_an_interrupted_fit_returns_a_model() {
             }
         }
     };
-    let pairs = RobustLinear::builder().progress(stop_at(0)).fit_pairwise(&x, &y, 0.1).unwrap();
+    let pairwise = RobustLinear::builder().progress(stop_at(0)).fit_pairwise(&x, &y, 0.1).unwrap();
     assert!(
-        pairs.pairs().iter().any(|pair| pair.report().unwrap().stop == StopReason::Interrupted)
+        pairwise.pairs().iter().any(|pair| pair.report().unwrap().stop == StopReason::Interrupted)
     );
     let multiclass = RobustMulticlass::builder().progress(stop_at(3)).fit(&x, &y, 0.1).unwrap();
     let report = multiclass.report().unwrap();
@@ -327,6 +336,7 @@ fn the_multiclass_fit_separates_every_class_along_a_skewed_column() {
     }
 }
 
+/// A placeholder is an extreme value, here −9999, that stands for a missing one.
 #[test]
 fn the_multiclass_fit_matches_one_vs_one_despite_placeholders_and_mislabelled_outliers() {
     // Corrupts a row. The arguments are its values, its class and its index among corrupted rows.
@@ -348,11 +358,11 @@ fn the_multiclass_fit_matches_one_vs_one_despite_placeholders_and_mislabelled_ou
             }
             (x, y)
         });
-        let [multiclass, pairs] =
+        let [multiclass, pairwise] =
             [Method::Multiclass(Lp::TWO), Method::PairwiseLinear].map(|method| {
                 method.fit(&x, &y, 0.2).unwrap().robust_error(&x_test, &y_test, 0.2).unwrap()
             });
-        assert!(multiclass < pairs + 0.02, "case {case}: {multiclass} against {pairs}");
+        assert!(multiclass < pairwise + 0.02, "case {case}: {multiclass} against {pairwise}");
     }
 }
 

@@ -1,4 +1,5 @@
-//! Options that refer to a class by its label, such as `positive_class` and `class_budget`.
+//! Options that refer to a class by its label, such as `positive_class` and `class_budget`. A class
+//! budget multiplies the attack radius ε for rows of that class, so 0 means "not attacked".
 //!
 //! The reference is the same fit on numeric labels, whose sort order already makes the intended
 //! class positive.
@@ -59,6 +60,7 @@ fn every_builder_uses_the_named_positive_class() {
 #[test]
 fn swapping_the_positive_class_preserves_predictions_and_radii() {
     let (x, _, y) = fraud_table();
+    // Four norms select the first four builders, whose decision threshold can be adjusted.
     for (builder, norm) in
         builders().into_iter().zip([Lp::TWO, Lp::INFINITY, Lp::INFINITY, Lp::TWO])
     {
@@ -153,25 +155,29 @@ fn options_that_depend_on_the_positive_class_fail_if_it_is_ambiguous() {
     }
     assert_refused(AnyModel::builder().increasing(0).choose(&x, &names, EPS), "`positive_class`");
 
-    // The positive class is evident if the label that sorts last is the rarer one, is `true`, or is
-    // the larger number.
-    let rare = names.mapv(|name| if name == "fraud" { "spam" } else { "ham" });
-    assert!(builder().increasing(0).fit(&x, &rare, EPS).is_ok());
+    // By default, the label that sorts last is positive. That choice is unambiguous if the label is
+    // the rarer one, is `true`, or is the larger number.
+    let rare_sorts_last = names.mapv(|name| if name == "fraud" { "spam" } else { "ham" });
+    assert!(builder().increasing(0).fit(&x, &rare_sorts_last, EPS).is_ok());
     assert!(
         RobustLinear::builder().increasing(0).fit(&x, &is_fraud.mapv(|value| !value), EPS).is_ok()
     );
-    let digits = |pair: [&'static str; 2]| is_fraud.mapv(|value| pair[usize::from(value)]);
-    assert!(builder().increasing(0).fit(&x, &digits(["1", "0"]), EPS).is_ok());
-    assert_refused(builder().increasing(0).fit(&x, &digits(["9", "10"]), EPS), "`positive_class`");
+    let labelled_with = |pair: [&'static str; 2]| is_fraud.mapv(|value| pair[usize::from(value)]);
+    assert!(builder().increasing(0).fit(&x, &labelled_with(["1", "0"]), EPS).is_ok());
+    // As text, "9" sorts last, but it is the more common label and the smaller number.
+    assert_refused(
+        builder().increasing(0).fit(&x, &labelled_with(["9", "10"]), EPS),
+        "`positive_class`",
+    );
 
     // An ambiguous positive class stays ambiguous after `with_threat`, `cast` and saving. A named
     // positive class stays named.
     let model = builder().balanced(true).fit(&x, &names, EPS).unwrap();
-    let changed = |model: &RobustLinear<f64, &'static str>| {
+    let after_threat_and_cast = |model: &RobustLinear<f64, &'static str>| {
         model.with_threat(Lp::ONE).unwrap().cast::<f64>().unwrap()
     };
     assert_refused(
-        changed(&model).with_false_positive_bound(&x, &names, 0.2, 0.9),
+        after_threat_and_cast(&model).with_false_positive_bound(&x, &names, 0.2, 0.9),
         "`with_positive_class`",
     );
     assert_refused(model.roc_curve(&x, &names, EPS), "`with_positive_class`");
@@ -181,7 +187,7 @@ fn options_that_depend_on_the_positive_class_fail_if_it_is_ambiguous() {
         "`with_positive_class`",
     );
     for label in ["fraud", "legit"] {
-        let named = changed(&model.with_positive_class(label).unwrap());
+        let named = after_threat_and_cast(&model.with_positive_class(label).unwrap());
         assert!(named.with_false_positive_bound(&x, &names, 0.2, 0.9).is_ok());
     }
 }

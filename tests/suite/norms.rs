@@ -1,5 +1,5 @@
 //! The built-in norms and smoothing functions, checked against their definitions and against finite
-//! differences.
+//! differences. A smoothing function is a differentiable approximation of the 0-1 loss.
 
 use approx::assert_relative_eq;
 use proptest::prelude::*;
@@ -19,6 +19,8 @@ fn norms(columns: usize) -> Vec<Box<dyn Norm>> {
 proptest! {
     #![proptest_config(seeded_config(100))]
 
+    /// The worst direction for `w` is the `δ` of norm 1 that maximises `w·δ`. That maximum is the
+    /// dual norm of `w`.
     #[test]
     fn holders_inequality_is_tight_at_the_worst_direction(seed: u64, columns in 1_usize..20, exponent in -200..200) {
         let mut rng = rng(seed);
@@ -36,17 +38,20 @@ proptest! {
 fn mahalanobis_matches_its_quadratic_form_and_finite_differences() {
     let (matrix, w, v) =
         (correlated_covariance(4), ndarray::array![0.3, -1.0, 2.0, 0.5], [1.0, 0.2, -0.4, 0.7]);
-    let (form, w) = (w.dot(&matrix.dot(&w)).sqrt(), w.to_vec());
+    let (root_of_quadratic_form, w) = (w.dot(&matrix.dot(&w)).sqrt(), w.to_vec());
     let [covariance, precision] =
         [Mahalanobis::from_covariance(&matrix), Mahalanobis::from_precision(&matrix)]
             .map(Result::unwrap);
-    assert_relative_eq!(covariance.dual(&w), form, max_relative = 1e-14);
-    assert_relative_eq!(precision.norm(&w), form, max_relative = 1e-14);
+    assert_relative_eq!(covariance.dual(&w), root_of_quadratic_form, max_relative = 1e-14);
+    assert_relative_eq!(precision.norm(&w), root_of_quadratic_form, max_relative = 1e-14);
     for norm in [&covariance as &dyn Norm, &precision, &lp(3.0)] {
-        let along = |step: f64| norm.dual(&std::array::from_fn::<_, 4, _>(|j| w[j] + step * v[j]));
-        let second = (along(1e-4) - 2.0 * along(0.0) + along(-1e-4)) / 1e-8;
+        let dual_along_v =
+            |step: f64| norm.dual(&std::array::from_fn::<_, 4, _>(|j| w[j] + step * v[j]));
+        let second = (dual_along_v(1e-4) - 2.0 * dual_along_v(0.0) + dual_along_v(-1e-4)) / 1e-8;
+        // `dual_curvature(w, v)` is the product of the dual norm's Hessian at `w` with `v`.
         assert_relative_eq!(dot(&v, &norm.dual_curvature(&w, &v)), second, max_relative = 1e-5);
     }
+    // A vector of the wrong length has no norm.
     assert!(covariance.dual(&[1.0]).is_nan());
 }
 
@@ -86,12 +91,12 @@ fn smoothings_match_finite_differences_and_their_curvature_bounds() {
 
 #[test]
 fn vectorised_smoothings_match_the_scalar_ones_over_the_whole_range() {
-    let all: Vec<f64> = [f64::MIN, -1e100, 1e100, f64::MAX]
+    let arguments: Vec<f64> = [f64::MIN, -1e100, 1e100, f64::MAX]
         .into_iter()
         .chain((-80_000..80_000).map(|step| f64::from(step) / 100.3))
         .collect();
     for smoothing in [&Gaussian as &dyn Smoothing, &Sigmoid] {
-        for t in all.chunks(37) {
+        for t in arguments.chunks(37) {
             let [mut values, mut first, mut second] = [(); 3].map(|()| vec![f64::NAN; t.len()]);
             smoothing.evaluate(t, &mut values, &mut first, &mut second);
             for (i, &t) in t.iter().enumerate() {

@@ -1,5 +1,8 @@
 //! `SmoothedRisk`, the smoothed 0-1 loss of a linear model. Its value, derivatives and Lipschitz
 //! constant are checked against closed forms and finite differences.
+//!
+//! `SmoothedRisk::new(x, y, ε, h)` is the mean of `Q((y·w·x − ε) / h)` over the rows, where `h` is
+//! the bandwidth and the smoothing function `Q` falls from 1 to 0.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, array};
@@ -34,15 +37,16 @@ fn value_gradient_and_hessian_match_the_formula_and_finite_differences() {
             assert!(product.dot(&v).abs() <= risk.lipschitz_constant().unwrap() * v.dot(&v));
         }
         let x_f32 = x.mapv(|value| value as f32);
-        let [single, double] =
+        let [from_f32, from_f64] =
             [SmoothedRisk::new(&x_f32, &y, 0.25, 0.4), SmoothedRisk::new(&x, &y, 0.25, 0.4)]
                 .map(|risk| risk.unwrap().value_and_gradient(&w).unwrap());
-        assert_relative_eq!(single.1, double.1, epsilon = 1e-6);
+        assert_relative_eq!(from_f32.1, from_f64.1, epsilon = 1e-6);
     }
 }
 
-/// Lemma 3.1 of Dohmatob (2024) gives `α‖XᵀX / n‖ / h²`, where `α = 1 / √(2πe)` for Gaussian
-/// smoothing. Here `‖XᵀX / n‖ = 4.5` and `h = 0.5`.
+/// Lemma 3.1 of Dohmatob (2024) gives the gradient's Lipschitz constant as `α‖XᵀX / n‖ / h²`, where
+/// `α = 1 / √(2πe)` is the maximum of `|Q″|` for Gaussian smoothing. Here the spectral norm
+/// `‖XᵀX / n‖` is 4.5, and `h = 0.5`.
 #[test]
 fn the_lipschitz_constant_matches_its_closed_form() {
     let x = array![[3.0, 0.0], [0.0, 1.0]];

@@ -31,6 +31,7 @@ impl TransformedLp {
 
     fn reflect(&self, v: Vec<f64>) -> Vec<f64> {
         assert!(v.iter().all(|value| !value.is_nan()));
+        // The lower limit on the divisor avoids 0 / 0 when `mirror` is all zeros.
         let factor = 2.0 * dot(&v, &self.mirror) / dot(&self.mirror, &self.mirror).max(1e-300);
         v.iter().zip(&self.mirror).map(|(value, mirror)| value - factor * mirror).collect()
     }
@@ -106,8 +107,8 @@ fn objective(model: &Model) -> f64 {
 fn plain_weighted_and_rotated_copies_train_as_well_as_lp() {
     let (x, y) = two_classes(2000);
     for (lp, eps) in CASES {
-        let best = RobustLinear::builder().norm(lp).fit(&x, &y, eps).unwrap();
-        let best = best.robust_error(&x, &y, eps).unwrap();
+        let built_in = RobustLinear::builder().norm(lp).fit(&x, &y, eps).unwrap();
+        let built_in_error = built_in.robust_error(&x, &y, eps).unwrap();
         let copy = TransformedLp::copy_of(lp);
         let scales = (0..COLUMNS).map(|column| 3_f64.powi(column as i32 % 5)).collect();
         let weighted = TransformedLp { scales, ..copy.clone() };
@@ -116,7 +117,7 @@ fn plain_weighted_and_rotated_copies_train_as_well_as_lp() {
             let x = norm.transform_rows(&x);
             let model = RobustLinear::builder().norm(norm.clone()).fit(&x, &y, eps).unwrap();
             let error = model.robust_error(&x, &y, eps).unwrap();
-            assert!(error < best + 0.006, "{norm:?}: {error} and {best}");
+            assert!(error < built_in_error + 0.006, "{norm:?}: {error} and {built_in_error}");
             assert_eq!(model.report().unwrap().stop, StopReason::Converged);
         }
     }
@@ -127,9 +128,11 @@ fn group_norms_come_close_to_the_best_hyperplane() {
     let mean: Vec<f64> = (0..36).map(|column| 0.9 * 0.93_f64.powi(column)).collect();
     let (x, y) = table((20_000, mean.len()), 0, |rng, y, column| y * mean[column] + normal(rng));
     let groups = group_lengths(&mean);
-    // The best margin, in standard deviations, is the Euclidean distance from the mean to the
-    // attacker's ball. Subtracting the nearest point of the ball from the mean shortens every group
-    // by 0.6 under ℓ∞, and caps every group's length at 0.6 under ℓ1.
+    // The best margin, in standard deviations, is the Euclidean length of the residual: the mean
+    // minus its projection on to the attacker's ball.
+    // - Under ℓ∞ with ε = 0.6, the residual is the mean with every group shortened by 0.6.
+    // - Under ℓ1, it is the mean with every group's length capped. The cap is 0.6 if ε is the total
+    //   length above 0.6.
     let shrunk: Vec<f64> = groups.iter().map(|length| (length - 0.6).max(0.0)).collect();
     let capped: Vec<f64> = groups.iter().map(|length| length.min(0.6)).collect();
     for (lp, eps, residual) in
@@ -148,9 +151,9 @@ fn convex_training_reaches_the_same_objective_as_under_lp() {
     let (x, y) = two_classes(300);
     for (lp, eps) in CASES {
         for trainer in [ConvexTraining::logistic(), ConvexTraining::hinge()] {
-            let [best, custom] = [Threat::new(lp), Threat::new(TransformedLp::copy_of(lp))]
+            let [built_in, custom] = [Threat::new(lp), Threat::new(TransformedLp::copy_of(lp))]
                 .map(|threat| objective(&trainer.clone().threat(threat).fit(&x, &y, eps).unwrap()));
-            assert!((custom / best - 1.0).abs() < 1e-3, "{lp}: {custom} and {best}");
+            assert!((custom / built_in - 1.0).abs() < 1e-3, "{lp}: {custom} and {built_in}");
         }
     }
 }
@@ -162,12 +165,12 @@ fn a_multiclass_model_trains_as_well_as_under_lp() {
         2.5 * signal(column) * f64::from(column % 3 == y[row]) + normal(&mut rng)
     });
     for (lp, eps) in [(Lp::ONE, 1.5), (Lp::INFINITY, 0.4)] {
-        let [best, custom] =
+        let [built_in, custom] =
             [Threat::new(lp), Threat::new(TransformedLp::copy_of(lp))].map(|threat| {
                 let model = RobustMulticlass::builder().threat(threat).fit(&x, &y, eps).unwrap();
                 model.robust_error(&x, &y, eps).unwrap()
             });
-        assert!(custom < best + 0.015, "{lp}: {custom} and {best}");
+        assert!(custom < built_in + 0.015, "{lp}: {custom} and {built_in}");
     }
 }
 
@@ -185,8 +188,8 @@ fn constraints_hold_and_cost_no_more_than_under_lp() {
         });
         assert_eq!((monotone[1].weights()[1], monotone[1].intercept()), (0.0, 0.0));
         for models in [monotone, for_target_rate] {
-            let [best, custom] = models.map(|model| model.robust_error(&x, &y, eps).unwrap());
-            assert!(custom < best + 0.01, "{lp}: {custom} and {best}");
+            let [built_in, custom] = models.map(|model| model.robust_error(&x, &y, eps).unwrap());
+            assert!(custom < built_in + 0.01, "{lp}: {custom} and {built_in}");
         }
     }
 }
@@ -207,10 +210,10 @@ fn a_fit_is_identical_on_any_number_of_threads_and_can_be_interrupted() {
 #[test]
 fn the_norm_receives_only_finite_values_at_extreme_scales() {
     let (x, y) = two_classes(60);
-    for (size, eps) in [(1e150, 1.0), (1e-150, 1e150), (1.0, 1e300), (0.0, 1.0), (1.0, 0.0)] {
+    for (data_scale, eps) in [(1e150, 1.0), (1e-150, 1e150), (1.0, 1e300), (0.0, 1.0), (1.0, 0.0)] {
         // A fit may return an error. The check is inside the norm, which asserts that its input is
         // finite.
-        let (x, norm) = (&x * size, TransformedLp::copy_of(Lp::INFINITY));
+        let (x, norm) = (&x * data_scale, TransformedLp::copy_of(Lp::INFINITY));
         let _ = RobustLinear::builder().norm(norm.clone()).fit(&x, &y, eps);
         let _ = ConvexTraining::logistic().norm(norm.clone()).fit(&x, &y, eps);
         let _ = RobustMulticlass::builder().norm(norm).fit(&x, &y, eps);

@@ -1,6 +1,9 @@
 //! Certificates and attacks of piecewise-linear models, checked against exact geometry in the plane
 //! and against brute force. Each class has several linear scores, called pieces, and the class with
-//! the highest piece is predicted.
+//! the highest piece is predicted. That class is the piece's owner.
+//!
+//! A nearest-prototype classifier is such a model, with one piece for each prototype (a labelled
+//! point). An evasion is a perturbation that changes the prediction.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array};
@@ -46,8 +49,9 @@ fn apply_edits(row: ArrayView1<'_, f64>, edits: &[Edit<f64>]) -> Array2<f64> {
 /// class scores at least as high as every piece of `class`, or `None` if there is no such point.
 /// The model must have two columns, and `p` must be 1, 2 or ∞.
 ///
-/// The region where one competing piece does so is a convex polygon. Its nearest point is either a
-/// vertex or the projection of `x` on to a side.
+/// The region where one competing piece beats every piece of `class` is a convex polygon. Its
+/// nearest point is either a vertex or the projection of `x` on to a side. Both kinds of candidate
+/// are listed, and those outside the polygon are discarded.
 fn exact_squared_radius<F: Float>(
     model: &Model<F>,
     x: [f64; 2],
@@ -58,7 +62,7 @@ fn exact_squared_radius<F: Float>(
     let number = |value: F| exact(value.to_f64().unwrap());
     let dot = |a: &[Exact; 2], b: &[Exact; 2]| a[0].clone() * &b[0] + &(a[1].clone() * &b[1]);
     let sign = |value: &Exact| exact(f64::from(value.compare(&zero) as i8));
-    let mut squares = Vec::new();
+    let mut squared_distances = Vec::new();
     for competing_piece in (0..owners.len()).filter(|&piece| owners[piece] != class) {
         // Each piece of `class` gives one side of the polygon: the half-plane of perturbations `δ`
         // with `w·δ ≥ gap`.
@@ -72,8 +76,9 @@ fn exact_squared_radius<F: Float>(
         };
         let sides: Vec<_> =
             (0..owners.len()).filter(|&own_piece| owners[own_piece] == class).map(side).collect();
-        let mut changes = Vec::new();
+        let mut candidates = Vec::new();
         for (index, (gap, w)) in sides.iter().enumerate() {
+            // The smallest ℓp perturbation that reaches this side is a multiple of `direction`.
             let first_is_larger = w[0].clone().abs().compare(&w[1].clone().abs()).is_ge();
             let direction = match p {
                 2.0 => w.clone(),
@@ -82,15 +87,19 @@ fn exact_squared_radius<F: Float>(
                 }
                 _ => [sign(&w[0]), sign(&w[1])],
             };
-            changes.push(direction.clone().map(|component| component * gap / &dot(w, &direction)));
-            for (other, v) in &sides[..index] {
+            candidates
+                .push(direction.clone().map(|component| component * gap / &dot(w, &direction)));
+            // The vertex where this side meets each earlier side, by Cramer's rule.
+            for (other_gap, v) in &sides[..index] {
                 let cross = |a: [&Exact; 4]| a[0].clone() * a[1] - &(a[2].clone() * a[3]);
-                let corner = [cross([gap, &v[1], other, &w[1]]), cross([other, &w[0], gap, &v[0]])];
-                changes.push(corner.map(|part| part / &cross([&w[0], &v[1], &w[1], &v[0]])));
+                let corner =
+                    [cross([gap, &v[1], other_gap, &w[1]]), cross([other_gap, &w[0], gap, &v[0]])];
+                candidates.push(corner.map(|part| part / &cross([&w[0], &v[1], &w[1], &v[0]])));
             }
         }
-        changes.retain(|change| sides.iter().all(|(gap, w)| dot(w, change).compare(gap).is_ge()));
-        squares.extend(changes.into_iter().map(|change| {
+        candidates
+            .retain(|change| sides.iter().all(|(gap, w)| dot(w, change).compare(gap).is_ge()));
+        squared_distances.extend(candidates.into_iter().map(|change| {
             let [a, b] = change.clone().map(Exact::abs);
             match p {
                 2.0 => dot(&change, &change),
@@ -99,11 +108,12 @@ fn exact_squared_radius<F: Float>(
             }
         }));
     }
-    squares.into_iter().min_by(Exact::compare)
+    squared_distances.into_iter().min_by(Exact::compare)
 }
 
 #[test]
 fn the_certified_radius_is_sound_and_the_cheapest_evasion_is_nearly_minimal() {
+    // Count the certified radii that equal the exact ones to within 1e-9, and those that are lower.
     let (mut n_tight, mut n_loose) = (0, 0);
     for seed in 0..240 {
         let mut rng = rng(seed);
@@ -112,8 +122,8 @@ fn the_certified_radius_is_sound_and_the_cheapest_evasion_is_nearly_minimal() {
             random_model(&mut rng, 2 + seed as usize % 2, 10, 2).with_threat(lp(p)).unwrap();
         let x = [normal(&mut rng), normal(&mut rng)];
         let (row, class) = (array![x], model.predict(&array![x]).unwrap()[0]);
-        let truth = exact_squared_radius(&model, x, class, p).unwrap();
-        let is_at_most_exact = |size: f64| exact(size).pow(2).compare(&truth).is_le();
+        let exact_squared = exact_squared_radius(&model, x, class, p).unwrap();
+        let is_at_most_exact = |size: f64| exact(size).pow(2).compare(&exact_squared).is_le();
 
         let radius = model.certified_radius(&row).unwrap()[0];
         assert!(is_at_most_exact(radius), "case {seed}");
@@ -145,9 +155,9 @@ fn rounding_never_lifts_a_radius_above_the_exact_one() {
         for row in [anywhere, close] {
             let x = [0, 1].map(|column| row[(0, column)].to_f64().unwrap());
             let radius = exact(model.certified_radius(&row).unwrap()[0].to_f64().unwrap());
-            let truth =
+            let exact_squared =
                 exact_squared_radius(&model, x, model.predict(&row).unwrap()[0], 2.0).unwrap();
-            assert!(radius.pow(2).compare(&truth).is_le(), "{model:?} at {x:?}");
+            assert!(radius.pow(2).compare(&exact_squared).is_le(), "{model:?} at {x:?}");
         }
     }
     for seed in 0..60 {
@@ -163,11 +173,11 @@ fn radii_attacks_and_probability_ranges_agree_with_brute_force_under_mixed_threa
         let x = normals(&mut rng, 2);
         let (norm, spec) =
             planar_threat(&mut rng, &x, [0.0, 1.0, 1.5, 2.0, f64::INFINITY][seed as usize % 5]);
-        let plain = random_model(&mut rng, 3, 12, 2);
-        let model = plain.with_threat(spec.threat.clone()).unwrap();
+        let default_threat_model = random_model(&mut rng, 3, 12, 2);
+        let model = default_threat_model.with_threat(spec.threat.clone()).unwrap();
         let row = array![[x[0], x[1]]];
-        // The margin is a minimum of convex functions, so its minimum may lie inside the ball.
-        // Sample inner rings as well as the boundary.
+        // With several pieces for a class, its margin is not concave, so the minimum may lie inside
+        // the ball. Sample inner rings as well as the boundary.
         let ball = |eps: f64| {
             let rings = [1.0, 0.7, 0.4]
                 .map(|fraction| ball_boundary_points(&*norm, &x, &spec, fraction * eps));
@@ -182,21 +192,23 @@ fn radii_attacks_and_probability_ranges_agree_with_brute_force_under_mixed_threa
         assert!(min_margin(&ball(radius.min(50.0)), class) > 0.0, "case {seed}");
 
         let (label, eps) = (rng.random_range(0..3), rng.random_range(0.0..1.5));
-        let (point, points) = (model.attack(&row, &[label], eps).unwrap(), ball(eps));
-        let changes = [0, 1].map(|column| (point[(0, column)] - x[column]) / spec.scales[column]);
+        let (attacked, points) = (model.attack(&row, &[label], eps).unwrap(), ball(eps));
+        let changes =
+            [0, 1].map(|column| (attacked[(0, column)] - x[column]) / spec.scales[column]);
         assert!(norm.norm(&changes) <= eps);
         assert!(
-            point
+            attacked
                 .iter()
                 .zip(&spec.bounds)
                 .all(|(value, (low, high))| (low..=high).contains(&value))
         );
-        assert!(min_margin(&point, label) <= min_margin(&points, label) + 2e-3, "case {seed}");
+        assert!(min_margin(&attacked, label) <= min_margin(&points, label) + 2e-3, "case {seed}");
 
         if seed < 25 {
             let rows = Array2::from_shape_simple_fn((60, 2), || normal(&mut rng));
+            // The first nine labels ensure that every class occurs.
             let labels = Array1::from_shape_fn(60, |row| {
-                if row < 9 { row % 3 } else { plain.predict(&rows).unwrap()[row] }
+                if row < 9 { row % 3 } else { default_threat_model.predict(&rows).unwrap()[row] }
             });
             let calibrated = Calibrated::fit(model.clone(), &rows, &labels).unwrap();
             let [lows, highs] = calibrated.probability_range(&row, eps).unwrap();
@@ -251,6 +263,8 @@ fn an_attack_does_not_overshoot_the_region_of_the_other_class() {
 
 #[test]
 fn certificates_are_sound_for_binary_flips_and_attacks_find_most_evasions() {
+    // Every row of eight bits. The number of flips between two rows is then the number of bits in
+    // which their indices differ.
     let flags = Array2::from_shape_fn((256, 8), |(row, column)| ((row >> column) & 1) as f64);
     let (offsets, indices, values) = csr_parts(&flags);
     let sparse = Csr::new(8, &offsets, &indices, &values);
@@ -262,8 +276,8 @@ fn certificates_are_sound_for_binary_flips_and_attacks_find_most_evasions() {
             (model.predict(&flags).unwrap(), model.certified_radius(&sparse).unwrap());
         let attacks = model.attack_edits(&sparse, &labels, 2.0).unwrap();
         for row in 0..256_usize {
-            let flipped = (0..256).filter(|&other| labels[other] != labels[row]);
-            let min_flips = flipped
+            let rows_of_other_class = (0..256).filter(|&other| labels[other] != labels[row]);
+            let min_flips = rows_of_other_class
                 .map(|other| f64::from((row ^ other).count_ones()))
                 .fold(f64::INFINITY, f64::min);
             assert!(radii[row] <= min_flips && attacks[row].len() <= 2);
@@ -310,6 +324,7 @@ fn invalid_pieces_are_rejected() {
     assert_refused(Model::from_prototypes(&Array2::<f64>::zeros((2, 0)), &[0, 1]), "0 columns");
     assert_refused(Model::from_prototypes(&Array2::<f64>::zeros((4097, 1)), &[0; 4097]), "4096");
     assert_refused(Model::from_weights(&two, &[0.0], &[0, 1]), "expected 2 intercepts");
+    // In `f32`, the scores are too coarse to tell the last three prototypes apart.
     let close = array![[0.0_f32], [1.0], [2.0], [3.0], [1e4], [10_000.1], [10_000.2]];
     assert_refused(Model::from_prototypes(&close, &[0, 0, 0, 0, 0, 1, 0]), "try f64");
     let three = random_model(&mut rng(0), 3, 6, 1);
@@ -331,12 +346,13 @@ fn contributions_sum_to_the_margin_and_thresholds_meet_the_false_positive_rate()
         assert_relative_eq!(total, margins(&model, &x, explanation.label)[row], epsilon = 1e-9);
     }
     let y = Array1::from_shape_fn(400, |row| row % 2);
-    for (rate, allowed) in [(0.0, 0), (0.05, 10), (0.9, 180)] {
-        let moved = model.with_false_positive_rate(&x, &y, rate).unwrap();
+    // The 200 even rows are negative, so the sum of their predictions counts the false positives.
+    for (rate, n_false_positives) in [(0.0, 0), (0.05, 10), (0.9, 180)] {
+        let adjusted = model.with_false_positive_rate(&x, &y, rate).unwrap();
         let labels_f32 =
-            moved.cast::<f32>().unwrap().predict(&x.mapv(|value| value as f32)).unwrap();
-        for labels in [moved.predict(&x).unwrap(), labels_f32] {
-            assert_eq!(labels.iter().step_by(2).sum::<usize>(), allowed);
+            adjusted.cast::<f32>().unwrap().predict(&x.mapv(|value| value as f32)).unwrap();
+        for labels in [adjusted.predict(&x).unwrap(), labels_f32] {
+            assert_eq!(labels.iter().step_by(2).sum::<usize>(), n_false_positives);
         }
     }
 }

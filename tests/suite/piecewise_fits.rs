@@ -24,13 +24,14 @@ fn validation_selects_enough_pieces_for_a_checkerboard_and_none_is_unused() {
         assert_eq!(report.stop, StopReason::Completed);
         assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.25).unwrap());
 
+        // Every piece must score highest on some training row.
         let scores = x.dot(&model.weights().t()) + model.intercepts();
-        let tops = scores.fold_axis(Axis(1), f64::MIN, |top, &score| score.max(*top));
+        let max_scores = scores.fold_axis(Axis(1), f64::MIN, |top, &score| score.max(*top));
         assert!(
             scores
                 .columns()
                 .into_iter()
-                .all(|piece_scores| piece_scores.iter().zip(&tops).any(|(a, b)| a == b))
+                .all(|piece_scores| piece_scores.iter().zip(&max_scores).any(|(a, b)| a == b))
         );
     }
 }
@@ -57,6 +58,7 @@ fn one_piece_per_class_equals_the_linear_fit_and_is_selected_on_linear_data() {
 #[test]
 fn the_number_of_pieces_can_be_fixed_or_capped_within_the_limit() {
     let (x, y) = checkerboard(4200, 5, 2, 0);
+    // The options count pieces per class, and `n_pieces` counts those of both classes.
     let builder = RobustPiecewise::builder();
     for builder in [builder.clone().pieces(7), builder.clone().max_pieces(7)] {
         assert!((10..=14).contains(&builder.fit(&x, &y, 0.2).unwrap().n_pieces()));
@@ -73,7 +75,7 @@ fn the_number_of_pieces_can_be_fixed_or_capped_within_the_limit() {
 #[test]
 fn training_accounts_for_scales_mahalanobis_and_other_norms() {
     let (shear, stretch) = (array![[1.0, 0.0], [0.8, 0.6]], array![[1e3, 0.0], [0.0, 1e-3]]);
-    for (map, threat, eps) in [
+    for (transform, threat, eps) in [
         (stretch, Threat::default().scales(vec![1e3, 1e-3]), 0.25),
         (shear.clone(), Mahalanobis::from_covariance(&shear.dot(&shear.t())).unwrap().into(), 0.2),
         (Array2::eye(2), Lp::INFINITY.into(), 0.2),
@@ -82,9 +84,9 @@ fn training_accounts_for_scales_mahalanobis_and_other_norms() {
         let ((x, y), (x_test, y_test)) = (checkerboard(900, 3, 2, 0), checkerboard(900, 3, 2, 1));
         let model = RobustPiecewise::builder()
             .threat(threat.clone())
-            .fit(&x.dot(&map.t()), &y, eps)
+            .fit(&x.dot(&transform.t()), &y, eps)
             .unwrap();
-        let error = model.robust_error(&x_test.dot(&map.t()), &y_test, eps).unwrap();
+        let error = model.robust_error(&x_test.dot(&transform.t()), &y_test, eps).unwrap();
         assert!(error < 0.04, "{error} under {threat:?}");
     }
 }
@@ -112,13 +114,15 @@ fn weights_and_budgets_decide_which_class_bears_the_errors() {
     let y = Array1::from_shape_fn(900, |row| usize::from(row / 300 == 1));
     let builder = RobustPiecewise::builder().pieces(2);
     let errors = |builder: robust_linear::PiecewiseBuilder<f64, usize>| {
-        let found = builder.fit(&x, &y, 0.1).unwrap().evaluate(&x, &y, 0.1).unwrap();
-        [found.negative().robust_error(), found.positive().robust_error()]
+        let evaluation = builder.fit(&x, &y, 0.1).unwrap().evaluate(&x, &y, 0.1).unwrap();
+        [evaluation.negative().robust_error(), evaluation.positive().robust_error()]
     };
     assert!(errors(builder.clone().class_weight(0, 10.0))[0] < 0.01);
     assert!(errors(builder.clone().sample_weights(&y.mapv(|y| 1.0 + 9.0 * y as f64)))[1] < 0.01);
     let [negative_error, positive_error] =
         errors(builder.threat(Threat::default().negative_budget(0.0)));
+    // If the 600 negative rows are not attacked, each of the two boundaries costs only the 30 rows
+    // in a strip of width ε.
     assert!(600.0 * negative_error + 300.0 * positive_error < 65.0);
 }
 
@@ -166,6 +170,7 @@ fn the_model_depends_on_the_seed_but_not_on_the_number_of_threads() {
     let fit =
         |seed| parameter_bits(&RobustPiecewise::builder().seed(seed).fit(&x, &y, 0.2).unwrap());
     let expected = fit(0);
+    // Each piece has nine parameters, so the model has more than nine pieces.
     assert!(expected.len() > 9 * 9 && expected != fit(1));
     for threads in [1, 8] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();

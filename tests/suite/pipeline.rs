@@ -1,5 +1,12 @@
 //! The `pipeline` module: learning a schema, encoding raw text records as numeric rows, and making
 //! certified decisions on records.
+//!
+//! A record is a list of named text cells, and a schema says how to encode each cell. A decision's
+//! certificate holds:
+//! - the certified radius;
+//! - the reverse radius: no smaller attack could have produced this record from one with another
+//!   prediction;
+//! - an evasion, if one is found: changes to cells that change the prediction.
 
 use std::collections::HashMap;
 
@@ -43,8 +50,9 @@ fn a_decision_matches_hand_computed_values() {
     assert_eq!((&*rejected.label, rejected.score, rejected.notes.len()), ("no", -3.5, 0));
     assert_relative_eq!(rejected.probabilities[..], [sigmoid(3.5), sigmoid(-3.5)]);
     assert_eq!(rejected.probability, rejected.probabilities[0]);
-    // Relative to the background data, job, income and age lower the score by 2, 1 and 0. Age
-    // contributes 0 because it is missing in one of the two background records.
+    // A reason compares a column's term in the score with its mean over the two background records
+    // saved in the file. Job is 2 below its mean and income is 1 below. Age equals its mean of 9.5,
+    // because one background age is 40 and the other is missing, which scores 9.
     assert_eq!(to_strings(&rejected.reasons), ["job = Clerk (67%)", "income = 7 (33%)"]);
     let certificate = rejected.certificate.unwrap();
     assert_relative_eq!(
@@ -92,6 +100,7 @@ fn unexpected_values_get_a_note_and_unparsable_values_an_error() {
         let found = Vec::from_iter(notes.iter().map(|note| (&*note.column, note.kind)));
         assert_eq!((found, certificate.is_some()), (vec![(column, kind)], is_certified));
     }
+    // A missing income is imputed as 8.
     assert_eq!(decide(",40,cook,1,0").unwrap().score, decide("8,40,cook,1,0").unwrap().score);
 
     assert_refused(decide("lots,38,cook,1,0"), r#""lots" in the column "income" is not a plain"#);
@@ -135,7 +144,9 @@ fn a_pipeline_round_trips_across_threads_and_corrupt_files_are_rejected() {
     }
 }
 
-/// `scored.csv` holds the output of version 0.2's `score_csv` for this saved model.
+/// `scored.csv` holds the output of version 0.2's `score_csv` for this saved model. Each record has
+/// the five inputs, the true label, the prediction (index 6), the five numbers in `actual` (7 to
+/// 11), three reasons (12 to 14) and the notes (15).
 #[test]
 fn a_model_folder_saved_by_version_0_2_gives_the_same_decisions() {
     let pipeline = Pipeline::<String>::from_folder(
@@ -144,25 +155,28 @@ fn a_model_folder_saved_by_version_0_2_gives_the_same_decisions() {
     );
     let pipeline = Pipeline::<String>::from_json(&pipeline.unwrap().to_json().unwrap()).unwrap();
     let scored = include_str!("../fixtures/folder-0.2/scored.csv");
-    let rows = csv::Reader::from_reader(scored.as_bytes()).into_records();
-    let rows = Vec::from_iter(rows.map(Result::unwrap));
-    assert_eq!(rows.len(), 11);
-    for row in rows {
+    let csv_records = csv::Reader::from_reader(scored.as_bytes()).into_records();
+    let csv_records = Vec::from_iter(csv_records.map(Result::unwrap));
+    assert_eq!(csv_records.len(), 11);
+    for record in csv_records {
         let names = ["age", "job", "hours", "zone", "hours (2)"];
-        let decision = pipeline.decide(names.iter().zip(&row)).unwrap();
+        let decision = pipeline.decide(names.iter().zip(&record)).unwrap();
         let certificate = decision.certificate.unwrap();
         let [low, high] = certificate.probability_range;
         let actual =
             [decision.probability, low, high, certificate.radius, certificate.reverse_radius];
-        let mut expected = [7, 8, 9, 10, 11].map(|column| row[column].parse::<f64>().unwrap());
-        // Version 0.2 gave a reverse radius even where the attacker may have blanked `hours`. The
-        // reverse radius of such a record is now 0.
-        if &row[2] == "NA" {
+        let mut expected = [7, 8, 9, 10, 11].map(|column| record[column].parse::<f64>().unwrap());
+        // An attacker who can change `hours` might have removed it, so a record in which it is
+        // missing has a reverse radius of 0. Version 0.2 did not account for this.
+        if &record[2] == "NA" {
             expected[4] = 0.0;
         }
         assert_relative_eq!(actual[..], expected[..], epsilon = 1e-4);
-        assert_eq!((&*decision.label, decision.notes.is_empty()), (&row[6], row[15].is_empty()));
-        assert_eq!(decision.reasons[0].to_string().replace(" (2)", ""), row[12]);
+        assert_eq!(
+            (&*decision.label, decision.notes.is_empty()),
+            (&record[6], record[15].is_empty())
+        );
+        assert_eq!(decision.reasons[0].to_string().replace(" (2)", ""), record[12]);
     }
 }
 
@@ -222,10 +236,10 @@ fn constraints_given_by_column_name_give_the_expected_radii() {
             .switch_cost(["job"], 2.0)
     });
     assert_relative_eq!(radii(constraints.unwrap()), array![7.0, 2.5, 2.0, 2.0], epsilon = 1e-9);
-    let in_deviations = array![20.0, 11.0, 5.0, 5.0] / x.column(0).std(0.0);
+    let in_standard_deviations = array![20.0, 11.0, 5.0, 5.0] / x.column(0).std(0.0);
     assert_relative_eq!(
         radii(threat().movable(["age"]).unwrap().standardise()),
-        in_deviations,
+        in_standard_deviations,
         epsilon = 1e-9
     );
 
@@ -233,8 +247,8 @@ fn constraints_given_by_column_name_give_the_expected_radii() {
     assert_refused(threat().whole(["job"]), "no order");
     assert_refused(threat().switch_cost(["age"], 1.0), "holds numbers");
     assert_refused(threat().scale(["age"], f64::NAN), "unit");
-    let broken = model.with_threat(threat().range(["age"], 35.0, 50.0).unwrap()).unwrap();
-    let error = broken.certified_radius(&x).map_err(|error| schema.name_error(error));
+    let too_narrow_range = model.with_threat(threat().range(["age"], 35.0, 50.0).unwrap()).unwrap();
+    let error = too_narrow_range.certified_radius(&x).map_err(|error| schema.name_error(error));
     assert_refused(error, r#""30" in the column "age" at row 0 is outside"#);
 
     let continuous = model.with_threat(Threat::default().freeze(1)).unwrap();
@@ -250,7 +264,8 @@ fn constraints_given_by_column_name_give_the_expected_radii() {
 /// saves and reloads it.
 ///
 /// `text` is a CSV table with spaces in place of line breaks, and its label column is `ok`.
-/// `constraints` restricts an ℓ∞ attacker with ε = 1.
+/// `constraints` restricts an ℓ∞ attacker with ε = 1. The labels are `Word`s: strings that compare
+/// equal despite differences such as letter case.
 fn linear_pipeline(
     text: &str,
     builder: SchemaBuilder,
@@ -303,6 +318,8 @@ fn boolean_columns_are_ordered_and_accept_any_spelling() {
 
 #[test]
 fn an_evasion_is_not_written_as_a_missing_cell() {
+    // The nearest evasion sets `a` to −1, but the cell "-1" means missing, so the evasion must
+    // write that number differently.
     let builder = Schema::builder().spelling(Spelling::default().missing(["-1"]));
     let pipeline = linear_pipeline("a,ok 2,n -3,y", builder, &[-1.0], |threat| threat.whole(["a"]));
     let evasion = pipeline.decide([("a", "0")]).unwrap().certificate.unwrap().evasion.unwrap();

@@ -47,23 +47,35 @@ fn intervals(rows: usize, earliest: f64, span: f64) -> (Array2<f64>, Array1<bool
 
 #[test]
 fn a_small_difference_of_large_columns_is_found() {
-    let length = (&[-1.0, 1.0, 0.0, 0.0, 0.0][..], -0.7);
+    let length_hyperplane = (&[-1.0, 1.0, 0.0, 0.0, 0.0][..], -0.7);
     for (earliest, span) in [(0.0, 1e4), (1.7e9, 3e7), (0.0, 1e10)] {
         let (x, y) = intervals(20_000, earliest, span);
         for norm in [Lp::ONE, Lp::TWO, lp(3.0), Lp::INFINITY] {
-            assert_matches_planted(&x, &y, length, norm, 0.01);
-            assert_matches_planted(&x, &y, length, norm, 0.0);
+            assert_matches_planted(&x, &y, length_hyperplane, norm, 0.01);
+            assert_matches_planted(&x, &y, length_hyperplane, norm, 0.0);
         }
     }
     let (x, y) = intervals(20_000, 0.0, 1e4);
-    assert_matches_planted(&x, &y, length, Threat::new(Lp::TWO).freeze(0).only_rise(1), 0.1);
-    assert_matches_planted(&x, &y, length, Threat::new(Lp::INFINITY).range(..2, 0.0, 2e4), 0.01);
+    assert_matches_planted(
+        &x,
+        &y,
+        length_hyperplane,
+        Threat::new(Lp::TWO).freeze(0).only_rise(1),
+        0.1,
+    );
+    assert_matches_planted(
+        &x,
+        &y,
+        length_hyperplane,
+        Threat::new(Lp::INFINITY).range(..2, 0.0, 2e4),
+        0.01,
+    );
     let centred = &x - x.mean_axis(ndarray::Axis(0)).unwrap();
     let covariance = centred.t().dot(&centred) / 20_000.0;
     assert_matches_planted(
         &x,
         &y,
-        length,
+        length_hyperplane,
         Mahalanobis::from_covariance(&covariance).unwrap(),
         0.02,
     );
@@ -100,6 +112,7 @@ fn a_small_difference_is_found_down_to_a_few_units_in_the_last_place() {
     );
 }
 
+/// A placeholder is a fixed value, such as −1, that stands for a missing one.
 #[test]
 fn placeholders_do_not_hide_a_small_difference() {
     for (fraction, placeholder) in [(0.001, -1.0), (0.01, -1.0), (0.01, 99_999.0), (0.05, 0.0)] {
@@ -116,6 +129,7 @@ fn placeholders_do_not_hide_a_small_difference() {
     }
 }
 
+/// A flag is a binary column. This one is 1 in a thousandth of the rows, all of them positive.
 #[test]
 fn a_rare_flag_is_kept_where_nothing_else_beats_the_constant() {
     let mut rng = rng(0);
@@ -137,7 +151,7 @@ fn ill_conditioned_gaussians_reach_the_bayes_rule() {
     let mut rng = rng(0);
     // A Householder reflection mixes the columns, and is its own inverse.
     let axis = Array1::from(normals(&mut rng, columns));
-    let mirror = Array2::from_shape_fn((columns, columns), |(i, j)| {
+    let reflection = Array2::from_shape_fn((columns, columns), |(i, j)| {
         f64::from(i == j) - 2.0 * axis[i] * axis[j] / axis.dot(&axis)
     });
     let deviations = Array1::logspace(10.0, 0.0, -3.0, columns);
@@ -145,45 +159,46 @@ fn ill_conditioned_gaussians_reach_the_bayes_rule() {
     let whitened = Array2::from_shape_fn((y.len(), columns), |(row, _)| {
         normal(&mut rng) + if y[row] { 0.39 } else { -0.39 }
     });
-    let x = (whitened * &deviations).dot(&mirror);
-    let bayes = mirror.dot(&deviations.recip()).to_vec();
+    let x = (whitened * &deviations).dot(&reflection);
+    let bayes = reflection.dot(&deviations.recip()).to_vec();
     for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
         assert_matches_planted(&x, &y, (&bayes, 0.0), norm, 0.0);
     }
 }
 
-/// Asserts that the linear and additive fits learn a one-hot categorical column with `count`
-/// levels.
+/// Asserts that the linear and additive fits learn a one-hot categorical column with `n_levels`
+/// levels (distinct values).
 ///
 /// `levels` holds each row's level. Each level gets a random sign, which gives the label, and
 /// labels are then flipped with probability `flip_probability`.
 #[track_caller]
 fn assert_levels_are_learnt(
     levels: &[usize],
-    count: usize,
+    n_levels: usize,
     flip_probability: f64,
     norm: Lp,
     eps: f64,
 ) {
     let mut rng = rng(1);
-    let signs: Vec<f64> = normals(&mut rng, count).into_iter().map(f64::signum).collect();
+    let signs: Vec<f64> = normals(&mut rng, n_levels).into_iter().map(f64::signum).collect();
     let y = levels
         .iter()
         .map(|&level| (signs[level] > 0.0) != rng.random_bool(flip_probability))
         .collect();
     let offsets: Vec<usize> = (0..=levels.len()).collect();
     let ones = vec![1.0; levels.len()];
-    let x = Csr::new(count, &offsets, levels, &ones);
+    let x = Csr::new(n_levels, &offsets, levels, &ones);
     assert_matches_planted(&x, &y, (&signs, 0.0), norm, eps);
 
     // The additive fit's regularisation is meant to drop levels with only one or two rows, so
     // errors on those levels are not counted.
-    let mut counts = vec![0; count];
-    levels.iter().for_each(|&level| counts[level] += 1);
+    let mut rows_per_level = vec![0; n_levels];
+    levels.iter().for_each(|&level| rows_per_level[level] += 1);
     let predicted =
         RobustAdditive::builder().norm(norm).fit(&x, &y, eps).unwrap().predict(&x).unwrap();
-    let is_misclassified =
-        |&(&level, &label): &(&usize, &bool)| counts[level] > 2 && label != (signs[level] > 0.0);
+    let is_misclassified = |&(&level, &label): &(&usize, &bool)| {
+        rows_per_level[level] > 2 && label != (signs[level] > 0.0)
+    };
     let misclassified = levels.iter().zip(&predicted).filter(is_misclassified).count();
     assert!(misclassified <= levels.len() / 200, "{misclassified} rows lost");
 }
@@ -192,19 +207,21 @@ fn assert_levels_are_learnt(
 fn levels_too_rare_to_appear_in_a_subsample_are_learnt() {
     let zipf = Zipf::new(1e15, 1.2).unwrap();
     let mut rng = rng(0);
-    for (rows, count, norm, eps) in [
+    for (rows, n_levels, norm, eps) in [
         (50_000, 1000, Lp::ONE, 0.1),
         (50_000, 1000, Lp::INFINITY, 1e-4),
         (20_000, 3000, Lp::TWO, 0.005),
     ] {
         let mut levels: Vec<usize> =
-            (0..rows).map(|_| rng.sample::<f64, _>(zipf) as usize % count).collect();
-        assert_levels_are_learnt(&levels, count, 0.02, norm, eps);
+            (0..rows).map(|_| rng.sample::<f64, _>(zipf) as usize % n_levels).collect();
+        assert_levels_are_learnt(&levels, n_levels, 0.02, norm, eps);
         levels.sort_unstable();
-        assert_levels_are_learnt(&levels, count, 0.02, norm, eps);
+        assert_levels_are_learnt(&levels, n_levels, 0.02, norm, eps);
     }
 }
 
+/// The fit starts on a subsample of the rows. A sampler with a fixed stride, or a golden-ratio
+/// stride for the Fibonacci periods, would see only some of the levels.
 #[test]
 fn subsampling_does_not_alias_with_periodic_rows() {
     for period in [377, 987, 1024, 1597] {
@@ -215,28 +232,31 @@ fn subsampling_does_not_alias_with_periodic_rows() {
 
 #[test]
 fn a_rare_decisive_flag_is_kept() {
-    // By default each method is run on only one of the tables. With `PLANTED_TABLES` set, each
-    // method is run on all of them.
+    // By default each method is run on only one of the tables. With the environment variable
+    // `PLANTED_TABLES` set, each method is run on all of them.
     let is_exhaustive = std::env::var_os("PLANTED_TABLES").is_some();
     let tables = [(0.0, 0.0, 1.0), (0.5, 0.0, 1.0), (0.0, 0.05, 1.0), (0.3, 0.0, 1e4)];
     let mut tried = Vec::new();
-    for (table_index, (score_noise, flip_probability, unit)) in tables.into_iter().enumerate() {
+    for (table_index, (score_noise, flip_probability, column_scale)) in
+        tables.into_iter().enumerate()
+    {
         let mut rng = rng(0);
         let is_flagged = |row: usize| row % 1000 == 500;
         let x = Array2::from_shape_fn((100_000, 6), |(row, column)| match column {
             5 => f64::from(is_flagged(row)),
-            _ => unit * normal(&mut rng),
+            _ => column_scale * normal(&mut rng),
         });
         let y = Array1::from_shape_fn(x.nrows(), |row| {
-            let score = (x[(row, 0)] - x[(row, 1)]) / unit + score_noise * normal(&mut rng);
+            let score = (x[(row, 0)] - x[(row, 1)]) / column_scale + score_noise * normal(&mut rng);
             i8::from(is_flagged(row) || (score > 0.5) != rng.random_bool(flip_probability))
         });
-        // Two methods are exempt. Piecewise-linear fits take stochastic steps, which seldom sample
-        // such rare rows. Tree ensembles with a cap on their rules keep only the rules that matter
-        // most on average.
+        // Two kinds of method are exempt. Piecewise-linear fits take stochastic steps, which seldom
+        // sample such rare rows. Tree ensembles with a cap on their rules keep only the rules that
+        // matter most on average.
         let methods = ESTIMATORS.into_iter().filter(|method| {
             !matches!(method, Method::Piecewise(_) | Method::Trees { is_capped: true })
         });
+        // Each table gets two of the first eight methods, and one of the rest if any is left.
         let should_run =
             |index: usize| is_exhaustive || index / 2 == table_index || index == 8 + table_index;
         for (_, method) in methods.enumerate().filter(|&(index, _)| should_run(index)) {
@@ -257,6 +277,7 @@ fn a_rare_decisive_flag_is_kept() {
             );
         }
     }
+    // Every method ran, except the two piecewise-linear ones and the capped tree ensemble.
     let n_tried = ESTIMATORS.iter().filter(|method| tried.contains(method)).count();
     assert_eq!(n_tried, ESTIMATORS.len() - 3);
 }
@@ -300,8 +321,8 @@ fn awkward_tables_match_their_planted_models_and_convex_training() {
     // Skip tables with at most four rows for each column, where the minimum training error mostly
     // reflects overfitting.
     let tables = (0..).map(|seed| (seed, AwkwardTable::new(seed, max_rows)));
-    let tall = tables.filter(|(_, table)| table.y.len() > 4 * table.weights.len());
-    let outcomes: Vec<Option<String>> = tall.take(count).map(check).collect();
+    let tall_tables = tables.filter(|(_, table)| table.y.len() > 4 * table.weights.len());
+    let outcomes: Vec<Option<String>> = tall_tables.take(count).map(check).collect();
     assert_eq!(outcomes.len(), count);
     let failures = Vec::from_iter(outcomes.into_iter().flatten());
     assert!(failures.is_empty(), "{failures:#?}");

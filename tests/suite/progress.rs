@@ -33,6 +33,7 @@ fn counting_callback(
 #[test]
 fn the_callback_is_called_early_and_does_not_change_the_model() {
     let (x, y) = overlapping(600, 1000, 0);
+    // Count only the calls made before the first iteration, while starting points are compared.
     let (calls, callback) = counting_callback(usize::MAX, |progress| {
         progress.stage == Stage::Search && progress.iteration == 0
     });
@@ -63,8 +64,8 @@ fn an_additive_fit_reports_progress_and_stops_at_any_call() {
         parameter_bits(&observed),
         parameter_bits(&RobustAdditive::fit(&x, &y, 0.2).unwrap())
     );
-    let total = calls.load(Relaxed);
-    for stop_at in [1, 3, total / 2, total * 3 / 4] {
+    let total_calls = calls.load(Relaxed);
+    for stop_at in [1, 3, total_calls / 2, total_calls * 3 / 4] {
         let (calls, callback) = counting_callback(stop_at, |_| true);
         let model = RobustAdditive::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
         let report = model.report().unwrap();
@@ -82,14 +83,15 @@ fn a_piecewise_fit_reports_progress_and_stops_at_any_call() {
         parameter_bits(&observed),
         parameter_bits(&RobustPiecewise::fit(&x, &y, 0.2).unwrap())
     );
-    let total = calls.load(Relaxed);
-    for stop_at in [1, total / 8, total / 3, total - 5] {
+    let total_calls = calls.load(Relaxed);
+    for stop_at in [1, total_calls / 8, total_calls / 3, total_calls - 5] {
         let (calls, callback) = counting_callback(stop_at, |_| true);
         let model = RobustPiecewise::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
         let report = model.report().unwrap();
         assert_eq!((calls.load(Relaxed), report.stop), (stop_at, StopReason::Interrupted));
         assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.2).unwrap());
-        assert!(stop_at < total / 2 || report.robust_error < 0.05);
+        // A fit that is stopped late must already be accurate.
+        assert!(stop_at < total_calls / 2 || report.robust_error < 0.05);
     }
 }
 
@@ -99,14 +101,15 @@ fn a_tree_fit_reports_progress_and_stops_at_any_call() {
     let (calls, callback) = counting_callback(usize::MAX, |_| true);
     let observed = RobustTrees::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
     assert_eq!(parameter_bits(&observed), parameter_bits(&RobustTrees::fit(&x, &y, 0.2).unwrap()));
-    let total = calls.load(Relaxed);
-    for stop_at in [1, total / 3, total / 2, total - 3] {
+    let total_calls = calls.load(Relaxed);
+    for stop_at in [1, total_calls / 3, total_calls / 2, total_calls - 3] {
         let (calls, callback) = counting_callback(stop_at, |_| true);
         let model = RobustTrees::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
         let report = model.report().unwrap();
         assert_eq!((calls.load(Relaxed), report.stop), (stop_at, StopReason::Interrupted));
         assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.2).unwrap());
-        assert!(stop_at < total - 3 || report.robust_error < 0.05);
+        // A fit that is stopped near its end must already be accurate.
+        assert!(stop_at < total_calls - 3 || report.robust_error < 0.05);
     }
 }
 

@@ -56,27 +56,29 @@ fn measured_false_positive_rate(model: &AnyModel<f64, i8>, x: &Array2<f64>, y: &
     model.evaluate(x, y, 0.0).unwrap().negative().clean_error()
 }
 
-/// `RATE_DRAWS=100 cargo test rate_on_new_rows -- --nocapture` prints the table of these rates in
-/// `docs/benchmarks.md`.
+/// `RATE_DRAWS=100 cargo test rate_on_new_rows -- --nocapture` prints the false-positive rates that
+/// `docs/benchmarks.md` lists. `RATE_DRAWS` is the number of training sets to draw.
 #[test]
 fn the_false_positive_rate_on_new_rows_is_near_the_target() {
     let n_draws: u64 = std::env::var("RATE_DRAWS").map_or(5, |text| text.parse().unwrap());
+    // 30,000 of these rows are negative.
     let (x_new, y_new) = imbalanced_table((32_000, 20), u64::MAX, noisy_entry);
     for (kind, name) in ["linear", "additive", "trees", "piecewise"].into_iter().enumerate() {
         for rate in [0.01, 0.05] {
-            let rates = |seed| {
+            let training_and_new_rates = |seed| {
                 let (x, y) = imbalanced_table((2400, 20), seed, noisy_entry);
                 let model = fit(kind, rate, &x, &y);
-                let new = model
+                let n_false_positives = model
                     .predict(&x_new)
                     .unwrap()
                     .iter()
                     .zip(&y_new)
                     .filter(|&pair| pair == (&1, &0))
                     .count();
-                (measured_false_positive_rate(&model, &x, &y), new as f64 / 30_000.0)
+                (measured_false_positive_rate(&model, &x, &y), n_false_positives as f64 / 30_000.0)
             };
-            let (training, new): (Vec<f64>, Vec<f64>) = (0..n_draws).map(rates).unzip();
+            let (training, new): (Vec<f64>, Vec<f64>) =
+                (0..n_draws).map(training_and_new_rates).unzip();
             let [training, new] = [training, new].map(|rates| 100.0 * Array1::from(rates));
             let (mean, deviation) = (new.mean().unwrap(), new.std(1.0));
             println!(
@@ -100,15 +102,19 @@ fn the_linear_fit_comes_close_to_the_best_recall_at_the_target_rate() {
     const MEAN_DIFFERENCES: [f64; 2] = [2.0, 0.6];
     // Standard deviations, indexed by class and then by column.
     const DEVIATIONS: [[f64; 2]; 2] = [[1.5, 0.4], [0.5, 2.0]];
+    // A standard normal variable exceeds this value with probability 1%.
     const Z_OF_ONE_PERCENT: f64 = 2.326_347_874;
     let entry = |rng: &mut Rng, is_positive: bool, column: usize| {
         f64::from(is_positive) * MEAN_DIFFERENCES[column]
             + DEVIATIONS[usize::from(is_positive)][column] * normal(rng)
     };
+    // The certified recall of the weights `[a, b]`, with the threshold that 1% of negative rows
+    // exceed. `Gaussian.value(t)` is the upper tail probability `1 − Φ(t)`.
     let recall = |[a, b]: [f64; 2]| {
-        let [negative, positive] = DEVIATIONS.map(|sigma| (a * sigma[0]).hypot(b * sigma[1]));
-        let mean = a * MEAN_DIFFERENCES[0] + b * MEAN_DIFFERENCES[1] - EPS * a.hypot(b);
-        Gaussian.value((Z_OF_ONE_PERCENT * negative - mean) / positive)
+        let [negative_deviation, positive_deviation] =
+            DEVIATIONS.map(|sigma| (a * sigma[0]).hypot(b * sigma[1]));
+        let attacked_mean = a * MEAN_DIFFERENCES[0] + b * MEAN_DIFFERENCES[1] - EPS * a.hypot(b);
+        Gaussian.value((Z_OF_ONE_PERCENT * negative_deviation - attacked_mean) / positive_deviation)
     };
     let best = (0..3600)
         .map(|step| recall((f64::from(step) / 10.0).to_radians().sin_cos().into()))
@@ -174,10 +180,10 @@ fn tied_rows_are_predicted_positive_only_if_the_rate_allows_all_of_them() {
 #[test]
 fn an_offset_in_the_columns_does_not_move_the_threshold() {
     let (x, y) = imbalanced_table((3200, 3), 0, noisy_entry);
-    let [plain, offset] = [0.0, 1e8].map(|offset| {
+    let [plain, shifted] = [0.0, 1e8].map(|offset| {
         measured_false_positive_rate(&fit(0, 0.05, &(&x + offset), &y), &(&x + offset), &y)
     });
-    assert!(plain > 0.04 && (offset - plain).abs() < 0.002, "{offset} for {plain}");
+    assert!(plain > 0.04 && (shifted - plain).abs() < 0.002, "{shifted} for {plain}");
 }
 
 #[test]
@@ -205,15 +211,16 @@ fn the_model_keeps_the_given_threat_and_its_report_uses_the_final_threshold() {
 
 #[test]
 fn a_target_rate_works_with_integer_changes_paths_warm_starts_and_fixed_bandwidths() {
-    let word = |rng: &mut Rng, is_positive, column| {
+    let binary_entry = |rng: &mut Rng, is_positive, column| {
         f64::from(rng.random_bool(if is_positive && column < 12 { 0.5 } else { 0.08 }))
     };
-    let [(x, y), (x_new, y_new)] =
-        [(3200, 0), (16_000, 1)].map(|(rows, seed)| imbalanced_table((rows, 60), seed, word));
+    let [(x, y), (x_new, y_new)] = [(3200, 0), (16_000, 1)]
+        .map(|(rows, seed)| imbalanced_table((rows, 60), seed, binary_entry));
     let builder = RobustLinear::builder()
         .false_positive_rate(0.02)
         .threat(Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0));
     let first = builder.clone().fit(&x, &y, 1.0).unwrap();
+    // `path` fits one model for each attack radius in a list.
     assert_eq!(
         parameter_bits(&builder.clone().path(&x, &y, &[1.0]).unwrap()[0]),
         parameter_bits(&first)

@@ -12,8 +12,8 @@ use robust_linear::{
 
 use crate::support::{METHODS, MULTICLASS_METHODS, Method, assert_refused, blobs};
 
-/// Whether `method` is expected to fail. Methods that can return trees accept NaN in `x` as a
-/// missing value.
+/// Whether `method` is expected to fail on invalid input that includes `x`. The only exception is
+/// NaN in `x`, which methods that can return trees accept as a missing value.
 fn should_reject(method: &Method, x: &Array2<f64>) -> bool {
     !(method.may_use_trees() && x.iter().any(|value| value.is_nan()))
 }
@@ -26,7 +26,8 @@ fn assert_all_methods_reject(x: &Array2<f64>, y: &Array1<f64>, eps: f64, expecte
     assert_two_class_methods_reject(x, y, eps, expected_text);
 }
 
-/// Asserts that every two-class method fails with a message that contains `expected_text`.
+/// Asserts that every method that supports only two classes fails with a message that contains
+/// `expected_text`.
 #[track_caller]
 fn assert_two_class_methods_reject(
     x: &Array2<f64>,
@@ -94,6 +95,7 @@ fn every_method_rejects_the_same_invalid_tables() {
 #[test]
 fn one_non_finite_value_is_found_even_if_the_fit_subsamples_the_table() {
     let (mut x, y) = crate::support::overlapping(20_000, 3, 0);
+    // The value must be found even in a row of zero weight.
     let weights = Array1::from_shape_fn(20_000, |row| f64::from(row != 19_998));
     for bad in [f64::NAN, f64::NEG_INFINITY] {
         x[(19_998, 2)] = bad;
@@ -111,7 +113,7 @@ fn invalid_options_are_rejected() {
     let (x, y) = blobs();
     let (builder, mut weights) = (RobustLinear::builder, Array1::ones(40));
     weights[5] = f64::NAN;
-    let threat = |threat: Threat| builder().threat(threat);
+    let builder_with = |threat: Threat| builder().threat(threat);
     let mahalanobis = || Threat::new(Mahalanobis::from_precision(&Array2::<f64>::eye(2)).unwrap());
     for (builder, expected_text) in [
         (builder().bandwidth(Bandwidth::Fixed(0.0)), "the bandwidth must be finite and positive"),
@@ -131,16 +133,16 @@ fn invalid_options_are_rejected() {
             builder().norm(Mahalanobis::from_precision(&Array2::<f64>::eye(3)).unwrap()),
             "expected 3 columns",
         ),
-        (threat(Threat::default().freeze(2)), "column 2, but there are only 2"),
-        (threat(Threat::default().scales([1.0, -1.0])), "a column's scale"),
-        (threat(Threat::default().positive_budget(f64::NAN)), "a class budget"),
-        (threat(Threat::default().range(0, 1.0, 0.0)), "a range's upper end"),
+        (builder_with(Threat::default().freeze(2)), "column 2, but there are only 2"),
+        (builder_with(Threat::default().scales([1.0, -1.0])), "a column's scale"),
+        (builder_with(Threat::default().positive_budget(f64::NAN)), "a class budget"),
+        (builder_with(Threat::default().range(0, 1.0, 0.0)), "a range's upper end"),
         (
-            threat(Threat::default().range(1, 0.0, 9.0)),
+            builder_with(Threat::default().range(1, 0.0, 9.0)),
             "at row 1, column 1, outside its range [0, 9]",
         ),
-        (threat(mahalanobis().range(.., -9.0, 9.0)), "not supported"),
-        (threat(mahalanobis().freeze(0)), "not supported"),
+        (builder_with(mahalanobis().range(.., -9.0, 9.0)), "not supported"),
+        (builder_with(mahalanobis().freeze(0)), "not supported"),
     ] {
         assert_refused(builder.fit(&x, &y, 0.5), expected_text);
     }
@@ -162,9 +164,9 @@ fn a_norm_that_returns_nan_is_reported_as_the_cause() {
             vec![f64::NAN; w.len()]
         }
     }
-    let ((x, y), truth) = (blobs(), GaussianPair::isotropic(&[1.0, 1.0]).unwrap());
+    let ((x, y), distribution) = (blobs(), GaussianPair::isotropic(&[1.0, 1.0]).unwrap());
     assert_refused(hard_margin(&x, &y, Faulty, 0.5), "the norm's worst direction");
-    assert_refused(truth.bayes_optimum(Faulty, 0.5), "the norm's worst direction");
+    assert_refused(distribution.bayes_optimum(Faulty, 0.5), "the norm's worst direction");
 }
 
 #[test]

@@ -16,12 +16,14 @@ use crate::support::{Rng, assert_refused, rng};
 const COLUMNS: usize = 3;
 /// Each column takes the integer values `0..LEVELS`.
 const LEVELS: usize = 4;
+/// The negative and the positive label, in that order.
 const CLASSES: [i8; 2] = [1, 0];
 
 /// Draws a two-class model. `kind` is 0 for linear, 1 for multiclass linear, 2 for additive, 3 for
-/// trees with integer leaf values, and 4 for trees with real leaf values.
+/// trees with integer leaf values, and 4 for trees with real leaf values. Sums of real leaf values
+/// are rounded, but rows that reach the same leaves must still tie.
 fn random_model(rng: &mut Rng, kind: usize) -> AnyModel<f64, i8> {
-    // Sums of real leaf values are rounded, but rows that satisfy the same rules must still tie.
+    // `value` draws an integer for kinds 0 to 3. Kind 4 draws its leaf values separately.
     let unit = if kind == 4 { 0.1 + rng.random::<f64>() } else { 1.0 };
     let value = |rng: &mut Rng| unit * f64::from(rng.random_range(-3..=3));
     let values = |rng: &mut Rng, count| Array1::from_shape_simple_fn(count, || value(rng));
@@ -55,7 +57,7 @@ fn random_model(rng: &mut Rng, kind: usize) -> AnyModel<f64, i8> {
 }
 
 /// Returns the clean scores of the negative rows, and the minimum score of each positive row over
-/// all grid points within distance `size`.
+/// all possible rows within distance `size`.
 fn brute_force_scores(
     model: &AnyModel<f64, i8>,
     x: &Array2<f64>,
@@ -68,10 +70,13 @@ fn brute_force_scores(
     let scores = model.scores(&grid).unwrap();
     [0, 1].map(|class| {
         let min_score = |row: ndarray::ArrayView1<'_, f64>| {
-            let is_reachable =
-                |&to: &usize| norm.norm(&(&grid.row(to) - &row).to_vec()) <= size * class as f64;
-            let margins =
-                (0..grid.nrows()).filter(is_reachable).map(|to| scores[(to, 1)] - scores[(to, 0)]);
+            // Multiplying by `class` gives negative rows (class 0) a distance of 0.
+            let is_reachable = |&point: &usize| {
+                norm.norm(&(&grid.row(point) - &row).to_vec()) <= size * class as f64
+            };
+            let margins = (0..grid.nrows())
+                .filter(is_reachable)
+                .map(|point| scores[(point, 1)] - scores[(point, 0)]);
             margins.fold(f64::INFINITY, f64::min)
         };
         x.outer_iter()
@@ -114,6 +119,7 @@ fn the_curve_and_its_auc_match_brute_force() {
         // Use only norms under which the certificates are exact: ℓ∞ for additive models, and ℓ1 or
         // ℓ∞ for the others.
         let norm = if case % 5 == 2 || rng.random() { Lp::INFINITY } else { Lp::ONE };
+        // The attack on a positive row has size `eps * budget`.
         let (eps, budget) =
             *[(0.0, 1.0), (1.25, 1.0), (1.25, 2.0), (2.5, 0.5), (1.0, 1.0)].choose(rng).unwrap();
         let model =
@@ -123,24 +129,25 @@ fn the_curve_and_its_auc_match_brute_force() {
             model.roc_curve(&x, &y, eps).unwrap(),
             brute_force_scores(&model, &x, &y, norm, eps * budget),
         );
-        let case = format!("{model:?} at {eps} on {x}");
-        assert!((curve.area() - brute_force_auc(&scores)).abs() < 1e-14, "{case}");
+        let description = format!("{model:?} at {eps} on {x}");
+        assert!((curve.area() - brute_force_auc(&scores)).abs() < 1e-14, "{description}");
         n_tied += usize::from(scores[1].iter().any(|score| scores[0].contains(score)));
 
+        // The `(false-positive rate, recall)` at every threshold.
         let thresholds = scores.iter().flatten().chain(&[f64::INFINITY]);
         let points: Vec<(f64, f64)> = thresholds
             .map(|&at| {
                 scores.each_ref().map(|class_scores| fraction_at_or_above(class_scores, at)).into()
             })
             .collect();
-        assert!(curve.points().iter().all(|point| points.contains(point)), "{case}");
+        assert!(curve.points().iter().all(|point| points.contains(point)), "{description}");
         for rate in points.iter().flat_map(|&(rate, _)| [rate, 0.99 * rate]) {
             let best = points
                 .iter()
                 .filter(|point| point.0 <= rate)
                 .map(|point| point.1)
                 .fold(0.0, f64::max);
-            assert_eq!(curve.recall_at(rate), Ok(best), "{rate} for {case}");
+            assert_eq!(curve.recall_at(rate), Ok(best), "{rate} for {description}");
         }
     }
     assert!(n_tied > 1000, "{n_tied}");
@@ -148,8 +155,12 @@ fn the_curve_and_its_auc_match_brute_force() {
 
 #[test]
 fn inexact_certificates_never_overestimate_the_auc() {
-    let (rng, mut n_positive) = (&mut rng(1), [0; 2]);
+    // Count the cases with an AUC above 0, for piecewise-linear models and for trees, because an
+    // AUC of 0 would pass trivially.
+    let (rng, mut n_nonzero_aucs) = (&mut rng(1), [0; 2]);
     for case in 0..400 {
+        // Both models give only lower bounds on the radii. For trees, a search budget of 0 turns
+        // off exact verification.
         let model = match random_model(rng, 3 + case % 2) {
             AnyModel::Trees(trees) if case % 4 > 0 => AnyModel::from(trees.with_search_budget(0)),
             _ => {
@@ -162,12 +173,12 @@ fn inexact_certificates_never_overestimate_the_auc() {
             }
         };
         let (model, (x, y)) = (model.with_threat(threat(Lp::TWO)).unwrap(), random_rows(rng));
-        let truth = brute_force_auc(&brute_force_scores(&model, &x, &y, Lp::TWO, 1.5));
+        let exact_auc = brute_force_auc(&brute_force_scores(&model, &x, &y, Lp::TWO, 1.5));
         let area = model.roc_curve(&x, &y, 1.5).unwrap().area();
-        assert!(area <= truth + 1e-14, "{model:?} on {x}");
-        n_positive[usize::from(case % 4 > 0)] += usize::from(area > 0.0);
+        assert!(area <= exact_auc + 1e-14, "{model:?} on {x}");
+        n_nonzero_aucs[usize::from(case % 4 > 0)] += usize::from(area > 0.0);
     }
-    assert!(n_positive[0] > 50 && n_positive[1] > 150, "{n_positive:?}");
+    assert!(n_nonzero_aucs[0] > 50 && n_nonzero_aucs[1] > 150, "{n_nonzero_aucs:?}");
 }
 
 #[test]

@@ -18,7 +18,8 @@ use crate::support::threats::ThreatSpec;
 use crate::support::{Rng, csr_parts, dot, lp, n_rounding_cases, normal, normals, rng};
 
 /// `(gain, room)` for one column. `gain` is how much the margin falls for each unit of scaled
-/// change, and `room` is the largest scaled change allowed, or `None` if there is no limit.
+/// change, which is the change divided by the column's scale. `room` is the largest scaled change
+/// allowed, or `None` if there is no limit.
 type AttackableColumn = (Exact, Option<Exact>);
 
 /// Whether an ℓp attack of size `r` can lower the margin by at least `margin`. `p` must be 1, 2 or
@@ -32,11 +33,13 @@ fn can_remove_margin(p: f64, mut columns: Vec<AttackableColumn>, r: &Exact, marg
             .compare(&margin)
             .is_ge();
     }
+    // The dual of ℓ1.5 is ℓ3, so compare the cubes of `r·‖gains‖₃` and the margin.
     if p == 1.5 {
         return (sum(columns.iter().map(|column| column.0.pow(3))) * &r.pow(3))
             .compare(&margin.pow(3))
             .is_ge();
     }
+    // `remaining` is the unspent part of `r^p`. For ℓ1, spend it on the largest gains first.
     let (mut remaining, mut margin) = (r.pow(p as u32), margin);
     if p == 1.0 {
         columns.sort_by(|a, b| b.0.compare(&a.0));
@@ -46,20 +49,20 @@ fn can_remove_margin(p: f64, mut columns: Vec<AttackableColumn>, r: &Exact, marg
         }
         return !margin.0.is_positive();
     }
-    // For ℓ2: if the unconstrained optimum exceeds some column's limit, fix that column at its
-    // limit and solve again for the other columns.
+    // For ℓ2, the best change without limits is proportional to the gains. If it exceeds some
+    // column's limit, fix that column at its limit and solve again for the other columns.
     loop {
-        let square = sum(columns.iter().map(|column| column.0.pow(2)));
+        let squared_gain_norm = sum(columns.iter().map(|column| column.0.pow(2)));
         let exceeds_limit = |(gain, room): &AttackableColumn| {
             room.as_ref().is_some_and(|room| {
-                (gain.pow(2) * &remaining).compare(&(room.pow(2) * &square)).is_gt()
+                (gain.pow(2) * &remaining).compare(&(room.pow(2) * &squared_gain_norm)).is_gt()
             })
         };
         let Some((gain, Some(room))) =
             columns.iter().position(exceeds_limit).map(|index| columns.swap_remove(index))
         else {
             return !margin.0.is_positive()
-                || (remaining * &square).compare(&margin.pow(2)).is_ge();
+                || (remaining * &squared_gain_norm).compare(&margin.pow(2)).is_ge();
         };
         (remaining, margin) = (remaining - &room.pow(2), margin - &(gain * &room));
     }
@@ -118,6 +121,8 @@ impl ExactThreat {
             _ => Threat::new(lp(p)),
         };
         let mut spec = ThreatSpec::random(rng, ball.clone(), x, round);
+        // Remove the ranges and direction constraints. This is required for the two norms whose
+        // exact reference cannot handle them.
         if p == 0.0 || p == 1.5 || rng.random_bool(0.3) {
             spec.threat = ball
                 .scales(spec.scales.clone())
@@ -143,13 +148,13 @@ impl ExactThreat {
     /// to 0.
     fn can_tie(&self, x: &[f64], winner: &LinearScore, loser: &LinearScore, r: &Exact) -> bool {
         let ThreatSpec { scales, bounds, .. } = &self.spec;
-        let gap = winner.score(x) - &loser.score(x);
+        let margin = winner.score(x) - &loser.score(x);
         let gain =
             |j: usize| (exact(winner.weights[j]) - &exact(loser.weights[j])) * &exact(scales[j]);
         let gains: Vec<Exact> = (0..x.len()).map(gain).collect();
         if self.p == 0.0 {
             return (self.quadratic_form(&gains, !self.is_covariance) * &r.pow(2))
-                .compare(&gap.pow(2))
+                .compare(&margin.pow(2))
                 .is_ge();
         }
         let column = |(j, gain): (usize, Exact)| {
@@ -159,7 +164,7 @@ impl ExactThreat {
                 limit.is_finite().then(|| (exact(limit) - &exact(x[j])).abs() / &exact(scales[j])),
             )
         };
-        can_remove_margin(self.p, gains.into_iter().enumerate().map(column).collect(), r, gap)
+        can_remove_margin(self.p, gains.into_iter().enumerate().map(column).collect(), r, margin)
     }
 
     /// Whether the scaled `changes` have a norm of at most `r`.
@@ -170,22 +175,23 @@ impl ExactThreat {
         }
     }
 
-    /// Checks the guarantees of a `model` whose classes have the linear scores `planes`.
+    /// Checks the guarantees of a `model` whose classes have the linear scores `class_scores`.
     fn check<F: Float>(
         &self,
         seed: u64,
         model: AnyModel<F, usize>,
         x: &[f64],
-        planes: &[LinearScore],
+        class_scores: &[LinearScore],
     ) {
-        let classes = 0..planes.len();
+        let classes = 0..class_scores.len();
         let class = classes
             .clone()
-            .max_by(|&a, &b| planes[a].score(x).compare(&planes[b].score(x)))
+            .max_by(|&a, &b| class_scores[a].score(x).compare(&class_scores[b].score(x)))
             .unwrap();
         let can_reach_boundary = |r: &Exact| {
             let mut other_classes = classes.clone().filter(|&other| other != class);
-            other_classes.any(|other| self.can_tie(x, &planes[class], &planes[other], r))
+            other_classes
+                .any(|other| self.can_tie(x, &class_scores[class], &class_scores[other], r))
         };
         let reference = Reference {
             class,
@@ -230,22 +236,22 @@ fn check_linear_case<F: Float>(seed: u64, max_exponent: i32) {
     let (weights, x, intercept) = cancelling_case(&mut rng, columns, round::<F>, max_exponent);
     let narrowed: Array1<F> = weights.iter().copied().map(narrow).collect();
     let model = RobustLinear::from_weights(&narrowed, narrow(intercept), [0, 1]).unwrap();
-    let planes = [
+    let class_scores = [
         LinearScore { weights: vec![0.0; columns], intercept: 0.0 },
         LinearScore { weights, intercept },
     ];
-    ExactThreat::random(&mut rng, p, &x, round::<F>).check(seed, model.into(), &x, &planes);
+    ExactThreat::random(&mut rng, p, &x, round::<F>).check(seed, model.into(), &x, &class_scores);
 }
 
 /// Checks a multiclass linear model with three classes whose scores nearly tie. The differences
-/// between their weights range from 0 to far more than the weights themselves.
+/// between the classes' weights range from 0 to far more than the weights that they share.
 ///
 /// Returns `false`, and skips the case, if a parameter overflows the float type.
 fn check_multiclass_case<F: Float>(seed: u64, max_exponent: i32) -> bool {
     let mut rng = rng(seed);
     let (p, columns) = ExactThreat::random_exponent_and_columns(&mut rng);
     let (common, x, _) = cancelling_case(&mut rng, columns, round::<F>, max_exponent);
-    let planes = [(); 3].map(|()| {
+    let class_scores = [(); 3].map(|()| {
         let spread = 10_f64.powi(rng.random_range(-18..3));
         let weights: Vec<f64> =
             common.iter().map(|w| round::<F>(w + w * spread * normal(&mut rng))).collect();
@@ -255,17 +261,20 @@ fn check_multiclass_case<F: Float>(seed: u64, max_exponent: i32) -> bool {
             weights,
         }
     });
-    let weights =
-        Array2::from_shape_fn((3, columns), |(class, j)| narrow::<F>(planes[class].weights[j]));
-    let intercepts = planes.each_ref().map(|plane| narrow(plane.intercept));
+    let weights = Array2::from_shape_fn((3, columns), |(class, j)| {
+        narrow::<F>(class_scores[class].weights[j])
+    });
+    let intercepts = class_scores.each_ref().map(|score| narrow(score.intercept));
     let model = RobustMulticlass::from_weights(&weights, &intercepts, 0..3);
     let is_representable = weights.iter().chain(&intercepts).all(|number| number.is_finite());
     assert_eq!(model.is_ok(), is_representable, "case {seed}: {model:?}");
     let Ok(model) = model else { return false };
-    let mut ball = ExactThreat::random(&mut rng, p, &x, round::<F>);
-    ball.spec.budgets[0] = ball.spec.budgets[1];
-    ball.spec.threat = ball.spec.threat.negative_budget(ball.spec.budgets[1]);
-    ball.check(seed, model.into(), &x, &planes);
+    let mut exact_threat = ExactThreat::random(&mut rng, p, &x, round::<F>);
+    // A model of more than two classes must attack all classes with the same multiple of ε.
+    exact_threat.spec.budgets[0] = exact_threat.spec.budgets[1];
+    exact_threat.spec.threat =
+        exact_threat.spec.threat.negative_budget(exact_threat.spec.budgets[1]);
+    exact_threat.check(seed, model.into(), &x, &class_scores);
     true
 }
 
@@ -274,14 +283,14 @@ fn check_multiclass_case<F: Float>(seed: u64, max_exponent: i32) -> bool {
 fn check_additive_case<F: Float>(seed: u64, max_exponent: i32) {
     let mut rng = rng(seed);
     let p = [1.0, 2.0, 3.0, f64::INFINITY, f64::INFINITY, f64::INFINITY][rng.random_range(0..6)];
-    let cells = AdditiveCase::<F>::random(&mut rng, p, max_exponent);
+    let case = AdditiveCase::<F>::random(&mut rng, p, max_exponent);
     let is_within = |changes: &[Exact], r: &Exact| is_within_lp_ball(p, changes, r);
     let reference = Reference {
-        class: usize::from(!cells.score(&cells.x).0.is_negative()),
-        can_reach_boundary: &|r| cells.can_reach_boundary(r),
+        class: usize::from(!case.score(&case.x).0.is_negative()),
+        can_reach_boundary: &|r| case.can_reach_boundary(r),
         is_within: if p.is_infinite() { Some(&is_within) } else { None },
     };
-    check_claims(seed, &cells.model.clone().into(), &cells.x, &cells.spec, &reference);
+    check_claims(seed, &case.model.clone().into(), &case.x, &case.spec, &reference);
 }
 
 /// Whether `changes` lie in the ℓp ball of radius `r`, for p = 1, 1.5, 2 or ∞.
@@ -289,8 +298,8 @@ fn is_within_lp_ball(p: f64, changes: &[Exact], r: &Exact) -> bool {
     let sizes = changes.iter().map(|step| step.clone().abs());
     match p {
         1.0 | 2.0 => sum(sizes.map(|size| size.pow(p as u32))).compare(&r.pow(p as u32)).is_le(),
-        // The test Σ(|δ| / r)^1.5 ≤ 1 involves irrational numbers, so each √(|δ| / r) is replaced
-        // by a fraction just above it.
+        // The test Σ(|δ| / r)^1.5 ≤ 1 involves irrational numbers, so each √(|δ| / r) is rounded up
+        // to a multiple of 2⁻¹⁰⁰.
         1.5 if !r.0.is_zero() => {
             let root_above = |ratio: &Exact| {
                 Exact(((&ratio.0 << 200_u32) / &ratio.1).sqrt() + 1, BigInt::from(1) << 100)
@@ -333,16 +342,18 @@ fn check_claims<F: Float>(
     assert_eq!(model.predict(&sparse).unwrap(), label, "case {seed}: wrong sparse prediction");
 
     let radius = model.certified_radius(&row).unwrap()[0];
-    let size = |eps: F| exact(eps.to_f64().unwrap()) * &exact(spec.budgets[label[0].min(1)]);
-    // Even the closed ball of the certified radius must not reach the decision boundary. An
-    // infinite radius is tested at a size larger than any ratio of two products of floats.
-    let largest = radius.max(model.certified_radius(&sparse).unwrap()[0]);
-    let certified = match largest.is_finite() {
-        true => size(largest),
-        false => size(F::one()) * &exact(f64::MAX).pow(8),
+    // The size of an attack on this row: ε times the multiplier of its class.
+    let attack_size = |eps: F| exact(eps.to_f64().unwrap()) * &exact(spec.budgets[label[0].min(1)]);
+    // Even the closed ball of the certified radius must not reach the decision boundary. In place
+    // of an infinite radius, use `f64::MAX⁸`, which exceeds any finite distance to the boundary
+    // that these floats can produce.
+    let max_radius = radius.max(model.certified_radius(&sparse).unwrap()[0]);
+    let certified_size = match max_radius.is_finite() {
+        true => attack_size(max_radius),
+        false => attack_size(F::one()) * &exact(f64::MAX).pow(8),
     };
     assert!(
-        largest.is_zero() || !(reference.can_reach_boundary)(&certified),
+        max_radius.is_zero() || !(reference.can_reach_boundary)(&certified_size),
         "case {seed}: false certificate"
     );
 
@@ -359,7 +370,7 @@ fn check_claims<F: Float>(
         (0..x.len()).map(|j| (exact(point[j]) - &exact(x[j])) / &exact(spec.scales[j])).collect();
     let is_in_range = |(value, (low, high)): (&f64, &(f64, f64))| (low..=high).contains(&value);
     assert!(
-        is_within(&changes, &size(eps)) && point.iter().zip(&spec.bounds).all(is_in_range),
+        is_within(&changes, &attack_size(eps)) && point.iter().zip(&spec.bounds).all(is_in_range),
         "case {seed}: attack not allowed"
     );
     match model.predict(&attacked) {
@@ -392,6 +403,8 @@ fn no_false_certificate_in_f64() {
     check_cases::<f64>(315);
 }
 
+/// A certified radius is reduced slightly to allow for rounding errors. An attack that is larger by
+/// a factor of 1 + 1e-10 must reach the decision boundary.
 #[test]
 fn the_rounding_allowance_costs_under_1e_10_of_the_radius() {
     let mut rng = rng(0);
@@ -411,8 +424,8 @@ fn the_rounding_allowance_costs_under_1e_10_of_the_radius() {
                 .unwrap()[0];
             let score =
                 sum(w.iter().zip(&x).map(|(&w, &x)| exact(w) * &exact(x))) + &exact(intercept);
-            // These radii are too small to reach the ends of the ranges, so the reference ignores
-            // them.
+            // These radii are too small to reach the ends of the ranges, so the reference treats
+            // every column as unlimited.
             assert!(
                 radius < 2.0
                     && can_remove_margin(

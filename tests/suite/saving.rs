@@ -69,7 +69,8 @@ fn reloaded<F: Float>(model: &AnyModel<F, i8>) -> AnyModel<F, i8> {
 fn every_file_loads_as_any_model_and_round_trips() {
     for file in all_files() {
         let fields: Value = file.parse().unwrap();
-        // A `Value` sorts its keys, so the kind comes after fields that depend on it.
+        // A `Value` sorts its keys, so loading from it checks that the field that names the kind of
+        // model may come after the fields whose meaning depends on the kind.
         for model in [load_any(file).unwrap(), serde_json::from_value(fields.clone()).unwrap()] {
             assert_eq!(
                 model.to_json().unwrap().parse::<Value>().unwrap(),
@@ -102,22 +103,22 @@ fn the_overall_report_of_a_pairwise_model_loads() {
 }
 
 /// Binary formats store a struct as a list of values without field names. A JSON array imitates
-/// that here.
+/// that here. Such a list ends with a report only from version 5 on, and must load either way.
 #[test]
 fn a_pairwise_file_without_field_names_has_a_report_only_from_version_5() {
     let names =
         ["format", "version", "model", "float", "classes", "columns", "pairs", "threat", "report"];
-    let list = |fields: &Value| {
+    let without_names = |fields: &Value| {
         Value::from_iter(names.iter().filter_map(|&name| fields.get(name).cloned()))
     };
-    serde_json::from_value::<Pairwise<RobustTrees<f64, String>>>(list(
+    serde_json::from_value::<Pairwise<RobustTrees<f64, String>>>(without_names(
         &FILES[7].0.parse().unwrap(),
     ))
     .unwrap();
     for file in [FILES[3].0, VERSION_5, VERSION_9] {
         let fields: Value = file.parse().unwrap();
         let model: Pairwise<RobustLinear<f64, String>> =
-            serde_json::from_value(list(&fields)).unwrap();
+            serde_json::from_value(without_names(&fields)).unwrap();
         assert_eq!(model.to_json().unwrap().parse::<Value>().unwrap(), in_current_version(file));
     }
 }
@@ -200,8 +201,9 @@ fn a_tree_file_with_categorical_columns_gives_known_results_and_is_validated() {
     let model = RobustTrees::<f64, String>::from_json(file).unwrap();
     let x = array![[20.0, 3.0], [20.0, 2.0], [0.0, 1.0]];
     assert_eq!(model.scores(&x).unwrap(), array![1.5, -0.5, -0.0625]);
-    // Changing the level of the categorical column costs 4. The last score is within the file's
-    // `score_error` of 0, so its radius is 0.
+    // Changing the level (value) of the categorical column costs 4. The file's `score_error` bounds
+    // the rounding error of a score. The last score is closer to 0 than that bound, so its radius
+    // is 0.
     assert_eq!(model.certified_radius(&x).unwrap(), array![4.0, 4.0, 0.0]);
     assert!(model.to_string().ends_with(r#"if channel in {"mail", "web"} and amount ≥ 10"#));
     let parsed = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
@@ -254,18 +256,19 @@ fn load_additive(json: &str) -> Result<RobustAdditive<f64, String>> {
 fn integer_and_one_hot_constraints_are_saved_by_every_kind() {
     let model = load_linear(VERSION_3).unwrap();
     assert_eq!(model.to_json().unwrap().parse::<Value>().unwrap(), in_current_version(VERSION_3));
-    // The margin is 4.5. Changing the one-hot level costs 1 and removes 3, and lowering the integer
-    // column by 2 removes the rest.
+    // The margin is 4.5. Switching the one-hot group to another level costs 1 and lowers the margin
+    // by 3. Lowering the integer column by 2 costs 2 and removes the rest.
     let x = array![[3.0, 1.0, 0.0]];
     assert_eq!(model.certified_radius(&x).unwrap()[0], 3.0);
     assert_refused(load_linear(&VERSION_3.replace("\"version\": 3", "\"version\": 99")), "upgrade");
 
     for (kind, (file, _)) in FILES.into_iter().enumerate() {
-        let model = load_kind(kind, file).unwrap().with_threat(model.threat().clone()).unwrap();
-        let json = model.to_json().unwrap();
+        let constrained =
+            load_kind(kind, file).unwrap().with_threat(model.threat().clone()).unwrap();
+        let json = constrained.to_json().unwrap();
         assert_eq!(
             load_any(&json).unwrap().certified_radius(&x).unwrap(),
-            model.certified_radius(&x).unwrap()
+            constrained.certified_radius(&x).unwrap()
         );
     }
 }
@@ -279,9 +282,13 @@ fn a_calibrated_file_gives_known_results_and_is_validated() {
             filter.to_json().unwrap().parse::<Value>().unwrap(),
             in_current_version(VERSION_4)
         );
-        let spam = filter.probabilities(&array![[3.0, 0.0], [0.0, 1.0]]).unwrap();
+        let probabilities = filter.probabilities(&array![[3.0, 0.0], [0.0, 1.0]]).unwrap();
         let logits = array![2.0_f64 + 0.5 * 2.0 - 1.0, -2.0 - 1.0];
-        assert_relative_eq!(spam.column(1), (1.0 + (-logits).exp()).recip(), max_relative = 1e-14);
+        assert_relative_eq!(
+            probabilities.column(1),
+            (1.0 + (-logits).exp()).recip(),
+            max_relative = 1e-14
+        );
     }
     assert_refused(load_linear(VERSION_4), "load it with `Calibrated`");
     assert_refused(Filter::from_json(VERSION_1), "load it with `RobustLinear`");
@@ -362,7 +369,7 @@ fn models_round_trip_bit_for_bit() {
             (parameter_bits(&model), &[3, 7][..], model.certified_radius(&x))
         );
     }
-    let matrices = [
+    let mahalanobis_cases = [
         Mahalanobis::from_covariance(&correlated_covariance(4)),
         Mahalanobis::from_precision(&correlated_covariance(4)),
     ]
@@ -372,7 +379,7 @@ fn models_round_trip_bit_for_bit() {
         (9, Threat::new(lp(1.3).conjugate()).freeze([1, 4])),
     ]
     .into_iter()
-    .chain(matrices)
+    .chain(mahalanobis_cases)
     {
         check::<f32>(columns, threat.clone());
         check::<f64>(columns, threat);
@@ -413,25 +420,28 @@ fn corrupt_linear_files_are_rejected() {
     }
 }
 
-/// Each token of each file is replaced by each of several values.
+/// Each file is split at its JSON punctuation, and each token in turn is replaced by each of
+/// several values.
 #[test]
 fn a_damaged_file_is_a_format_error_or_a_working_model() {
-    let values = ["", "null", "0", "-1", "1e308", "5e-324", "18446744073709551615", "[]", "\"x\""];
+    let replacements =
+        ["", "null", "0", "-1", "1e308", "5e-324", "18446744073709551615", "[]", "\"x\""];
     for file in all_files() {
         let tokens: Vec<&str> = file.split_inclusive([',', '[', ']', ':']).collect();
         let (mut n_refused, mut n_working) = (0, 0);
-        for (index, value) in (0..tokens.len()).flat_map(|index| values.map(|value| (index, value)))
+        for (index, replacement) in
+            (0..tokens.len()).flat_map(|index| replacements.map(|replacement| (index, replacement)))
         {
             let (before, after) = (tokens[..index].concat(), tokens[index + 1..].concat());
             let separator = &tokens[index][tokens[index].len() - 1..];
-            let damaged = [&before, value, separator, &after].concat();
+            let damaged = [&before, replacement, separator, &after].concat();
             match load_any(&damaged) {
                 Err(Error::Format { .. }) => n_refused += 1,
                 Err(other) => panic!("{other:?} for {damaged}"),
                 Ok(model) => n_working += usize::from(can_certify_a_row(&model)),
             }
         }
-        // Without these counts, the test would pass if every file or every row were rejected.
+        // Without the second count, the test would pass if every file or every row were rejected.
         assert!(n_refused >= tokens.len() && n_working >= 25, "{n_refused}, {n_working}: {file}");
     }
 }

@@ -1,5 +1,5 @@
-//! Choosing the bandwidth of a linear fit by cross-validation, and fitting a path of models over
-//! several attack radii.
+//! Choosing the bandwidth of a linear fit by cross-validation, and fitting a path: one model for
+//! each of several attack radii. The bandwidth is the width over which the 0-1 loss is smoothed.
 
 use robust_linear::synthetic::GaussianPair;
 use robust_linear::{Bandwidth, Lp, RobustLinear};
@@ -8,14 +8,16 @@ use crate::support::{assert_refused, overlapping, parameter_bits};
 
 #[test]
 fn cross_validation_estimates_the_true_risk_and_rejects_a_wide_bandwidth() {
-    let truth = GaussianPair::new(&[0.7, 0.7], &ndarray::array![[1.0, 0.0], [0.0, 0.01]]).unwrap();
-    let (x, y) = truth.sample::<f64>(3000, 0).unwrap();
+    let distribution =
+        GaussianPair::new(&[0.7, 0.7], &ndarray::array![[1.0, 0.0], [0.0, 0.01]]).unwrap();
+    let (x, y) = distribution.sample::<f64>(3000, 0).unwrap();
     let (builder, candidates) =
         (RobustLinear::builder(), [Bandwidth::Fixed(3.0), Bandwidth::Fixed(0.03)]);
     let choice = builder.cross_validate(&x, &y, 0.6, &candidates, 4).unwrap();
     assert!(
         choice.best == 1
-            && (choice.robust_errors[1] - truth.robust_risk(&choice.model, 0.6).unwrap()).abs()
+            && (choice.robust_errors[1] - distribution.robust_risk(&choice.model, 0.6).unwrap())
+                .abs()
                 < 0.015
     );
     assert_eq!(
@@ -25,8 +27,8 @@ fn cross_validation_estimates_the_true_risk_and_rejects_a_wide_bandwidth() {
     assert_refused(builder.cross_validate(&x, &y, 0.6, &candidates, 2000), "the number of folds");
 }
 
-/// The data are pure noise with more columns than rows, so the training error is low and only a
-/// leak could make the validation error low too.
+/// The data are pure noise with more columns than rows. The fit can memorise its training rows, so
+/// the validation error would be low only if validation rows leaked into training.
 #[test]
 fn cross_validation_does_not_train_on_the_validation_rows() {
     let (x, y) = crate::support::table((60, 100), 0, |rng, _, _| crate::support::normal(rng));

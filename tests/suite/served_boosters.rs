@@ -23,6 +23,8 @@ fn rows_and_predictions(name: &str) -> (Array2<f64>, Array1<bool>) {
 
 #[test]
 fn an_imported_xgboost_classifier_matches_its_predictions() {
+    // One model uses the `binary:logitraw` objective, and the other uses −999 as the marker for
+    // missing values.
     for name in ["logitraw", "missing"] {
         let model = RobustTrees::from_xgboost(bytes(&format!("served/{name}.json")), [false, true]);
         let (x, y) = rows_and_predictions(name);
@@ -40,6 +42,8 @@ fn a_missing_value_marker_that_the_file_omits_can_be_supplied() {
     assert!(predict(Importer::default().missing(-999.0)) == y && predict(Importer::default()) != y);
 }
 
+/// The fixture's integers are too large for an `f32` to hold exactly, so the predictions match only
+/// if the importer rounds them as LightGBM does.
 #[test]
 fn lightgbm_rounds_an_array_of_integers_to_f32() {
     let (x, y) = rows_and_predictions("integers");
@@ -62,6 +66,7 @@ fn attacks_on_lightgbm_survive_rounding_to_f32() {
     let y = model.predict(&x).unwrap();
     let mut attacked = Vec::new();
     for (row, finding) in model.audit(&x, &y, 0.123).unwrap().findings.into_iter().enumerate() {
+        // `Broken` holds the changes to the row that make an adversarial example.
         let Finding::Broken(edits) = finding else { continue };
         edits.iter().for_each(|edit| x[(row, edit.column)] = f64::from(edit.to as f32));
         attacked.push(row);
@@ -71,7 +76,8 @@ fn attacks_on_lightgbm_survive_rounding_to_f32() {
 }
 
 /// The random forest was exported as `docs/audit.md` describes, from a version of scikit-learn
-/// whose nodes hold class counts. Its two trees often tie.
+/// whose nodes hold class counts. The votes of its two trees often cancel, which gives a score of
+/// about 0.
 #[test]
 fn an_imported_random_forest_handles_class_counts_and_ties() {
     let file = bytes("served/sklearn-counts.json");

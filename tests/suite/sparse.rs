@@ -132,6 +132,8 @@ fn malformed_csr_input_is_rejected() {
 fn a_table_too_wide_to_densify_can_be_fitted() {
     let (mut rng, (rows, columns)) = (rng(0), (20_000, 100_000));
     let y = Array1::from_shape_fn(rows, |row| row % 2);
+    // Each row has two ones: one in the first six columns, whose parity gives the label, and one in
+    // a random later column.
     let indices: Vec<usize> = (0..rows)
         .flat_map(|row| [2 * rng.random_range(0..3) + y[row], rng.random_range(6..columns)])
         .collect();

@@ -1,5 +1,8 @@
-//! How a schema interprets text cells: which spellings count as the same level or label, and which
-//! count as numbers.
+//! How a schema (the description of a table's columns) interprets text cells: which spellings count
+//! as the same label or the same level (value of a categorical column), and which count as numbers.
+//!
+//! A `Word` is a label or level that compares equal despite differences such as letter case. A
+//! `Spelling` holds the options for how numbers and missing values are written.
 
 use robust_linear::pipeline::{Pipeline, Schema, SchemaBuilder, Spelling, Word};
 use robust_linear::{Error, Result};
@@ -7,8 +10,8 @@ use serde_json::Value;
 
 use crate::support::{assert_refused, in_current_version};
 
-/// Learns the schema of a table with one feature column, `a`. `cells` lists its values as
-/// `(text, number of rows)`.
+/// Learns the schema of a table with one feature column, `a`, and a constant label column, `ok`.
+/// `cells` lists the values of `a` as `(text, number of rows)`.
 fn learn(builder: SchemaBuilder, cells: &[(&str, usize)]) -> Result<Schema> {
     let records = cells.iter().flat_map(|&(cell, count)| vec![[cell, "y"]; count]);
     builder.learn(["a", "ok"], records, "ok")
@@ -32,14 +35,18 @@ fn codes_keep_their_digits() {
     assert_refused(learn(Schema::builder(), &ids.map(|id| (id, 9))), "too many digits");
     let codes = ["0042", "042", "250.1", "250.10", "V27"];
     assert_eq!(levels_of(&codes), codes);
+    // Only `1.0` is merged with `1`, because pandas writes integers both ways.
     assert_eq!(levels_of(&["1", "1.0", "1.00", "01.0"]), ["01.0", "1", "1.00"]);
 }
 
 #[test]
 fn a_rare_variant_spelling_is_merged_with_a_warning_and_a_common_one_is_rejected() {
-    let stray = learn(Schema::builder(), &[("Spam", 3), ("spam", 97), ("ham", 9)]);
-    assert!(stray.as_ref().unwrap().warnings()[0].contains("\"Spam\" as \"spam\" (3 of 100 rows)"));
-    assert_eq!(levels(stray), ["ham", "spam"]);
+    let rare_variant = learn(Schema::builder(), &[("Spam", 3), ("spam", 97), ("ham", 9)]);
+    assert!(
+        rare_variant.as_ref().unwrap().warnings()[0]
+            .contains("\"Spam\" as \"spam\" (3 of 100 rows)")
+    );
+    assert_eq!(levels(rare_variant), ["ham", "spam"]);
     assert_eq!(levels(learn(Schema::builder(), &[("True", 50), ("TRUE", 50), ("no", 9)])).len(), 2);
 
     let common = [("a", 50), ("A", 50), ("b", 50), ("B", 50)];
@@ -50,6 +57,7 @@ fn a_rare_variant_spelling_is_merged_with_a_warning_and_a_common_one_is_rejected
         ["A", "a", "B", "b"]
     );
 
+    // The same rules apply to labels.
     let records = Vec::from_iter((0..200).map(|row| ["2", common[row % 4].0]));
     assert_refused(Schema::learn(["a", "ok"], &records, "ok"), "`merge_spellings`");
     let schema =
@@ -60,16 +68,19 @@ fn a_rare_variant_spelling_is_merged_with_a_warning_and_a_common_one_is_rejected
 
 #[test]
 fn amounts_with_units_are_refused_and_codes_are_not() {
-    let column = |form: &str| {
-        let cells = Vec::from_iter((4..20).map(|number| form.replace('#', &number.to_string())));
+    // Learns a column of 16 distinct cells, made by replacing `#` in the template with 4 to 19.
+    let learn_amounts = |template: &str| {
+        let cells =
+            Vec::from_iter((4..20).map(|number| template.replace('#', &number.to_string())));
         learn(Schema::builder(), &Vec::from_iter(cells.iter().map(|cell| (&**cell, 5))))
     };
-    for form in ["$#", "₹#", "# EUR", "# months", "#kg", "EUR #", "Rs. #", "US$#", "#.5 °C", "USD#"]
+    for template in
+        ["$#", "₹#", "# EUR", "# months", "#kg", "EUR #", "Rs. #", "US$#", "#.5 °C", "USD#"]
     {
-        assert_refused(column(form), "is not a plain finite number");
+        assert_refused(learn_amounts(template), "is not a plain finite number");
     }
-    for form in ["V#", "#th", "zone_#", "SKU-#", "store #", "#-99"] {
-        assert_eq!(levels(column(form)).len(), 16, "{form}");
+    for template in ["V#", "#th", "zone_#", "SKU-#", "store #", "#-99"] {
+        assert_eq!(levels(learn_amounts(template)).len(), 16, "{template}");
     }
 }
 
@@ -89,13 +100,15 @@ fn a_missing_label_is_an_error_rather_than_a_class() {
         ));
     }
     assert!(encode(Spelling::default().not_missing(["NA"]), ["EU", "AS", "NA"]).is_ok());
-    let marker = || Spelling::default().missing(["-1"]);
-    assert!(encode(marker(), ["1", "1", "-1"]).is_ok());
-    assert_refused(encode(marker(), ["0", "1", "-1"]), "missing label");
+    // A label declared missing is still a class if there is only one other label.
+    let minus_one_is_missing = || Spelling::default().missing(["-1"]);
+    assert!(encode(minus_one_is_missing(), ["1", "1", "-1"]).is_ok());
+    assert_refused(encode(minus_one_is_missing(), ["0", "1", "-1"]), "missing label");
 }
 
-/// The version 8 file matches the levels of `job` loosely, and the version 9 file matches them
-/// exactly. A cell that matches the level `cook` adds 4 to the score.
+/// The version 8 file matches the levels of `job` loosely, ignoring letter case and leading zeros.
+/// The version 9 file matches them exactly. The test renames the level `cook` to `level`, and a
+/// cell that matches it raises the score from −3 to 1.
 #[test]
 fn a_saved_pipeline_keeps_the_level_matching_of_its_format_version() {
     let score = |json: &str, level: &str, cell: &str| {

@@ -1,5 +1,6 @@
-//! The synthetic distributions. Their exact robust risks are checked against known values, a grid
-//! search and large samples.
+//! The synthetic distributions. Their exact robust risks (expected robust errors) are checked
+//! against known values, a grid search and large samples. The Bayes risk is the lowest robust risk
+//! of any classifier.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, array};
@@ -24,18 +25,20 @@ fn the_bayes_risk_matches_known_values() {
         0.301_464_838_0,
         epsilon = 1e-10
     );
-    let hopeless = wide.bayes_optimum(Lp::TWO, 1.01).unwrap();
-    assert!(hopeless.risk == 0.5 && hopeless.model.is_constant());
+    // The class means have norm 1, so an attack of 1.01 can move both to the origin.
+    let overwhelmed = wide.bayes_optimum(Lp::TWO, 1.01).unwrap();
+    assert!(overwhelmed.risk == 0.5 && overwhelmed.model.is_constant());
 }
 
 #[test]
 fn the_bayes_risk_matches_brute_force_in_the_plane() {
     let (mean, covariance) = (array![1.0, -0.4], correlated_covariance(2));
-    let truth = GaussianPair::new(&mean, &covariance).unwrap();
+    let distribution = GaussianPair::new(&mean, &covariance).unwrap();
     for (norm, eps) in [1.0, 2.0, 3.0, f64::INFINITY]
         .into_iter()
         .flat_map(|p| [0.1, 0.5, 0.9].map(|eps| (lp(p), eps)))
     {
+        // The risk of the unit weight vector at this angle. `Gaussian.value(t)` is `1 − Φ(t)`.
         let risk_at = |step: u32| {
             let angle = f64::from(step) * std::f64::consts::TAU / 40_000.0;
             let w = array![angle.cos(), angle.sin()];
@@ -44,7 +47,7 @@ fn the_bayes_risk_matches_brute_force_in_the_plane() {
             )
         };
         assert_relative_eq!(
-            truth.bayes_optimum(norm, eps).unwrap().risk,
+            distribution.bayes_optimum(norm, eps).unwrap().risk,
             (0..40_000).map(risk_at).fold(0.5, f64::min),
             epsilon = 1e-8
         );
@@ -53,19 +56,19 @@ fn the_bayes_risk_matches_brute_force_in_the_plane() {
 
 #[test]
 fn the_error_on_a_large_sample_matches_the_exact_risk() {
-    let truth = GaussianPair::new(&[1.0, -0.4, 0.2], &correlated_covariance(3)).unwrap();
-    let (x, y) = truth.sample::<f64>(200_000, 0).unwrap();
+    let distribution = GaussianPair::new(&[1.0, -0.4, 0.2], &correlated_covariance(3)).unwrap();
+    let (x, y) = distribution.sample::<f64>(200_000, 0).unwrap();
     let model = RobustLinear::from_weights(&[1.0, -0.8, 0.3], 0.4, [-1, 1])
         .unwrap()
         .with_threat(Threat::new(lp(3.0)).only_rise(1).positive_budget(2.0))
         .unwrap();
     assert_relative_eq!(
         model.robust_error(&x, &y, 0.2).unwrap(),
-        truth.robust_risk(&model, 0.2).unwrap(),
+        distribution.robust_risk(&model, 0.2).unwrap(),
         epsilon = 0.003
     );
     assert_eq!(
-        truth.sample_relu::<f64>(9, 0).unwrap().0,
+        distribution.sample_relu::<f64>(9, 0).unwrap().0,
         x.slice(ndarray::s![..9, ..]).mapv(|value| value.max(0.0))
     );
 }
@@ -73,6 +76,8 @@ fn the_error_on_a_large_sample_matches_the_exact_risk() {
 #[test]
 fn separated_data_has_the_chosen_gap() {
     for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+        // The gap is 0.1: the distance from the separating hyperplane to the rows after an attack
+        // of 0.2.
         let (x, y) = Separated::new(3, norm, 0.2, 0.1).unwrap().sample::<f64>(1000, 0).unwrap();
         assert!((0.1..0.11).contains(&separation(&x, &y, norm, 0.2).unwrap().robust_margin));
     }

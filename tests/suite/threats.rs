@@ -1,5 +1,8 @@
 //! Linear models under combinations of threat options: scales, ranges, direction constraints and
-//! class budgets. Attacks are checked against a random search, and fits against a grid search.
+//! class budgets. A change to a column is divided by the column's scale before the norm is taken,
+//! and a class budget multiplies ε for the rows of that class.
+//!
+//! Attacks are checked against a random search, and fits against a grid search.
 
 use ndarray::{Array1, Array2, array};
 use proptest::prelude::*;
@@ -21,10 +24,10 @@ proptest! {
         let row = Array2::from_shape_vec((1, columns), x.clone()).unwrap();
 
         for (y, budget) in [-1.0, 1.0].into_iter().zip(spec.budgets) {
-            let (point, signed) = (model.attack(&row, &[y], eps).unwrap().row(0).to_vec(), w.iter().map(|w| y * w).collect::<Vec<f64>>());
+            let (point, signed_weights) = (model.attack(&row, &[y], eps).unwrap().row(0).to_vec(), w.iter().map(|w| y * w).collect::<Vec<f64>>());
             prop_assert!(point.iter().zip(&spec.bounds).all(|(value, (low, high))| (low..=high).contains(&value)));
             prop_assert!(spec.perturbation_size(lp(p), &x, &point) <= budget * eps);
-            prop_assert!(dot(&signed, &point) <= spec.random_search_minimum(&mut rng, lp(p), &x, &signed, budget * eps) + 1e-10);
+            prop_assert!(dot(&signed_weights, &point) <= spec.random_search_minimum(&mut rng, lp(p), &x, &signed_weights, budget * eps) + 1e-10);
         }
 
         let (label, radius) = (model.predict(&row).unwrap(), model.certified_radius(&row).unwrap()[0]);
@@ -36,8 +39,8 @@ proptest! {
 
 #[test]
 fn the_fit_relies_on_columns_that_the_attacker_cannot_exploit() {
-    // Column 0 is more informative, but an attack of 5 overwhelms it. Column 1 is noisier, and its
-    // scale is 10,000 times as large.
+    // Column 0 is more informative, but an attack with ε = 5 can reverse its sign. Column 1 is
+    // noisier, and its scale is 10,000 times as large.
     let (x, y) = table((2000, 2), 0, |rng, y, column| {
         [y + 0.3 * normal(rng), 1e4 * (y + normal(rng))][column]
     });
@@ -79,7 +82,8 @@ fn training_under_combined_constraints_matches_a_grid_search() {
                 .only_fall(seed as usize % 2)
                 .positive_budget(p.min(3.0)),
         };
-        // The reference is a grid search over the angle of the weights and over the intercept.
+        // The reference is a grid search over intercepts from −2 to 2, and over the angles of the
+        // weights within 90° of the direction (1, −1).
         let attacked_scores_at = |angle: f64| {
             let model = RobustLinear::from_weights(&array![angle.cos(), angle.sin()], 0.0, [-1, 1])
                 .unwrap()
@@ -87,7 +91,7 @@ fn training_under_combined_constraints_matches_a_grid_search() {
                 .unwrap();
             model.scores(&model.attack(&x, &y, 0.5).unwrap()).unwrap()
         };
-        let min_errors = |scores: Array1<f64>| {
+        let min_errors_over_intercepts = |scores: Array1<f64>| {
             (-40..40)
                 .map(|step| {
                     scores
@@ -102,7 +106,9 @@ fn training_under_combined_constraints_matches_a_grid_search() {
         };
         let best = (-12..=4)
             .filter_map(|step| {
-                min_errors(attacked_scores_at(f64::from(step) * std::f64::consts::PI / 16.0))
+                min_errors_over_intercepts(attacked_scores_at(
+                    f64::from(step) * std::f64::consts::PI / 16.0,
+                ))
             })
             .min()
             .unwrap() as f64

@@ -31,7 +31,8 @@ fn random_quarters(rng: &mut Rng, max_quarters: i32) -> f64 {
     f64::from(rng.random_range(-max_quarters..=max_quarters)) / 4.0
 }
 
-/// The new values of one or more columns, and the size of the change that reaches them.
+/// The new values of one or more columns, and the size of the change that reaches them. A column's
+/// change is divided by its scale.
 type Change = (Vec<f64>, f64);
 
 /// A test case: a random model, a row `x` and a threat model.
@@ -43,8 +44,9 @@ struct Case {
     p: f64,
     /// The multiples of ε that apply to the negative and the positive class.
     budgets: [f64; 2],
-    /// For each column or one-hot group, a change into every interval or level that it can reach.
-    /// The first entry leaves the row unchanged.
+    /// A variable is one column or one one-hot group. Each has a change into every interval between
+    /// thresholds, or every level of the group, that it can reach. The first entry of each list
+    /// leaves the row unchanged.
     changes_by_variable: Vec<Vec<Change>>,
 }
 
@@ -99,6 +101,7 @@ impl Case {
             let points =
                 edges.map(|edge| if edge > value || is_integer { edge } else { edge - TINY });
             let allowed = points.filter(|&to| {
+                // Thresholds lie in [−1, 1], so values beyond these limits reach no new interval.
                 let limit = if is_integer { 2.0 } else { 1.1 };
                 (low..=high).contains(&to)
                     && to.abs() <= limit
@@ -113,22 +116,25 @@ impl Case {
         if may_have_group && rng.random() {
             let (start, current_level, cost) =
                 (x.len(), rng.random_range(0..4), *[0.25, 1.0].choose(rng).unwrap());
-            let frozen = rng.random_range(0..12);
+            // A group of three columns has four levels: level `i < 3` has a 1 in column `i`, and
+            // level 3 is all zeros. A `frozen_level` of 3 or more freezes nothing.
+            let frozen_level = rng.random_range(0..12);
             threat = threat.one_hot(start..start + 3, cost);
-            threat = if frozen < 3 { threat.freeze(start + frozen) } else { threat };
-            // The last level is all zeros.
-            let level = |on: usize| Vec::from_iter((0..3).map(|index| f64::from(index == on)));
-            let is_free = |level: usize| level != frozen || level == 3;
+            threat = if frozen_level < 3 { threat.freeze(start + frozen_level) } else { threat };
+            // Returns the group's three values at a level.
+            let encode =
+                |level: usize| Vec::from_iter((0..3).map(|index| f64::from(index == level)));
+            let is_free = |level: usize| level != frozen_level || level == 3;
             let others = (0..4).filter(|&other| {
                 other != current_level && is_free(current_level) && is_free(other)
             });
             changes_by_variable.push(
-                [(level(current_level), 0.0)]
+                [(encode(current_level), 0.0)]
                     .into_iter()
-                    .chain(others.map(|on| (level(on), cost)))
+                    .chain(others.map(|level| (encode(level), cost)))
                     .collect(),
             );
-            x.extend(level(current_level));
+            x.extend(encode(current_level));
             scales.extend([1.0; 3]);
         }
         let rules = Vec::from_iter((0..rng.random_range(1..8)).map(|_| random_rule(rng, x.len())));
@@ -169,9 +175,10 @@ impl Case {
             .fold(f64::INFINITY, |minimum, (_, eps)| minimum.min(eps))
     }
 
-    /// Returns the radius that the per-tree bound should give. It is the minimum ε at which the
-    /// margin is at most 0, if the attacker may choose a separate perturbation for each
-    /// multi-column rule, and one more for all single-column rules together.
+    /// Returns the radius that the per-tree bound should give. That bound lets the attacker choose
+    /// a separate perturbation for each multi-column rule, and one more for all single-column rules
+    /// together. The radius is the minimum ε at which this attacker brings the margin to 0 or
+    /// below.
     fn per_tree_bound_radius(&self) -> f64 {
         let sign = if self.label() { 1.0 } else { -1.0 };
         let is_multi_column = |rule: &&Rule<f64>| {
@@ -227,9 +234,9 @@ fn radii_are_exact_and_agree_with_evaluations_and_sparse_rows() {
         let (model, row, label) = (&case.model, case.row(), case.label());
         assert_eq!(model.scores(&row).unwrap()[0], case.score(&case.x), "case {seed}");
         let radius = model.certified_radius(&row).unwrap()[0];
-        let truth = case.min_eps(|score| score == 0.0 || (score > 0.0) != label);
-        assert!(radius <= truth, "case {seed}: {radius} > {truth}");
-        assert!(is_near(radius, truth), "case {seed}: {radius} for {truth}");
+        let expected = case.min_eps(|score| score == 0.0 || (score > 0.0) != label);
+        assert!(radius <= expected, "case {seed}: {radius} > {expected}");
+        assert!(is_near(radius, expected), "case {seed}: {radius} for {expected}");
 
         let (offsets, indices, values) = csr_parts(&row);
         let sparse = Csr::new(row.len(), &offsets, &indices, &values);
@@ -249,6 +256,7 @@ fn per_tree_bounds_under_l_infinity_match_brute_force() {
     let mut n_compared = 0;
     for seed in 0..CASES {
         let case = Case::random(&mut rng(seed), f64::INFINITY, false);
+        // A search budget of 0 turns off branch and bound, which leaves only the per-tree bound.
         let radius = case.model.with_search_budget(0).certified_radius(&case.row()).unwrap()[0];
         let expected = case.per_tree_bound_radius();
         // The bound considers each condition separately, so it misses cases where two conditions on
@@ -276,8 +284,8 @@ fn attacks_are_optimal_and_stay_within_the_probability_range() {
         let rng = &mut rng(seed);
         let (p, label) = (random_exponent(rng), rng.random());
         let case = Case::random(rng, p, true);
-        // Multiples of 1/4 reach thresholds exactly. Under ℓ2 the norm is rounded, so an offset
-        // keeps ε away from such ties.
+        // An ε that is a multiple of 1/4 often reaches a threshold exactly. Under ℓ2, rounding in
+        // the norm could decide such a tie either way, so an offset avoids the tie.
         let eps = random_quarters(rng, 6).abs() + if p == 2.0 { 0.01 } else { 0.0 };
         let sign = if label { 1.0 } else { -1.0 };
         let within = case.points(label).into_iter().filter(|&(_, needed)| needed <= eps);
@@ -299,6 +307,7 @@ fn attacks_are_optimal_and_stay_within_the_probability_range() {
     }
 }
 
+/// An evasion is a perturbation that changes the prediction.
 #[test]
 fn the_cheapest_evasion_matches_brute_force() {
     for seed in 0..CASES / 2 {
@@ -331,6 +340,7 @@ fn contributions_with_one_background_row_match_the_definition_of_shapley_values(
             if rng.random_bool(0.2) { f64::NAN } else { random_quarters(rng, 4) }
         });
         let sign = if case.label() { 1.0 } else { -1.0 };
+        // `set` is a bit mask of columns.
         let coalition_value = |set: usize| {
             let value = |column: usize| {
                 if set >> column & 1 == 1 { case.x[column] } else { background[(0, column)] }
@@ -359,7 +369,7 @@ fn contributions_with_one_background_row_match_the_definition_of_shapley_values(
 fn the_listed_rules_and_the_f32_cast_reproduce_the_scores() {
     for seed in 0..CASES / 5 {
         let case = Case::random(&mut rng(seed), f64::INFINITY, false);
-        let (rules, single) = (case.model.rules(), case.model.cast::<f32>().unwrap());
+        let (rules, model_f32) = (case.model.rules(), case.model.cast::<f32>().unwrap());
         for (point, _) in case.points(true).into_iter().step_by(7) {
             let is_met = |rule: &&Rule<f64>| {
                 rule.conditions.iter().all(|condition| condition.holds(point[condition.column]))
@@ -367,7 +377,7 @@ fn the_listed_rules_and_the_f32_cast_reproduce_the_scores() {
             let sum: f64 = rules.iter().filter(is_met).map(|rule| rule.value).sum();
             assert_eq!(case.model.intercept() + sum, case.score(&point), "case {seed}");
         }
-        let score = single.scores(&case.row().mapv(|value| value as f32)).unwrap()[0];
+        let score = model_f32.scores(&case.row().mapv(|value| value as f32)).unwrap()[0];
         assert_eq!(f64::from(score), case.score(&case.x));
     }
     // Every finite `f32` is below the first threshold and above the second.

@@ -1,5 +1,6 @@
-//! Training tree ensembles, which are sums of rules. Most tests use data with a known structure,
-//! and measure robust error on a test set.
+//! Training tree ensembles, which are sums of rules. A rule adds a value to the score if all its
+//! conditions hold. Most tests use data with a known structure, and measure robust error on a test
+//! set.
 
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2};
@@ -21,9 +22,9 @@ fn train_and_test<const N: usize>(
 ) -> [Data; 2] {
     [0, 1].map(|seed| {
         let mut rng = rng(seed);
-        let rows = Vec::from_iter((0..rows).map(|_| row(&mut rng)));
-        let y = rows.iter().map(&label).collect();
-        (Array2::from(rows), y)
+        let values = Vec::from_iter((0..rows).map(|_| row(&mut rng)));
+        let y = values.iter().map(&label).collect();
+        (Array2::from(values), y)
     })
 }
 
@@ -56,9 +57,11 @@ fn trees_learn_a_checkerboard_of_two_or_three_classes() {
         let rows = x_test.slice(ndarray::s![..40, ..]);
         let (labels, radii) =
             (model.predict(&rows).unwrap(), model.certified_radius(&rows).unwrap());
-        let bounds = model.with_search_budget(0).certified_radius(&rows).unwrap();
+        // A search budget of 0 turns off branch and bound, and gives lower bounds on the radii.
+        let per_tree_bounds = model.with_search_budget(0).certified_radius(&rows).unwrap();
         assert!(
-            bounds.iter().zip(&radii).all(|(bound, radius)| bound <= radius) && bounds != radii
+            per_tree_bounds.iter().zip(&radii).all(|(bound, radius)| bound <= radius)
+                && per_tree_bounds != radii
         );
         let mut evaded = rows.to_owned();
         for (row, edits) in model.cheapest_evasion(&rows).unwrap().into_iter().enumerate() {
@@ -92,8 +95,9 @@ fn a_few_short_rules_recover_planted_ones_with_the_most_important_first() {
     assert_eq!(model.robust_error(&x_test, &y_test, 0.4).unwrap(), 0.0);
     let rules = model.rules();
     assert!(rules.len() <= 6 && rules.iter().all(|rule| rule.conditions.len() <= 3));
-    // The values are integers, so an attack of 0.4 cannot change which rules hold for a row, and
-    // importance can be computed on the clean rows.
+    // A rule's importance is proportional to the mean absolute deviation of its output. The values
+    // are integers, so an attack of 0.4 cannot change which rules hold for a row, and importance
+    // can be computed on the clean rows.
     let importances = rules.iter().map(|rule| {
         let rows = x.outer_iter().filter(|row| {
             rule.conditions.iter().all(|condition| condition.holds(row[condition.column]))
@@ -151,9 +155,12 @@ fn missing_values_are_learned_alone_and_in_interactions() {
 }
 
 /// The label is whether the binary columns 0 and 1 are equal. Whether columns 2 and 3 are equal
-/// predicts the label with 10% error. A fit that accounts for attacks on the first pair uses the
-/// second pair, and keeps its robust error near 10%. A fit that ignores those attacks is robust on
-/// no row.
+/// predicts the label with 10% error. Column 4 is the complement of column 0, so those two can form
+/// a one-hot group.
+///
+/// Most threats let the attacker flip column 0 or 1, but neither 2 nor 3. A fit that accounts for
+/// such attacks uses columns 2 and 3, and keeps its robust error near 10%. A fit that ignores them
+/// is robust on no row.
 #[test]
 fn training_accounts_for_every_kind_of_threat_constraint() {
     let row = |rng: &mut Rng| {
@@ -167,6 +174,7 @@ fn training_accounts_for_every_kind_of_threat_constraint() {
         (l_infinity().scales(vec![1.0, 1.0, 0.1, 0.1, 1.0]), 0.13),
         (l_infinity().whole(..).scales(vec![1.0, 1.0, 0.9, 0.9, 1.0]).range(.., 0.0, 1.0), 0.13),
         (l_infinity().one_hot([0, 4], 1.0).freeze(1..4), 0.13),
+        // Flipping column 0 costs more than ε, and column 1 is frozen, so both are safe to use.
         (l_infinity().one_hot([0, 4], 1.5).freeze(1), 0.0),
         // Only positive rows are attacked, and only by increases, so rows that start with two ones
         // are safe.
@@ -184,8 +192,8 @@ fn training_accounts_for_every_kind_of_threat_constraint() {
     }
 }
 
-/// Multi-column rules do not help here, because training requires each rule to withstand a flip of
-/// all its columns at once.
+/// The attacker may flip one binary column. Multi-column rules do not help here, because training
+/// requires each rule to withstand a flip of all its columns at once.
 #[test]
 fn trees_are_as_robust_to_a_few_edits_as_the_additive_fit() {
     let [(x, y), (x_test, y_test)] = [0, 1]
@@ -200,6 +208,7 @@ fn sparse_rows_and_the_number_of_threads_do_not_change_the_model() {
     let [(x, y), _] = planted(5000);
     let fit = |seed| RobustTrees::builder().seed(seed).fit(&x, &y, 0.7).unwrap();
     let expected = fit(0);
+    // Inexact certificates show that the model has multi-column rules.
     assert!(
         !expected.has_exact_certificates() && parameter_bits(&fit(1)) != parameter_bits(&expected)
     );
@@ -217,12 +226,16 @@ fn sparse_rows_and_the_number_of_threads_do_not_change_the_model() {
 #[test]
 fn weights_decide_between_two_labellings_of_the_same_rows() {
     let (x, y) = checkerboard(1600, 2, 2, 0);
+    // Three quarters of the labels are flipped. The fit follows the original labels unless the
+    // flipped rows outweigh the others.
     let is_relabelled = |row: usize| row % 16 < 12;
-    let mixed = Array1::from_shape_fn(y.len(), |row| y[row] ^ usize::from(is_relabelled(row)));
+    let mostly_flipped =
+        Array1::from_shape_fn(y.len(), |row| y[row] ^ usize::from(is_relabelled(row)));
     for (weight, error) in [(0.0, 0.0), (0.05, 0.0), (1.0, 1.0)] {
         let weights =
             Array1::from_shape_fn(y.len(), |row| if is_relabelled(row) { weight } else { 1.0 });
-        let model = RobustTrees::builder().sample_weights(&weights).fit(&x, &mixed, 0.2).unwrap();
+        let model =
+            RobustTrees::builder().sample_weights(&weights).fit(&x, &mostly_flipped, 0.2).unwrap();
         assert_eq!(model.clean_error(&x, &y).unwrap(), error);
     }
 }

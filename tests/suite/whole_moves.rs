@@ -1,5 +1,8 @@
 //! Edge cases for threat models with discrete changes: integer columns (`Threat::whole`) and
 //! one-hot groups (`Threat::one_hot`).
+//!
+//! An edit is a change to one column, and its size or cost is the change divided by the column's
+//! scale. An evasion is a list of edits that changes the prediction.
 
 use ndarray::{Array1, Array2, array};
 use rand::RngExt;
@@ -17,10 +20,10 @@ fn an_attack_with_just_enough_budget_lands_exactly_on_the_end_of_a_range() {
         RobustLinear::from_weights(&[3.0, -2.0, 1.0, -0.5, 0.7, 0.1, 0.2], 0.0, [0, 1]).unwrap();
     let model = model.with_threat(Threat::new(Lp::ONE).range(.., 0.0, 1.0)).unwrap();
     let x = array![[1.0, 0.0, 1.0, 0.0, 1.0, 1.0, 1.0]];
-    for edits in 1..=7 {
-        let attacked = model.attack(&x, &[1], f64::from(edits)).unwrap();
+    for n_edits in 1..=7 {
+        let attacked = model.attack(&x, &[1], f64::from(n_edits)).unwrap();
         assert!(attacked.iter().all(|&value| value == 0.0 || value == 1.0), "{attacked}");
-        assert_eq!((attacked - &x).abs().sum(), f64::from(edits));
+        assert_eq!((attacked - &x).abs().sum(), f64::from(n_edits));
     }
 }
 
@@ -103,9 +106,9 @@ fn a_wide_sparse_row_gets_the_dense_results() {
     for seed in 0..n_enumerated_cases() / 4 {
         let mut rng = rng(seed);
         let lp = lp(*[1.0, 1.0, 2.0, 3.0, f64::INFINITY].choose(&mut rng).unwrap());
-        let n_costs = *[1, 3, 30].choose(&mut rng).unwrap();
+        let n_distinct_scales = *[1, 3, 30].choose(&mut rng).unwrap();
         let scales: Vec<f64> =
-            (0..150).map(|_| 4.0 / f64::from(4 + rng.random_range(0..n_costs))).collect();
+            (0..150).map(|_| 4.0 / f64::from(4 + rng.random_range(0..n_distinct_scales))).collect();
         let first_whole = *[0, 70, 150].choose(&mut rng).unwrap();
         let threat = Threat::new(lp).scales(scales).range(.., 0.0, 2.0).whole(first_whole..);
         let weights = Array1::from_shape_simple_fn(150, || rng.random_range(-1.0..1.0));
@@ -122,12 +125,12 @@ fn a_wide_sparse_row_gets_the_dense_results() {
             model.certified_radius(&dense).unwrap()[0],
             max_relative = 1e-6
         );
-        let gain = |edits: Vec<Vec<Edit<f64>>>| {
+        let score_decrease = |edits: Vec<Vec<Edit<f64>>>| {
             edits[0].iter().map(|edit| weights[edit.column] * (edit.from - edit.to)).sum::<f64>()
         };
         let [from_sparse, from_dense] =
             [model.attack_edits(&sparse, &[1], 12.5), model.attack_edits(&dense, &[1], 12.5)]
-                .map(|edits| gain(edits.unwrap()));
+                .map(|edits| score_decrease(edits.unwrap()));
         assert!(
             !model.has_exact_certificates() || (from_sparse - from_dense).abs() < TOLERANCE,
             "case {seed}"
@@ -147,12 +150,14 @@ fn a_weak_integer_column_does_not_affect_the_radius_set_by_a_strong_continuous_o
     }
 }
 
-/// The reference lists all 48 possible rows, and computes the cost of changing each row into each
-/// other row.
+/// Under the reversed threat, a row's radius is the minimum ε at which an attacker could have
+/// produced it from a row with the other prediction. The reference lists all 48 possible rows, and
+/// computes the cost of changing each row into each other row.
 #[test]
 fn the_reversed_threat_finds_the_nearest_row_that_could_have_become_this_one() {
     // Column 0 is a count that can only rise, and column 1 is a count that can only fall. Columns 2
-    // and 3 are a one-hot group, whose last level cannot be changed to another.
+    // and 3 are a one-hot group with three levels. Column 3 can only rise, so a row at the last
+    // level must stay there.
     let threat = Threat::new(Lp::ONE)
         .whole(0..2)
         .range(0..2, 0.0, 3.0)
@@ -171,13 +176,13 @@ fn the_reversed_threat_finds_the_nearest_row_that_could_have_become_this_one() {
     for seed in 0..100 {
         let mut rng = rng(seed);
         let weights = Array2::from_shape_simple_fn((2, 4), || rng.random_range(-1.0..1.0));
-        let stump = |column| {
+        let step_function = |column| {
             StepFunction::new(column, [0.5, 1.5], [0.0, weights[(0, column)], weights[(1, column)]])
                 .unwrap()
         };
         let models: [AnyModel<f64, usize>; 3] = [
             RobustLinear::from_weights(weights.row(0), 0.1, [0, 1]).unwrap().into(),
-            RobustAdditive::from_steps(4, (0..4).map(stump), 0.1, [0, 1]).unwrap().into(),
+            RobustAdditive::from_steps(4, (0..4).map(step_function), 0.1, [0, 1]).unwrap().into(),
             RobustMulticlass::from_weights(&weights, &[0.1, 0.0], [0, 1]).unwrap().into(),
         ];
         let budgets = [[0.0, 1.0], [2.0, 0.5]][seed as usize % 2];
@@ -201,22 +206,23 @@ fn the_reversed_threat_finds_the_nearest_row_that_could_have_become_this_one() {
 
 #[test]
 fn thousands_of_edits_are_counted_exactly_or_reported_as_inexact() {
-    let counts = Threat::new(Lp::ONE).whole(..);
+    let integer_threat = Threat::new(Lp::ONE).whole(..);
+    // Each stump `(threshold, rise)` adds `rise` to the score if its column reaches `threshold`.
     let model = |stumps: &[(f64, f64)], intercept: f64| {
         let steps = stumps.iter().enumerate().map(|(column, &(threshold, rise))| {
             StepFunction::new(column, [threshold], [0.0, rise]).unwrap()
         });
         let model = RobustAdditive::from_steps(stumps.len(), steps, intercept, [0, 1]).unwrap();
-        model.with_threat(counts.clone()).unwrap()
+        model.with_threat(integer_threat.clone()).unwrap()
     };
-    let few = model(&[(2000.0, 10.0), (1500.0, 6.0), (1500.0, 6.0)], -11.0);
+    let three_stumps = model(&[(2000.0, 10.0), (1500.0, 6.0), (1500.0, 6.0)], -11.0);
     let zeros = Array2::zeros((1, 3));
-    assert!(few.has_exact_certificates());
-    assert_eq!(few.certified_radius(&zeros).unwrap()[0], 3000.0);
-    assert_eq!(few.attack(&zeros, &[0], 3000.0).unwrap(), array![[0.0, 1500.0, 1500.0]]);
+    assert!(three_stumps.has_exact_certificates());
+    assert_eq!(three_stumps.certified_radius(&zeros).unwrap()[0], 3000.0);
+    assert_eq!(three_stumps.attack(&zeros, &[0], 3000.0).unwrap(), array![[0.0, 1500.0, 1500.0]]);
 
-    // With powers of 2, every subset of the steps has a different cost and gain, which gives too
-    // many combinations to solve exactly.
+    // With powers of 2, every subset of the stumps has a different total cost and total rise, which
+    // gives too many combinations to solve exactly.
     let powers: Vec<_> = (0..30).map(|power| (2_f64.powi(power), 2_f64.powi(power))).collect();
     assert!(!model(&powers, -1e8).has_exact_certificates());
 }
