@@ -16,9 +16,9 @@ pub enum Error {
     NotFinite {
         /// The name of the input, such as `"x"` or `"y"`.
         input: &'static str,
-        /// The row of the value, or `None` if the input has no rows.
+        /// The row of the value, or `None` if the input is not indexed by row.
         row: Option<usize>,
-        /// The column of the value, or `None` if the input has no columns.
+        /// The column of the value, or `None` if the input is not indexed by column.
         column: Option<usize>,
     },
     /// A table has no rows or no columns.
@@ -300,7 +300,7 @@ pub enum Error {
         /// The column of the first NaN.
         column: usize,
         /// The kind of model that outperformed the tree ensemble after imputation, named as in
-        /// [`Trial::kind`](crate::Trial::kind).
+        /// [`Trial::kind`](crate::Trial::kind), where `"head"` is a multiclass linear model.
         better: &'static str,
     },
     /// A user-defined [`Norm`](crate::Norm) or [`Smoothing`](crate::Smoothing) returned results
@@ -412,7 +412,8 @@ pub(crate) mod check {
         if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size, limit }) }
     }
 
-    /// Checks that all `values` are finite. The error reports an index as a column.
+    /// Checks that all `values` are finite. The error gives the first bad value's index as its
+    /// column.
     pub fn finite(input: &'static str, values: &[f64]) -> Result<()> {
         match values.iter().position(|value| !value.is_finite()) {
             None => Ok(()),

@@ -1,6 +1,6 @@
-//! Linear, piecewise-linear, additive and tree classifiers that stay right when an attacker may
-//! move each input by up to ε. Each prediction has a *certified radius*: a proof that no smaller
-//! perturbation changes it.
+//! Linear, piecewise-linear, additive and tree classifiers that stay correct when an attacker may
+//! perturb each input by up to ε. Each prediction has a *certified radius*: it is proved that no
+//! smaller perturbation changes the prediction.
 //!
 //! ```
 //! use robust_linear::{RobustLinear, ndarray::array};
@@ -14,8 +14,9 @@
 //! # Ok::<(), robust_linear::Error>(())
 //! ```
 //!
-//! A score `f(x) = w·x + b` is robust on a row exactly when `y·f(x) > ε‖w‖*`, where `‖w‖*` is the
-//! dual of the attack's norm. No convex loss is consistent for that condition, so the crate
+//! A score `f(x) = w·x + b` is robust on a row of class `y = ±1` exactly when `y·f(x) > ε‖w‖*`,
+//! where `‖w‖*` is the dual of the attack's norm. No convex loss is consistent for that condition:
+//! even with unlimited data, its minimiser need not minimise the robust error. So the crate
 //! minimises a smoothed 0-1 loss of the margin `y·f(x) − ε‖w‖*`, following Dohmatob (2024).
 //!
 //! # Using it
@@ -44,15 +45,19 @@
 //! | Method | See |
 //! | --- | --- |
 //! | The consistent estimator of Dohmatob (2024) | [`estimator`], and [`Builder::paper`] for the paper's exact settings |
-//! | Its smoothing functions, dual norms and objective | [`smoothing`], [`norm`], [`SmoothedRisk`] |
+//! | That paper's smoothing functions, dual norms and objective | [`smoothing`], [`norm`], [`SmoothedRisk`] |
 //! | The surrogate of Bao, Scott and Sugiyama | [`baselines::fixed_bandwidth`] |
 //! | The adversarial perceptrons of Bhattacharjee, Jha and Chaudhuri (2021) | [`baselines::Perceptron`], [`baselines::KernelPerceptron`] |
 //! | Convex adversarial training, and the hard-margin classifier | [`baselines::ConvexTraining`], [`baselines::hard_margin`] |
-//! | The distributions of their experiments | [`synthetic`] |
+//! | The data distributions of these papers' experiments | [`synthetic`] |
 //!
-//! The Cargo features are `serde` to save and read models and for pipelines, `sprs` to take its
-//! matrices, and `lapack` or `openblas-system` to factor matrices with LAPACK. None is on by
-//! default.
+//! # Cargo features
+//!
+//! No feature is on by default.
+//!
+//! - `serde` saves, loads and imports models, and enables `pipeline`.
+//! - `sprs` accepts the sparse matrices of the `sprs` crate as input.
+//! - `lapack` or `openblas-system` factorises matrices with LAPACK.
 
 #![forbid(unsafe_code)]
 
@@ -69,8 +74,8 @@ pub mod pipeline;
 // Other libraries' formats: LightGBM, XGBoost and scikit-learn.
 mod interop;
 
-// A folder for each kind of model, with its training, certificates and saved form. `any` is their
-// enum, and `linear_scores` is what multiclass and piecewise-linear models share.
+// A folder for each kind of model, with its training, certificates and saved form. `any` holds the
+// enum of all kinds, and `linear_scores` is what multiclass and piecewise-linear models share.
 mod models;
 
 // What training shares: `Fit`, options, validation splits, binning and regularisation.
@@ -79,7 +84,7 @@ pub mod estimator;
 // What trained models share: `Classifier`, metrics, explanations, calibration and saving.
 mod classifier;
 
-// Threat models: what an attacker may do to each column, and its best response.
+// Threat models: what an attacker may do to each column, and the worst attack that this allows.
 mod threat;
 
 // The two traits that users may implement.

@@ -12,8 +12,8 @@ use crate::error::{Error, Result, check};
 pub(crate) struct ClassOptions<L> {
     /// The label of the positive class.
     pub positive: Option<L>,
-    /// Attack budgets by label, as multiples of ε. A later entry for a label replaces an earlier
-    /// entry.
+    /// Each class's attack radius, as a multiple of the fit's radius ε. A later entry for a label
+    /// replaces an earlier entry.
     pub budgets: Vec<(L, f64)>,
     /// Class weights by label. A later entry for a label replaces an earlier entry.
     pub weights: Vec<(L, f64)>,
@@ -66,6 +66,7 @@ impl<L: Label> ClassOptions<L> {
             && needs_class_swap(positive, labels)?
         {
             labels.reverse();
+            // Exchange the class indices 0 and 1.
             classes.iter_mut().for_each(|class| *class ^= 1);
         }
         Ok(())
@@ -104,7 +105,8 @@ impl<L: Label> ClassOptions<L> {
             factors[class_of(label, labels)?] = weight;
         }
         if self.balanced == Some(true) {
-            // Balancing scales every class down to the smallest class, so no factor overflows.
+            // Each class is scaled down to the total weight of the smallest class. Scaling up
+            // instead could overflow.
             let smallest_fraction = targets.smallest_class_fraction();
             factors
                 .iter_mut()
@@ -131,7 +133,8 @@ fn check_row_weights(weights: &[f64], n_rows: usize) -> Result<()> {
 fn check_no_class_is_empty(targets: &Targets, labels: &[impl Label]) -> Result<()> {
     let is_empty = |&class: &usize| targets.class_fractions[class] == 0.0;
     let empty: Vec<usize> = (0..labels.len()).filter(is_empty).collect();
-    match (empty.first(), labels.len() - empty.len()) {
+    let n_non_empty = labels.len() - empty.len();
+    match (empty.first(), n_non_empty) {
         (None, _) => Ok(()),
         (_, found @ ..2) => Err(Error::Classes { found }),
         (Some(&class), _) => Err(Error::EmptyClass { label: format!("{:?}", labels[class]) }),

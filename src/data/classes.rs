@@ -17,7 +17,8 @@ pub trait Label: Clone + PartialOrd + Debug {}
 
 impl<L: Clone + PartialOrd + Debug> Label for L {}
 
-/// The index of a class in a model's list of labels. It is small because every row stores one.
+/// The index of a class in a model's list of labels. The type is narrow to save memory, because
+/// every row stores a class index.
 pub type ClassIndex = u16;
 
 /// The index of the negative class of a two-class model.
@@ -67,7 +68,7 @@ pub(crate) fn check_two_classes<L>(what: &'static str, labels: &[L]) -> Result<(
 }
 
 /// The error for a `label` that is not among the `labels`. NaN and infinity are reported as not
-/// finite.
+/// finite. `row` is the label's row in `y`, or `None` if the label came from an option.
 pub(super) fn unknown_label_error<L: Label>(label: &L, row: Option<usize>, labels: &[L]) -> Error {
     let not_finite = check_label(label, row).err();
     not_finite.unwrap_or_else(|| Error::UnknownLabel {

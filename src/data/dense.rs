@@ -1,6 +1,7 @@
 //! The implementation of [`Rows`] for dense, row-major tables of `f32` or `f64`.
 //!
-//! Passes over the table work on cache-sized blocks of rows with the SIMD kernels of [`simd`].
+//! Passes over the table work on cache-sized blocks of at most [`BLOCK`] rows, with the SIMD
+//! kernels of [`simd`]. A row's *score* is its dot product with a weight vector.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -31,7 +32,8 @@ const MIN_BLOCK_COLUMNS: usize = 4;
 /// The number of rows that a thread transposes at a time.
 const TRANSPOSE_CHUNK_ROWS: usize = 8 * BLOCK;
 
-/// A dense table, which borrows the caller's values where their layout allows.
+/// A dense table of `T` (`f32` or `f64`), which borrows the caller's values where their layout
+/// allows.
 pub(super) struct Dense<'a, T: Clone> {
     layout: DenseLayout<'a, T>,
     n_rows: usize,
@@ -83,6 +85,7 @@ impl<'a, T: Lane> Dense<'a, T> {
         rows: Range<usize>,
         visit: &mut dyn FnMut(Range<usize>, &[T]),
     ) {
+        // The SIMD kernels process eight rows at a time.
         let length =
             (BLOCK_BYTES / (self.n_columns * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);
         self.for_each_block_of_length(length, selection, rows, visit);
@@ -127,7 +130,9 @@ impl<'a, T: Lane> Dense<'a, T> {
     /// Copies the given `rows` into `transposed` in column-major order. The copy starts at
     /// `first_column`, and covers as many columns as fit in `transposed`.
     fn transpose(&self, rows: &[usize], first_column: usize, transposed: &mut [f64]) {
+        // The estimated cost, in multiply-adds, which decides whether to use threads.
         let work = 4 * transposed.len();
+        // Pair each chunk of rows with the part of every output column that it will fill.
         let mut chunks: Vec<_> =
             rows.chunks(TRANSPOSE_CHUNK_ROWS).map(|rows| (rows, Vec::new())).collect();
         for column in transposed.chunks_mut(rows.len()) {
@@ -137,30 +142,31 @@ impl<'a, T: Lane> Dense<'a, T> {
             }
         }
         parallel::map(chunks, work, |(rows, mut parts)| {
-            let sources: Vec<&[T]> = rows.iter().map(|&row| self.values(row)).collect();
-            for (first_row, sources) in (0..).step_by(BLOCK).zip(sources.chunks(BLOCK)) {
-                for (column, part) in (first_column..).zip(&mut parts) {
-                    for (out, source) in part[first_row..].iter_mut().zip(sources) {
-                        *out = source[column].widen();
+            let source_rows: Vec<&[T]> = rows.iter().map(|&row| self.values(row)).collect();
+            for (first_row, block) in (0..).step_by(BLOCK).zip(source_rows.chunks(BLOCK)) {
+                for (column_index, part) in (first_column..).zip(&mut parts) {
+                    for (out, source) in part[first_row..].iter_mut().zip(block) {
+                        *out = source[column_index].widen();
                     }
                 }
             }
         });
     }
 
-    /// Implements [`Rows::gather`] for a copy of float type `U`.
+    /// Implements [`Rows::gather`]: a standardised copy, in the float type `U`, of the requested
+    /// rows and columns.
     fn gather_as<U: Lane>(&self, request: &GatherRequest<'_>) -> Table<'static> {
         let (n_rows, n_columns) = (request.rows.len(), request.columns.len());
         let mut values = vec![U::zero(); n_rows * n_columns + PADDING];
         let chunks = values.chunks_mut(BLOCK * n_columns).zip(request.rows.chunks(BLOCK));
         parallel::map(chunks, 2 * n_rows * n_columns, |(values, rows)| {
-            let mut chosen = Vec::new();
+            let mut selected_values = Vec::new();
             for (out, &row) in values.chunks_exact_mut(n_columns).zip(rows) {
                 let mut source = self.values(row);
                 if n_columns < self.n_columns {
-                    chosen.clear();
-                    chosen.extend(request.columns.iter().map(|&column| source[column]));
-                    source = &chosen;
+                    selected_values.clear();
+                    selected_values.extend(request.columns.iter().map(|&column| source[column]));
+                    source = &selected_values;
                 }
                 simd::vectorised(
                     #[inline(always)]
@@ -226,7 +232,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
-        on_scores: &mut ScoreCallback<'_>,
+        scores_to_factors: &mut ScoreCallback<'_>,
         mut sum: Option<&mut [f64]>,
     ) {
         let weights = self.padded::<T>(weights);
@@ -236,8 +242,9 @@ impl<T: Lane> Rows for Dense<'_, T> {
         self.for_each_block(selection, rows, &mut |block, values| {
             let scores = &mut scores[..block.len()];
             simd::scores(values, self.n_columns, &weights, scores);
-            on_scores(block.clone(), scores);
+            scores_to_factors(block.clone(), scores);
             if let Some(sum) = &mut sum {
+                // `scores` now holds the factor of each row in the weighted sum.
                 simd::add_rows::<T, false>(values, self.n_columns, scores, &mut partial);
                 if block.end >= end.min(flushed_up_to + BLOCK) {
                     flush_partial_sums(&mut partial, sum);
@@ -251,7 +258,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         &self,
         rows: Range<usize>,
         weights: ArrayView2<'_, f64>,
-        on_scores: &mut ScoreCallback<'_>,
+        scores_to_factors: &mut ScoreCallback<'_>,
         sum: Option<&mut Array2<f64>>,
     ) {
         let weights = weights.mapv(T::nearest);
@@ -264,12 +271,17 @@ impl<T: Lane> Rows for Dense<'_, T> {
             };
             let mut products = products.slice_axis_mut(Axis(0), (..block.len()).into());
             general_mat_mul(T::one(), &values, &weights, T::zero(), &mut products);
-            let flat = products.as_slice_mut().unwrap_or_default();
+            let flat_products = products.as_slice_mut().unwrap_or_default();
             scores.clear();
-            scores.extend(flat.iter().map(|product| product.widen()));
-            on_scores(block, &mut scores);
+            scores.extend(flat_products.iter().map(|product| product.widen()));
+            scores_to_factors(block, &mut scores);
             if let Some(partial) = &mut partial {
-                flat.iter_mut().zip(&scores).for_each(|(slot, &factor)| *slot = T::nearest(factor));
+                // `scores` now holds the factors of the rows. They are written back into
+                // `products`, so that the next line adds `valuesᵀ·factors` to `partial`.
+                flat_products
+                    .iter_mut()
+                    .zip(&scores)
+                    .for_each(|(slot, &factor)| *slot = T::nearest(factor));
                 general_mat_mul(T::one(), &values.t(), &products, T::one(), partial);
             }
         });
@@ -300,12 +312,16 @@ impl<T: Lane> Rows for Dense<'_, T> {
                 &mut scores[block.start - first..block.end - first],
             );
         });
-        let rounding_error = (self.n_columns / 8 + 9) as f64 * f64::EPSILON;
+        // The kernel sums in 8 lanes. A term is rounded once when it is multiplied, at most
+        // `n_columns / 8 + 1` times in its lane, and at most 7 times when the lanes are added up.
+        // Each rounding has a relative error below `EPSILON`.
+        let max_roundings = self.n_columns / 8 + 9;
+        let relative_error = max_roundings as f64 * f64::EPSILON;
         scores
             .into_iter()
             .map(|(value, sum_of_magnitudes)| BoundedScore {
                 value,
-                error: sum_of_magnitudes * rounding_error,
+                error: sum_of_magnitudes * relative_error,
             })
             .collect()
     }

@@ -1,7 +1,7 @@
 //! Label encoding: converts each row's label to a class index.
 //!
-//! This file handles a known list of labels, and finds the labels of a two-class problem.
-//! `label_order` finds the labels when there may be more than two.
+//! This file encodes against a known list of labels, and also discovers the labels of a two-class
+//! problem. The module `label_order` discovers the labels when there may be more than two.
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
@@ -18,13 +18,14 @@ const UNKNOWN: ClassIndex = ClassIndex::MAX;
 /// The index in `labels` of each label in `y`. Returns an error for the first unknown label.
 pub(super) fn encode<L: Label>(y: ArrayView1<'_, L>, labels: &[L]) -> Result<Vec<ClassIndex>> {
     if labels.len() > 2 {
-        let order = SortedLabels::new(labels)?;
+        let sorted_labels = SortedLabels::new(labels)?;
         let class = |(row, label)| {
-            order.class(label).ok_or_else(|| unknown_label_error(label, Some(row), labels))
+            sorted_labels.class(label).ok_or_else(|| unknown_label_error(label, Some(row), labels))
         };
         return y.iter().enumerate().map(class).collect();
     }
-    // One pass over the rows per label needs no branches. A search per row would mispredict often.
+    // With only two labels, one branch-free pass over the rows per label is faster than a search
+    // for each row, whose branches the processor would often mispredict.
     let mut classes = Array1::from_elem(y.len(), UNKNOWN);
     for (class, label) in (0..).zip(labels) {
         classes.zip_mut_with(&y, |slot, row_label| {

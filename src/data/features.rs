@@ -88,7 +88,7 @@ pub(crate) fn table_with_columns<F: Float>(
     n_columns: usize,
 ) -> Result<Table<'_>> {
     let rows = match x.as_table() {
-        // An empty list of rows has no width to check.
+        // An empty list of rows has no width, so it becomes an empty table of the expected width.
         Err(Error::Empty { rows: 0, columns: 0 }) => {
             Arc::new(Dense::<f64>::from_rows(Vec::new(), n_columns))
         }
@@ -133,6 +133,7 @@ impl<F: Float> Element<F> for F {
     }
 }
 
+/// Implements `Element` for each type that can hold one row.
 macro_rules! row_types {
     ($($row:ty $(where $length:ident)?),*) => {$(
         impl<F: Float $(, const $length: usize)?> Element<F> for $row {

@@ -1,10 +1,10 @@
 //! Finds groups of rows that must stay on the same side of a validation split, to prevent leakage.
 //!
 //! A model that is validated on a duplicate of a training row is rewarded for memorising that row.
-//! However, equal rows are not always duplicates. A table with a single categorical column has only
+//! However, equal rows are not always duplicates. A table whose only column is categorical has just
 //! a few distinct rows, and future rows will equal them too. Grouping those rows would hide a whole
-//! level of the column from training. So equal rows count as duplicates only if they are much more
-//! frequent than chance would explain.
+//! category from training. So equal rows count as duplicates only if they are much more frequent
+//! than chance would explain.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -22,10 +22,10 @@ use crate::numeric::float::Float;
 /// Equal rows are duplicates if their count exceeds this multiple of the count expected with
 /// independent columns. The factor allows for sampling noise and for correlated columns.
 const DUPLICATE_COUNT_RATIO: f64 = 4.0;
-/// Equal rows are a common value, and not duplicates, if they make up at least this fraction of the
+/// Equal rows are a *common row*, and not duplicates, if they make up at least this fraction of the
 /// table and number at least `COMMON_ROW_MIN_COUNT`.
 const COMMON_ROW_MIN_FRACTION: f64 = 1.0 / 16.0;
-/// The minimum count of a common value. It keeps a few duplicates in a small table from qualifying.
+/// The minimum count of a common row. It keeps a few duplicates in a small table from qualifying.
 const COMMON_ROW_MIN_COUNT: usize = 10;
 
 /// Groups the rows of `x` that must stay on the same side of a train/test split. Returns, for each
@@ -41,7 +41,8 @@ const COMMON_ROW_MIN_COUNT: usize = 10;
 /// - Its expected size, if the columns were independent, is at least a quarter of its actual size.
 /// - It has at least 10 rows and makes up at least 1/16 of the table.
 ///
-/// The test is also applied within each class of `y`, which detects an oversampled class.
+/// These two conditions are also tested within each class of `y`, and rows that count as duplicates
+/// there are grouped too. This detects a class that was oversampled by copying rows.
 ///
 /// ```
 /// use robust_linear::{ndarray::array, row_groups};
@@ -65,6 +66,7 @@ pub fn row_groups<'y, F: Float, L: Label + 'y>(
     check::size("labels", rows.n_rows(), y.len())?;
     check::size("group numbers", rows.n_rows(), given.map_or(rows.n_rows(), <[_]>::len))?;
     let classes = match encode_classes(y, usize::from(ClassIndex::MAX) - 1) {
+        // Having a single class is not an error here.
         Err(Error::Classes { .. }) => vec![0; y.len()],
         encoded => encoded?.1,
     };
@@ -81,6 +83,7 @@ pub(crate) fn group_rows(
     let equal_rows = sets_of_equal_rows(rows);
     let (n_sets, mut duplicates) = (equal_rows.len(), keep_duplicates(rows, equal_rows));
     if duplicates.len() < n_sets {
+        // Some equal rows are not duplicates in the whole table, so test each class separately.
         let mut rows_by_class = BTreeMap::<_, Vec<usize>>::new();
         (0..classes.len()).for_each(|row| rows_by_class.entry(classes[row]).or_default().push(row));
         for class_rows in rows_by_class.into_values() {
@@ -151,8 +154,8 @@ fn probabilities_if_independent(rows: &dyn Rows, chosen: &[usize]) -> Vec<f64> {
         }
     }
     // Start from the log probability of an all-zero row, and replace one term for each non-zero
-    // value. If a column has no zeros, its term is replaced in every row, so any finite value
-    // works.
+    // value. If a column has no zeros, its term is replaced in every row, so it only has to be
+    // finite, which `max(1.0)` ensures.
     let log_frequency = |count: f64| libm::log(count.max(1.0) / n_rows);
     let log_probability_of_zeros: f64 = n_zeros.iter().map(|&count| log_frequency(count)).sum();
     let probability = |&row: &usize| {

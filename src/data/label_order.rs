@@ -35,6 +35,7 @@ impl<'a, L: Label> SortedLabels<'a, L> {
         for label in labels {
             sorted.insert(label, None)?;
         }
+        // With two labels, a repeat is reported below, as having only one class.
         if labels.len() > 2 {
             check::size("distinct labels", labels.len(), sorted.0.len())?;
         }
@@ -114,8 +115,10 @@ pub(crate) fn encode_classes<L: Label>(
 }
 
 /// Returns an error if `y` looks like a regression target: some label is a non-integer number, and
-/// the distinct labels are many or seldom repeat. A few repeated values, such as half-star ratings,
-/// are accepted. `first_rows` holds the first row of each distinct label.
+/// there are too many distinct labels. `first_rows` holds the first row of each distinct label.
+///
+/// Too many means more than `MAX_FRACTIONAL_CLASSES`, or more than half the number of rows. Two
+/// labels are always accepted, as are a few repeated values, such as half-star ratings.
 fn check_discrete<L: Label>(y: ArrayView1<'_, L>, first_rows: &[usize]) -> Result<()> {
     if first_rows.len() <= (y.len() / 2).clamp(2, MAX_FRACTIONAL_CLASSES) {
         return Ok(());

@@ -23,7 +23,7 @@ pub(crate) struct TrainingSet<'a, L> {
     /// The label of each class, in ascending order, except that a positive class named by the
     /// caller always comes second.
     pub labels: Vec<L>,
-    /// Attack budgets by label, as multiples of ε.
+    /// Each class's attack radius, as a multiple of the fit's radius ε.
     pub budgets: Vec<(L, f64)>,
     /// The target false-positive rate, if the caller set one.
     pub false_positive_rate: Option<f64>,
@@ -51,6 +51,7 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         max_classes: usize,
     ) -> Result<Self> {
         rows.check_not_empty()?;
+        // A flat list is read as one row. If it has a value per label, a column was probably meant.
         let may_be_a_column = rows.n_rows() == 1 && rows.n_columns() == y.len();
         let what =
             if may_be_a_column { "label (a flat list of values is one row)" } else { "labels" };
@@ -62,14 +63,14 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         options.put_positive_class_second(&mut labels, &mut classes)?;
         let targets = options.build_targets(classes, &labels)?;
         let (budgets, false_positive_rate) = (options.budgets.clone(), options.false_positive_rate);
-        let names_positive_class = options.positive.is_some();
+        let has_explicit_positive_class = options.positive.is_some();
         Ok(Self {
             rows,
             targets,
             labels,
             budgets,
             false_positive_rate,
-            has_explicit_positive_class: names_positive_class,
+            has_explicit_positive_class,
         })
     }
 }
@@ -98,15 +99,16 @@ impl<'a> LabelledRows<'a> {
     /// the row's group of duplicates, and is 1 if there are no duplicates.
     pub fn design_effects(&self, n_classes: usize) -> Vec<f64> {
         let groups = group_rows(&*self.rows, &self.classes, None);
-        let mut members = Vec::from_iter(self.classes.iter().zip(groups));
-        members.sort_unstable();
+        let mut class_and_group = Vec::from_iter(self.classes.iter().zip(groups));
+        class_and_group.sort_unstable();
+        // For each class, `[Σ size², Σ size]` over its groups. Their ratio is the mean over rows.
         let mut sums = vec![[0.0; 2]; n_classes];
-        for duplicates in members.chunk_by(|a, b| a == b) {
-            let ([squares, rows], size) =
+        for duplicates in class_and_group.chunk_by(|a, b| a == b) {
+            let ([squares, n_rows], size) =
                 (&mut sums[usize::from(*duplicates[0].0)], duplicates.len() as f64);
-            (*squares, *rows) = (*squares + size * size, *rows + size);
+            (*squares, *n_rows) = (*squares + size * size, *n_rows + size);
         }
-        sums.into_iter().map(|[squares, rows]| f64::max(squares / rows, 1.0)).collect()
+        sums.into_iter().map(|[squares, n_rows]| f64::max(squares / n_rows, 1.0)).collect()
     }
 
     /// Returns an error if there are no rows, because an error rate would be undefined.

@@ -28,6 +28,7 @@ impl<'a> Row<'a> {
         columns.binary_search(&(column as u32)).map_or(0.0, |position| self.values[position])
     }
 
+    /// Whether the row stores a value for `column`, as a dense row always does.
     pub fn stores(self, column: usize) -> bool {
         self.columns.is_none_or(|columns| columns.binary_search(&(column as u32)).is_ok())
     }

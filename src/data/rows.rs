@@ -22,7 +22,8 @@ const ROW_OVERHEAD: usize = 16;
 /// The minimum work in a chunk, in multiply-adds.
 const MIN_CHUNK_WORK: usize = 1 << 16;
 const MAX_CHUNKS: usize = 64;
-/// The approximate number of result values per batch, which bounds the memory of batched jobs.
+/// The approximate number of values that one batch of `try_for_each_batch` may produce. It bounds
+/// the memory that the results take.
 const BATCH_RESULT_VALUES: usize = 1 << 21;
 
 /// A callback that receives a batch of rows, and the range of the full table that the batch covers.
@@ -53,7 +54,7 @@ pub trait Rows: Send + Sync {
         self.n_columns()
     }
 
-    /// Whether the values are stored as `f32`, in which case passes may also compute in `f32`.
+    /// Whether the values are stored as `f32`, in which case a pass may also compute in `f32`.
     fn is_single_precision(&self) -> bool;
 
     /// The stored values of one row as `f64`. `buffer` holds them if they have to be copied.
@@ -62,26 +63,26 @@ pub trait Rows: Send + Sync {
     /// Computes the scores `xᵢ·weights` of `rows`, and optionally a weighted sum of those rows, in
     /// one pass.
     ///
-    /// For each block, `on_scores` replaces the scores with factors `fᵢ`. Then `Σ fᵢ·xᵢ` is added
-    /// to `sum` while the block is still in the cache. If `selection` is given, `rows` and the
-    /// block ranges index into `selection` instead of the table.
+    /// For each block, `scores_to_factors` replaces the scores with factors `fᵢ`. Then `Σ fᵢ·xᵢ` is
+    /// added to `sum` while the block is still in the cache. If `selection` is given, `rows` and
+    /// the block ranges index into `selection` instead of the table.
     fn scan(
         &self,
         selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
-        on_scores: &mut ScoreCallback<'_>,
+        scores_to_factors: &mut ScoreCallback<'_>,
         sum: Option<&mut [f64]>,
     );
 
     /// Like [`scan`](Self::scan), with several scores per row. `weights` and `sum` have shape
     /// `(n_columns, n_scores)`, and the scores of a block have shape `(block length, n_scores)`.
-    /// All three are row-major.
+    /// All three matrices are row-major.
     fn scan_matrix(
         &self,
         rows: Range<usize>,
         weights: ArrayView2<'_, f64>,
-        on_scores: &mut ScoreCallback<'_>,
+        scores_to_factors: &mut ScoreCallback<'_>,
         sum: Option<&mut Array2<f64>>,
     );
 
@@ -96,7 +97,7 @@ pub trait Rows: Send + Sync {
 
     /// Drops the columns in which no row stores a value, and returns the indices of the remaining
     /// columns with the narrower table. Returns `None` if at most `max_empty` columns are empty, or
-    /// if all are.
+    /// if every column is empty.
     fn without_empty_columns(&self, _max_empty: usize) -> Option<(Vec<usize>, Table<'_>)> {
         None
     }
@@ -132,14 +133,17 @@ impl BoundedScore {
     /// A score whose relative error bound reaches this limit is recomputed with exact arithmetic.
     const MAX_RELATIVE_ERROR: f64 = 2e-11;
 
-    /// Wraps the rounded result of an exact sum. Returns `None` if the result overflowed.
+    /// Wraps a sum that was computed exactly and then rounded. That rounding errs by at most
+    /// `4·EPSILON` of the sum, or by the smallest subnormal number. Returns `None` if the sum
+    /// overflowed.
     pub(crate) fn from_exact_sum(value: f64) -> Option<Self> {
         value
             .is_finite()
             .then(|| Self { value, error: 4.0 * f64::EPSILON * value.abs() + f64::from_bits(1) })
     }
 
-    /// Adds an intercept to a dot product. The new error bound also covers terms that underflowed.
+    /// Adds an intercept to a dot product. The error bound grows by the rounding error of the
+    /// addition, and by `MIN_POSITIVE` to cover any terms of the dot product that underflowed.
     #[inline]
     pub(crate) fn plus_intercept(self, intercept: f64) -> Self {
         let value = self.value + intercept;
@@ -247,8 +251,9 @@ impl dyn Rows + '_ {
         )
     }
 
-    /// Runs `job` on one batch of rows after another, to bound memory. `results_per_row` is about
-    /// the number of values that `job` produces per row. Errors refer to rows of the full table.
+    /// Runs `job` on one batch of rows after another, to bound memory. `results_per_row` is roughly
+    /// how many values `job` produces per row. The row index in an error is converted from the
+    /// batch's numbering to the full table's.
     pub fn try_for_each_batch(&self, results_per_row: usize, job: &mut BatchJob<'_>) -> Result<()> {
         let (n_rows, length) = (self.n_rows(), BATCH_RESULT_VALUES.div_ceil(results_per_row));
         if n_rows <= length {
@@ -267,9 +272,11 @@ impl dyn Rows + '_ {
     }
 
     fn chunks_for_work(&self, n_rows: usize, work: usize) -> impl Iterator<Item = Range<usize>> {
-        // Each chunk may allocate one value per column, which must be cheap relative to its work.
-        let count = (work / MIN_CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
-        let length = n_rows.div_ceil(count).next_multiple_of(8).max(8);
+        // A chunk may allocate one value per column, so its work must be several times the number
+        // of columns to make that cost small.
+        let n_chunks = (work / MIN_CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
+        // The SIMD kernels process eight rows at a time.
+        let length = n_rows.div_ceil(n_chunks).next_multiple_of(8).max(8);
         (0..n_rows).step_by(length).map(move |start| start..n_rows.min(start + length))
     }
 
@@ -280,29 +287,30 @@ impl dyn Rows + '_ {
     /// Computes scores and a weighted sum of rows in one parallel pass, as a loss and its gradient
     /// require.
     ///
-    /// For each block, `on_scores` replaces the scores `xᵢ·weights` with factors `fᵢ`. It may also
-    /// update a per-chunk state `S`, such as a running loss. Returns `Σ fᵢ·xᵢ` and the state of
-    /// each chunk.
+    /// For each block, `scores_to_factors` replaces the scores `xᵢ·weights` with factors `fᵢ`. It
+    /// may also update a per-chunk state `S`, such as a running loss. Returns `Σ fᵢ·xᵢ` and the
+    /// state of each chunk.
     pub fn fused_pass<S: Default + Send>(
         &self,
         weights: &[f64],
-        on_scores: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
+        scores_to_factors: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
     ) -> (Vec<f64>, Vec<S>) {
-        self.fused_pass_selected(None, weights, on_scores)
+        self.fused_pass_selected(None, weights, scores_to_factors)
     }
 
-    /// Like [`fused_pass`](Self::fused_pass), but only over the rows in `selection` if it is given. The
-    /// ranges passed to `on_scores` then index into `selection`.
+    /// Like [`fused_pass`](Self::fused_pass), but only over the rows in `selection` if it is given.
+    /// The ranges passed to `scores_to_factors` then index into `selection`.
     pub fn fused_pass_selected<S: Default + Send>(
         &self,
         selection: Option<&[usize]>,
         weights: &[f64],
-        on_scores: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
+        scores_to_factors: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
     ) -> (Vec<f64>, Vec<S>) {
         let chunks = self.map_chunks_of(selection.map_or(self.n_rows(), <[_]>::len), |rows| {
             let (mut sum, mut state) = (vec![0.0; self.n_columns()], S::default());
-            let mut on_scores = |block, scores: &mut [f64]| on_scores(&mut state, block, scores);
-            self.scan(selection, rows, weights, &mut on_scores, Some(&mut sum));
+            let mut scores_to_factors =
+                |block, scores: &mut [f64]| scores_to_factors(&mut state, block, scores);
+            self.scan(selection, rows, weights, &mut scores_to_factors, Some(&mut sum));
             (sum, state)
         });
         let (mut total, mut states) = (vec![0.0; self.n_columns()], Vec::new());
@@ -323,9 +331,9 @@ impl dyn Rows + '_ {
         .concat()
     }
 
-    /// For each of `request.columns`, the `(row, value)` pairs whose standardised value is not
-    /// zero. All rows are read, so `request.rows` is ignored. Only one chunk per thread is copied
-    /// at a time.
+    /// For each of `request.columns`, the `(row, standardised value)` pairs whose value is not
+    /// zero. All rows are read, so `request.rows` is ignored. To save memory, each thread copies
+    /// only one chunk at a time.
     pub fn non_zero_entries(&self, request: &GatherRequest<'_>) -> Vec<Vec<(usize, f64)>> {
         let chunks = self.map_chunks(|chunk| {
             let rows: Vec<usize> = chunk.collect();

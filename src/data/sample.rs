@@ -1,6 +1,7 @@
 //! [`Sample`], the standardised training data that solvers work on.
 //!
 //! `x` denotes a row as it is stored, and `z = (x − centre) / scale` denotes the standardised row.
+//! Each column has its own centre and scale.
 
 use std::sync::Arc;
 
@@ -39,8 +40,8 @@ impl Sample<'_> {
         self.rows.n_columns()
     }
 
-    /// Converts `weights` for standardised rows to weights `w` and an intercept `b` for stored
-    /// rows, such that `w·x + b = weights·z`.
+    /// Converts `weights`, which apply to standardised rows, into the pair `(w, b)` that gives the
+    /// same score on stored rows: `w·x + b = weights·z`.
     pub fn stored_weights(&self, weights: &[f64]) -> (Vec<f64>, f64) {
         let Some(standardiser) = &self.standardiser else { return (weights.to_vec(), 0.0) };
         let stored = zip(weights, &standardiser.scale, |weight, scale| weight / scale);
@@ -48,7 +49,8 @@ impl Sample<'_> {
         (stored, intercept)
     }
 
-    /// Converts `sum` from `Σ fᵢ·xᵢ` to `Σ fᵢ·zᵢ` in place, where `total` is `Σ fᵢ`.
+    /// Converts a weighted sum of rows from `Σ fᵢ·xᵢ` to `Σ fᵢ·zᵢ`, in place. `total` is the sum of
+    /// the factors, `Σ fᵢ`.
     pub fn standardise_sum(&self, sum: &mut [f64], total: f64) {
         if let Some(standardiser) = &self.standardiser {
             for ((sum, centre), scale) in
@@ -61,6 +63,7 @@ impl Sample<'_> {
 
     /// The weighted sum of the standardised rows, `Σ factor(i)·zᵢ`.
     pub fn weighted_sum(&self, factor: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
+        // The pass computes scores too. They are not needed, so its weight vector is zero.
         let (mut sum, totals) =
             self.rows.fused_pass(&vec![0.0; self.n_columns()], |total: &mut f64, rows, factors| {
                 factors.iter_mut().zip(rows).for_each(|(slot, row)| *slot = factor(row));
@@ -216,12 +219,14 @@ impl Sample<'_> {
             let mut buffers = RowBuffers::default();
             let square = |row: usize| {
                 let z = self.standardised_row(row, &mut buffers);
-                let stored = z.columns.filter(|_| zero_row_square > 0.0);
-                let unstored = stored.map_or(0.0, |columns| {
+                // The zeros that a sparse row omits contribute as much as an all-zero row, minus
+                // the terms of the columns that it does store.
+                let stored_columns = z.columns.filter(|_| zero_row_square > 0.0);
+                let omitted_squares = stored_columns.map_or(0.0, |columns| {
                     zero_row_square
                         - columns.iter().map(|&column| zero_squares[column as usize]).sum::<f64>()
                 });
-                1.0 + dot(z.values, z.values) + unstored.max(0.0)
+                1.0 + dot(z.values, z.values) + omitted_squares.max(0.0)
             };
             rows.map(square).collect::<Vec<f64>>()
         });

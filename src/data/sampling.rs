@@ -23,20 +23,22 @@ pub(crate) struct SampledRows {
 
 impl SampledRows {
     /// Draws a stratified sample. `candidates` yields `(weight, rate)` for consecutive rows
-    /// starting at `first_row`. A row is expected to be drawn `min(|weight|·rate, 1)` times.
+    /// starting at `first_row`, where `rate` is the number of draws per unit of weight. So a row's
+    /// inclusion probability is `min(|weight|·rate, 1)`.
     ///
-    /// Rows with probability 1 are always included. The other probabilities are accumulated along a
-    /// line, one random point is placed in each unit interval of that line, and a row is drawn if
-    /// its segment contains a point. So every part of the table is represented proportionally,
-    /// whatever the row order, and only one random number is needed per drawn row.
+    /// Rows with probability 1 are always included. The other rows are laid end to end on a line,
+    /// each as a segment whose length is its probability. One random point is placed in each unit
+    /// interval of the line, and a row is drawn if its segment contains a point. So every part of
+    /// the table is represented proportionally, whatever the row order, and only one random number
+    /// is needed per drawn row.
     #[inline(always)]
     pub fn stratified(
         first_row: usize,
         candidates: impl Iterator<Item = (f64, f64)>,
         seed: u64,
     ) -> Self {
-        let stream = splitmix64(splitmix64(seed).wrapping_add(first_row as u64));
-        let point_in = |interval: u64| interval as f64 + uniform(stream.wrapping_add(interval));
+        let chunk_seed = splitmix64(splitmix64(seed).wrapping_add(first_row as u64));
+        let point_in = |interval: u64| interval as f64 + uniform(chunk_seed.wrapping_add(interval));
         let mut drawn = Self::default();
         let mut interval = 0;
         let mut point = point_in(interval);
@@ -51,13 +53,13 @@ impl SampledRows {
             }
             // A row whose segment spans two intervals may contain both points, and then counts
             // twice.
-            let mut hits = 0.0;
+            let mut n_points = 0.0;
             while cumulative > point {
-                hits += 1.0;
+                n_points += 1.0;
                 interval += 1;
                 point = point_in(interval);
             }
-            drawn.push(row, hits * weight / probability);
+            drawn.push(row, n_points * weight / probability);
         }
         drawn
     }
@@ -85,6 +87,7 @@ fn next_sampled(
     point: f64,
 ) -> Option<(usize, f64, f64)> {
     candidates.find_map(|(row, (weight, rate))| {
+        // A zero weight times an infinite rate is NaN, which `max` turns into 0.
         let probability = (weight.abs() * rate).max(0.0);
         let is_certain = probability >= 1.0;
         *cumulative += if is_certain { 0.0 } else { probability };
@@ -94,6 +97,7 @@ fn next_sampled(
 
 /// A pseudo-random number in `[0, 1)`, determined by `key`.
 fn uniform(key: u64) -> f64 {
+    // The top 53 bits fill the mantissa of an `f64`.
     (splitmix64(key) >> 11) as f64 / 2_f64.powi(53)
 }
 
@@ -110,6 +114,8 @@ pub(super) fn splitmix64(key: u64) -> u64 {
 /// classes. If `count` is at least the number of rows, every row of positive weight is returned.
 pub(crate) fn draw_rows(targets: &Targets, count: usize, seed: u64) -> SampledRows {
     let min_fraction = MIN_FRACTION_OF_BALANCED / targets.n_classes() as f64;
+    // The weights sum to 1, so `count` draws per unit of weight give about `count` rows. The rate
+    // is raised for a class whose `fraction` of the weight is below `min_fraction`.
     let rate = |&fraction: &f64| match count >= targets.n_rows() {
         true => f64::INFINITY,
         false => count as f64 / (fraction / min_fraction).min(1.0),

@@ -107,16 +107,19 @@ impl<'a, T: Float> Sparse<'a, T> {
         (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
     }
 
-    /// Implements [`Rows::gather`] for a copy of float type `U`.
+    /// Implements [`Rows::gather`]: a standardised copy, in the float type `U`, of the requested
+    /// rows and columns.
     fn gather_as<U: Float>(&self, request: &GatherRequest<'_>) -> Table<'static> {
+        // Each column's index in the copy, or `u32::MAX` if the column is not copied.
         let mut new_columns = vec![u32::MAX; self.n_columns];
         request
             .columns
             .iter()
             .zip(0..)
             .for_each(|(&column, new_column)| new_columns[column] = new_column);
-        // A shift makes a column's implicit zeros non-zero, so they must be stored. This is cheap:
-        // a shift is the column's median, so at least half of a shifted column is stored already.
+        // Subtracting a non-zero shift makes a column's implicit zeros non-zero, so the copy must
+        // store them. This is cheap: the shift is the column's median, and a non-zero median means
+        // that at least half of the column is stored already.
         let shifted: Vec<u32> = (0..)
             .zip(&request.shift)
             .filter(|(_, shift)| **shift != 0.0)
@@ -125,14 +128,15 @@ impl<'a, T: Float> Sparse<'a, T> {
 
         let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
         for &row in request.rows {
-            let mut push = |new_column: u32, value: f64, stored: bool| {
+            let mut push = |new_column: u32, value: f64, was_stored: bool| {
                 let index = new_column as usize;
                 let value =
                     GatherRequest::standardise(value, request.shift[index], request.factor[index]);
-                let adjust = request.adjust.filter(|_| stored);
+                let adjust = request.adjust.filter(|_| was_stored);
                 columns.push(new_column);
                 values.push(U::nearest(adjust.map_or(value, |adjust| adjust(row, index, value))));
             };
+            // Merge the row's stored entries with the shifted columns, in column order.
             let mut implicit_zeros = shifted.iter().copied().peekable();
             for (new_column, value) in
                 self.stored(row).map(|(column, value)| (new_columns[column], value))
@@ -191,17 +195,19 @@ pub(crate) fn impute_medians(rows: &dyn Rows) -> Table<'static> {
     }
     let entries = || columns.iter().zip(&values);
     let missing = entries().filter(|(_, value)| value.is_nan());
-    let mut stored = BTreeMap::from_iter(missing.map(|(&column, _)| (column, Vec::new())));
+    // The stored values of each column that has a NaN.
+    let mut incomplete = BTreeMap::from_iter(missing.map(|(&column, _)| (column, Vec::new())));
     for (&column, &value) in entries() {
-        stored.entry(column).and_modify(|column_values| column_values.push(value));
+        incomplete.entry(column).and_modify(|column_values| column_values.push(value));
     }
     let median_of = |(column, mut column_values): (u32, Vec<f64>)| {
+        // The implicit zeros count towards the median.
         column_values.resize(rows.n_rows(), 0.0);
         column_values.retain(|value| !value.is_nan());
         let middle = column_values.len() / 2;
         (column, nth_smallest(&mut column_values, middle).unwrap_or(0.0))
     };
-    let medians = BTreeMap::from_iter(stored.into_iter().map(median_of));
+    let medians = BTreeMap::from_iter(incomplete.into_iter().map(median_of));
     for (column, value) in columns.iter().zip(&mut values).filter(|(_, value)| value.is_nan()) {
         *value = medians[column];
     }
@@ -240,7 +246,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
         selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
-        on_scores: &mut ScoreCallback<'_>,
+        scores_to_factors: &mut ScoreCallback<'_>,
         mut sum: Option<&mut [f64]>,
     ) {
         let mut scores = [0.0; BLOCK];
@@ -251,7 +257,8 @@ impl<T: Float> Rows for Sparse<'_, T> {
             for (score, row) in scores.iter_mut().zip(block.clone().map(row_at)) {
                 *score = self.product(row, weights);
             }
-            on_scores(block.clone(), scores);
+            scores_to_factors(block.clone(), scores);
+            // `scores` now holds the factor of each row in the weighted sum.
             if let Some(sum) = &mut sum {
                 for (&factor, row) in
                     scores.iter().zip(block.map(row_at)).filter(|(factor, _)| **factor != 0.0)
@@ -266,7 +273,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
         &self,
         rows: Range<usize>,
         weights: ArrayView2<'_, f64>,
-        on_scores: &mut ScoreCallback<'_>,
+        scores_to_factors: &mut ScoreCallback<'_>,
         sum: Option<&mut Array2<f64>>,
     ) {
         let n_scores = weights.ncols();
@@ -278,7 +285,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
             for (scores, row) in scores.chunks_mut(n_scores).zip(block.clone()) {
                 add_product(scores, self.stored(row), weights);
             }
-            on_scores(block.clone(), &mut scores);
+            scores_to_factors(block.clone(), &mut scores);
             let Some(sum) = &mut sum else { continue };
             for (factors, row) in scores.chunks(n_scores).zip(block) {
                 for (column, value) in self.stored(row) {
@@ -303,6 +310,8 @@ impl<T: Float> Rows for Sparse<'_, T> {
                 .fold((0.0, 0.0), |(sum, sum_of_magnitudes), term| {
                     (sum + term, sum_of_magnitudes + term.abs())
                 });
+            // A term is rounded once when it is multiplied, and at most once per addition. Each
+            // rounding has a relative error below `EPSILON`.
             BoundedScore {
                 value: sum,
                 error: sum_of_magnitudes * (self.span(row).len() + 1) as f64 * f64::EPSILON,
@@ -326,9 +335,11 @@ impl<T: Float> Rows for Sparse<'_, T> {
         let mut words = vec![0_u64; self.n_columns.div_ceil(64)];
         self.columns.iter().for_each(|&column| words[column as usize / 64] |= 1 << (column % 64));
         let mut kept = Vec::new();
+        // For each 64-bit word of the set, the number of used columns in the earlier words.
         let mut kept_before = Vec::with_capacity(words.len());
         for (index, &word) in words.iter().enumerate() {
             kept_before.push(kept.len() as u32);
+            // Visit the set bits by clearing the lowest one at each step.
             let bits = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
             kept.extend(
                 bits.take_while(|&rest| rest != 0)
@@ -361,6 +372,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
 
     /// Transposes with a counting sort of the entries by column.
     fn for_each_column_block(&self, rows: &[usize], visit: &mut ColumnVisitor<'_>) {
+        // `cursors` first counts each column's entries, and then holds its next position to write.
         let mut cursors = vec![0; self.n_columns];
         for &row in rows {
             self.columns[self.span(row)].iter().for_each(|&column| cursors[column as usize] += 1);

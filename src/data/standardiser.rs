@@ -15,11 +15,12 @@ const VALUES_PER_COLUMN: usize = 96;
 /// Scales are clamped to `MIN_SCALE..=MAX_SCALE`, so that they and their reciprocals are finite.
 const MIN_SCALE: f64 = 1e-300;
 const MAX_SCALE: f64 = 1e300;
-/// A column is common if at least this fraction of its values differ from its centre.
+/// A column's *frequency* is the fraction of its values that differ from its centre. The column is
+/// *common* if its frequency is at least this.
 const MIN_COMMON_FREQUENCY: f32 = 0.02;
-/// A non-constant column is rare if less than this fraction of its values differ from its centre.
+/// A non-constant column is *rare* if its frequency is below this.
 const MAX_RARE_FREQUENCY: f32 = 0.06;
-/// A column is continuous if at least this fraction of its values differ from its centre.
+/// A column is treated as *continuous* if its frequency is at least this.
 const MIN_CONTINUOUS_FREQUENCY: f32 = 0.75;
 /// The number of columns that a thread processes at a time.
 const COLUMNS_PER_JOB: usize = 256;
@@ -85,8 +86,8 @@ impl Standardiser {
         self.frequency[column] == 0.0
     }
 
-    /// Whether the column differs from its centre often enough that the subsamples used in
-    /// multi-start optimisation will contain a fair number of such values.
+    /// Whether the column differs from its centre often enough that a small subsample of the rows
+    /// still contains a fair number of such values.
     pub fn is_common(&self, column: usize) -> bool {
         self.frequency[column] >= MIN_COMMON_FREQUENCY
     }
@@ -108,7 +109,7 @@ impl Standardiser {
     }
 
     /// Whether the column is nearly constant, but not exactly. Frequencies are only estimates, so
-    /// the thresholds overlap, and a column may count as both common and rare.
+    /// the ranges for common and rare columns overlap, and a column may count as both.
     pub fn is_rare(&self, column: usize) -> bool {
         self.frequency[column] > 0.0 && self.frequency[column] < MAX_RARE_FREQUENCY
     }
@@ -158,8 +159,9 @@ fn recheck_constant_columns(
         precision: Precision::Double,
     };
     for (&column, entries) in constant_columns.iter().zip(rows.non_zero_entries(&request)) {
-        let weighted = entries.into_iter().filter(|&(row, _)| targets.weight(row) > 0.0);
-        let mut distances: Vec<f64> = weighted.map(|(_, z)| median_scale * z.abs()).collect();
+        let entries = entries.into_iter().filter(|&(row, _)| targets.weight(row) > 0.0);
+        // Multiplying by `median_scale` restores the column's own units.
+        let mut distances: Vec<f64> = entries.map(|(_, z)| median_scale * z.abs()).collect();
         estimates[column].scale = median(&mut distances);
         estimates[column].frequency = distances.len() as f32 / rows.n_rows() as f32;
     }
@@ -169,7 +171,7 @@ fn recheck_constant_columns(
 /// column `j` is `values[starts[j]..starts[j + 1]]`.
 fn transpose(rows: &dyn Rows, sampled_rows: &[usize]) -> (Vec<usize>, Vec<f64>) {
     let mut buffer = Vec::new();
-    let mut for_each = |visit: &mut dyn FnMut(usize, f64)| {
+    let mut for_each_non_zero = |visit: &mut dyn FnMut(usize, f64)| {
         for &row in sampled_rows {
             rows.row(row, &mut buffer)
                 .entries()
@@ -177,15 +179,17 @@ fn transpose(rows: &dyn Rows, sampled_rows: &[usize]) -> (Vec<usize>, Vec<f64>) 
                 .for_each(|(column, value)| visit(column, value));
         }
     };
+    // A counting sort. `starts[j]` holds first the count of column `j`, and then its end. Filling
+    // the column backwards moves it to the column's start.
     let mut starts = vec![0; rows.n_columns() + 1];
-    for_each(&mut |column, _| starts[column] += 1);
+    for_each_non_zero(&mut |column, _| starts[column] += 1);
     let mut total = 0;
     for start in &mut starts {
         total += *start;
         *start = total;
     }
     let mut values = vec![0.0; total];
-    for_each(&mut |column, value| {
+    for_each_non_zero(&mut |column, value| {
         starts[column] -= 1;
         values[starts[column]] = value;
     });
@@ -194,10 +198,11 @@ fn transpose(rows: &dyn Rows, sampled_rows: &[usize]) -> (Vec<usize>, Vec<f64>) 
 
 /// Estimates the statistics of a column that has `length` values, given its non-zero values.
 fn estimate_column(non_zeros: &[f64], length: usize, centred: bool) -> ColumnEstimates {
-    let zeros = length - non_zeros.len();
+    let n_zeros = length - non_zeros.len();
     let mut column = non_zeros.to_vec();
     let mut centre = 0.0;
-    if centred && 2 * zeros < length {
+    // If at least half of the values are zero, 0 is already a median.
+    if centred && 2 * n_zeros < length {
         column.resize(length, 0.0);
         centre = median(&mut column).unwrap_or(0.0);
     }

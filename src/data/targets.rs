@@ -14,7 +14,7 @@ pub(crate) struct Targets {
     weights: Option<Arc<[f64]>>,
     /// The fraction of the total weight that belongs to each class.
     pub class_fractions: Vec<f64>,
-    /// Kish's effective sample size, `(Σw)² / Σw²`.
+    /// Kish's effective sample size, `(Σw)² / Σw²`. With equal weights, it is the number of rows.
     pub effective_size: f64,
     /// The group number of each row, if the caller gave groups for validation splits.
     pub groups: Option<Arc<[usize]>>,
@@ -31,7 +31,8 @@ impl Targets {
 
     /// Normalises `weights`, which must be finite and non-negative but may have any scale.
     pub fn weighted(classes: Arc<[ClassIndex]>, n_classes: usize, mut weights: Vec<f64>) -> Self {
-        // Dividing by the largest weight first prevents the total from overflowing.
+        // Dividing by the largest weight first prevents the total from overflowing. The two lower
+        // limits only matter if every weight is 0, when they prevent a division by zero.
         let largest = largest_magnitude(&weights).max(f64::from_bits(1));
         let total = weights.iter().map(|weight| weight / largest).sum::<f64>().max(1.0);
         let mut class_fractions = vec![0.0; n_classes];
@@ -61,8 +62,8 @@ impl Targets {
         Self { groups, ..Self::weighted(self.classes.clone(), self.n_classes(), weights) }
     }
 
-    /// The targets of the given `rows`, with new `weights`, or with equal weights if that is
-    /// `None`.
+    /// The targets of the given `rows`, with the new `weights`. If `weights` is `None`, the rows
+    /// get equal weights.
     pub fn select(&self, rows: &[usize], weights: Option<Vec<f64>>) -> Self {
         let classes = rows.iter().map(|&row| self.classes[row]).collect();
         let selected = match weights {
@@ -154,6 +155,7 @@ impl Targets {
         self.weights.as_ref().map_or(self.effective_size.recip(), |weights| weights[row])
     }
 
+    /// The normalised weight of `row`.
     #[inline(always)]
     pub fn write_weights(&self, rows: Range<usize>, out: &mut [f64]) {
         match &self.weights {
@@ -202,6 +204,7 @@ impl Signs<'_> {
         self.0[rows].iter().map(|&class| usize::from(class) == POSITIVE)
     }
 
+    /// Writes the sign of each of `rows` to `out`.
     #[inline(always)]
     pub fn write(self, rows: Range<usize>, out: &mut [f64]) {
         out.iter_mut().zip(&self.0[rows]).for_each(|(sign, &class)| *sign = class_sign(class));

@@ -47,7 +47,8 @@ impl Rows for ReportingRows<'_> {
     }
 
     fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s> {
-        // Report a whole block of rows at once, to keep the callback's overhead low.
+        // To keep the callback's overhead low, only one row in every `BLOCK` reports, and it
+        // reports the work of `BLOCK` rows.
         if row.is_multiple_of(BLOCK) {
             (self.on_work)(BLOCK * WORK_PER_VALUE_READ * (self.rows.entries_per_row() + 1));
         }
@@ -59,23 +60,24 @@ impl Rows for ReportingRows<'_> {
         selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
-        on_scores: &mut ScoreCallback<'_>,
+        scores_to_factors: &mut ScoreCallback<'_>,
         sum: Option<&mut [f64]>,
     ) {
         self.report(rows.len());
-        self.rows.scan(selection, rows, weights, on_scores, sum);
+        self.rows.scan(selection, rows, weights, scores_to_factors, sum);
     }
 
     fn scan_matrix(
         &self,
         rows: Range<usize>,
         weights: ArrayView2<'_, f64>,
-        on_scores: &mut ScoreCallback<'_>,
+        scores_to_factors: &mut ScoreCallback<'_>,
         sum: Option<&mut Array2<f64>>,
     ) {
         let mut report_and_forward = |block: Range<usize>, scores: &mut [f64]| {
+            // Each score costs as much as one row of a pass with a single weight vector.
             self.report(scores.len());
-            on_scores(block, scores);
+            scores_to_factors(block, scores);
         };
         self.rows.scan_matrix(rows, weights, &mut report_and_forward, sum);
     }

@@ -39,6 +39,8 @@ impl TreeArrays {
         let (column, threshold) = (self.column[node], self.threshold[node]);
         let column = TreeSplit::checked_column(column, n_columns)?;
         check::that(!threshold.is_nan(), "a threshold", "a number", threshold)?;
+        // A `TreeSplit` stores the smallest value that goes right, whereas `threshold` is the
+        // largest value that goes left.
         let min_right_value = match self.rounds_to_f32 {
             true => min_f64_rounding_to(f32::at_most(threshold).next_up()),
             false => threshold.next_up(),

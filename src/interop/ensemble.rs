@@ -18,7 +18,8 @@ const MAX_NODES: u64 = 1 << 24;
 /// One node of a tree, as an importer has read it.
 pub(super) enum ImportedNode {
     Leaf(f64),
-    /// A split with the indices of its low and high child, in the library's own node numbering.
+    /// A split with the indices of its low (left) and high (right) child, in the library's own node
+    /// numbering.
     Split(TreeSplit, [i64; 2]),
 }
 
@@ -26,7 +27,7 @@ pub(super) enum ImportedNode {
 pub(super) struct ImportedEnsemble {
     pub n_columns: usize,
     pub column_names: Option<Vec<String>>,
-    /// The categorical columns, each with the names of its levels if they are known.
+    /// The categorical columns, each with the names of its levels (categories) if they are known.
     pub categories: BTreeMap<usize, Vec<String>>,
     pub intercept: f64,
     trees: Vec<Tree>,
@@ -58,8 +59,8 @@ impl ImportedEnsemble {
         // parent's index in `splits` and its side of that parent (0 for low, 1 for high).
         let mut pending = vec![(0_i64, None::<(usize, usize)>)];
         while let Some((node, parent)) = pending.pop() {
-            let is_read = usize::try_from(node).ok().and_then(|node| is_read.get_mut(node));
-            let is_new = is_read.is_some_and(|is_read| !std::mem::replace(is_read, true));
+            let flag = usize::try_from(node).ok().and_then(|node| is_read.get_mut(node));
+            let is_new = flag.is_some_and(|flag| !std::mem::replace(flag, true));
             check::that(
                 is_new,
                 "a child",
@@ -81,8 +82,9 @@ impl ImportedEnsemble {
                 }
             }
         }
-        for (node, (parent, side)) in (splits.len() as u32..).zip(parents_of_leaves) {
-            splits[parent].children[side] = node;
+        // A `Tree` numbers its leaves after its splits, so a leaf's index is only known now.
+        for (leaf_index, (parent, side)) in (splits.len() as u32..).zip(parents_of_leaves) {
+            splits[parent].children[side] = leaf_index;
         }
         self.trees.push(Tree::new(splits, leaves)?);
         Ok(())
@@ -111,16 +113,19 @@ impl ImportedEnsemble {
     /// weight, taking the logit of the base score, and comparing a probability with 1/2.
     fn score_error<Sum: Float>(&self) -> Result<f64> {
         const FURTHER_ROUNDINGS: f64 = 4.0;
-        let (base, unit) = (self.intercept.abs(), Sum::epsilon().widen() / 2.0);
-        let (mut partial, mut total) = (base, 2.0 * FURTHER_ROUNDINGS * (1.0 + base));
+        let (intercept, unit_roundoff) = (self.intercept.abs(), Sum::epsilon().widen() / 2.0);
+        // `rounded_magnitudes` adds up a bound on the magnitude of every result that is rounded.
+        let mut rounded_magnitudes = 2.0 * FURTHER_ROUNDINGS * (1.0 + intercept);
+        let mut max_partial_sum = intercept;
         for tree in &self.trees {
-            let largest = largest_magnitude(&tree.leaves);
-            partial += largest;
-            total += partial + FURTHER_ROUNDINGS * (base + largest);
+            let largest_leaf = largest_magnitude(&tree.leaves);
+            max_partial_sum += largest_leaf;
+            rounded_magnitudes += max_partial_sum + FURTHER_ROUNDINGS * (intercept + largest_leaf);
         }
-        // The exponential factor covers the growth of the partial sums due to earlier errors.
-        let error = unit * total * libm::exp(2.0 * unit * self.trees.len() as f64);
-        match Sum::nearest(partial + error).is_finite() {
+        // Earlier errors can enlarge the later partial sums by at most this factor.
+        let growth = libm::exp(2.0 * unit_roundoff * self.trees.len() as f64);
+        let error = unit_roundoff * rounded_magnitudes * growth;
+        match Sum::nearest(max_partial_sum + error).is_finite() {
             true => Ok(error),
             false => {
                 Err(Error::Overflow { what: "the sum of the trees' largest leaves", row: None })
@@ -131,6 +136,7 @@ impl ImportedEnsemble {
 
 /// The smallest `f64` that rounds to an `f32` of at least `value`.
 pub(super) fn min_f64_rounding_to(value: f32) -> f64 {
+    // Rounding switches to `value` halfway from the previous `f32`. The tie may go either way.
     let halfway = f64::from(value.next_down()).midpoint(value.into());
     if halfway as f32 >= value { halfway } else { halfway.next_up() }
 }

@@ -65,8 +65,8 @@ pub(super) fn in_tree(index: usize) -> impl Fn(Error) -> Error {
     }
 }
 
-/// The error for a model that is not a binary classifier. `what` describes what the model has
-/// instead.
+/// The error for a model that is not a binary classifier. `what` completes the phrase "it has …",
+/// as in "scores for 3 classes".
 pub(super) fn not_binary_error(what: impl Display) -> Error {
     malformed(format!(
         "it has {what}, but only one score for two classes can be read; train with a binary objective, and save that"
@@ -80,6 +80,8 @@ pub(super) fn as_strict_json(text: &str) -> String {
     for piece in text.split_inclusive('"') {
         if is_in_string {
             strict.push_str(piece);
+            // The quote that ends this piece closes the string, unless an odd number of backslashes
+            // escapes it.
             let backslashes = piece.bytes().rev().skip(1).take_while(|&byte| byte == b'\\');
             is_in_string = backslashes.count() % 2 == 1;
         } else {

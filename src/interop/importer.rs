@@ -10,7 +10,7 @@ use crate::numeric::float::Float;
 ///
 /// [`RobustTrees::from_lightgbm`] and [`RobustTrees::from_xgboost`] import a model without options.
 /// If a file needs an option, they return an [`Error::Ambiguous`](crate::Error::Ambiguous) that
-/// names it.
+/// names the option.
 ///
 /// ```
 /// use robust_linear::Importer;
@@ -30,12 +30,13 @@ pub struct Importer {
     pub(super) missing: Option<f32>,
 }
 
-/// An imported model, with the way in which its library turns a raw score into a class or a
-/// probability.
+/// An imported model, together with its library's rule for turning a raw score (the sum of the
+/// trees and the intercept) into a class or a probability.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Imported<F: Float, L: Label> {
-    /// The model. Its score is the library's raw score minus [`cut`](Self::cut), if there is one.
+    /// The model. Its score is the library's raw score minus the decision threshold
+    /// [`cut`](Self::cut), or just the raw score if `cut` is `None`.
     pub model: RobustTrees<F, L>,
     /// The decision threshold: the raw score above which the library predicts class 1. It is 0, or
     /// 0.5 for an `XGBClassifier` with the objective `binary:logitraw`. It is `None` for any other
@@ -68,8 +69,9 @@ impl Importer {
     /// The names of the columns that had the `category` dtype, ordered or not, in the data frame on
     /// which LightGBM trained.
     ///
-    /// A LightGBM file lists the levels of those columns, but not which columns they belong to.
-    /// Without this option, a file is rejected if the columns cannot be inferred.
+    /// A LightGBM file holds a list of levels (categories) for each such column, but does not say
+    /// which list belongs to which column. Without this option, a file is rejected if the columns
+    /// cannot be inferred.
     pub fn pandas_categories(mut self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
         self.pandas_categories = Some(columns.into_iter().map(Into::into).collect());
         self

@@ -51,9 +51,8 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// # Errors
     /// [`Error::Format`] if the file is in another format or damaged, or the model has linear
     /// leaves or is not a binary classifier. The file may have up to 2³⁰ bytes, and the limits of
-    /// [`from_trees`](Self::from_trees) apply. [`Error::Ambiguous`] asks for
-    /// [`Importer::pandas_categories`] if the file's category levels could belong to several
-    /// columns.
+    /// [`from_trees`](Self::from_trees) apply. [`Error::Ambiguous`] if it is unclear which column a
+    /// list of categories in the file belongs to; set [`Importer::pandas_categories`] then.
     pub fn from_lightgbm(file: impl AsRef<[u8]>, classes: [L; 2]) -> Result<Self> {
         Ok(Importer::default().lightgbm(file, classes)?.model)
     }
@@ -147,7 +146,8 @@ fn sigmoid_slope(header: &KeyValueBlock<'_>) -> Result<Option<f64>> {
 
 /// The split that is equivalent to rounding a value to `f32` and then applying `split`.
 fn after_rounding_to_f32(split: &TreeSplit) -> TreeSplit {
-    // The smallest `f64` that rounds to an infinite `f32`.
+    // The smallest `f64` that rounds to an infinite `f32`. The outcome can change there too,
+    // because such a value passes every finite threshold.
     let overflow = f64::from(f32::MAX).midpoint(2_f64.powi(f32::MAX_EXP));
     let thresholds =
         split.thresholds().map(|threshold| min_f64_rounding_to(f32::at_least(threshold)));
@@ -188,7 +188,8 @@ struct LightGbmTree {
     /// For each split, its threshold or, if it is categorical, the index of its set of categories.
     thresholds: Vec<f64>,
     decision_types: Vec<u8>,
-    /// The left and the right child of each split. A negative entry `i` refers to the leaf `!i`.
+    /// The left and the right child of each split. A negative entry `i` refers to the leaf
+    /// `−i − 1`, which is `!i`.
     children: [Vec<i32>; 2],
     leaves: Vec<f64>,
     /// The offset in `set_bits` at which each set of categories starts.
@@ -213,7 +214,7 @@ impl LightGbmTree {
         };
         check::size("values in `leaf_value`", block.number("num_leaves")?, tree.leaves.len())?;
         // Splits must not share a set of categories, or a small file could expand into a huge
-        // model.
+        // model. Requiring strictly increasing set indices rules that out.
         let categorical_splits = tree
             .decision_types
             .iter()
@@ -259,11 +260,13 @@ impl LightGbmTree {
     /// integer is in the set with the index `set`.
     fn categorical_split(&self, column: usize, set: usize) -> Result<TreeSplit> {
         let start = |set: usize| entry("cat_boundaries", &self.set_starts, set);
-        let words = self.set_bits.get(start(set)?..start(set + 1)?);
-        let words = words.ok_or_else(|| malformed("`cat_threshold` is too short"))?;
+        let bit_set = self.set_bits.get(start(set)?..start(set + 1)?);
+        let bit_set = bit_set.ok_or_else(|| malformed("`cat_threshold` is too short"))?;
         let contains =
-            |code: usize| words.get(code / 32).is_some_and(|word| word >> (code % 32) & 1 == 1);
-        let edges = (1..=32 * words.len()).filter(|&code| contains(code) != contains(code - 1));
+            |code: usize| bit_set.get(code / 32).is_some_and(|bits| bits >> (code % 32) & 1 == 1);
+        // The outcome can change at a code whose membership differs from the previous code's. It
+        // can also change just above −1, because truncation maps every value in (−1, 1) to code 0.
+        let edges = (1..=32 * bit_set.len()).filter(|&code| contains(code) != contains(code - 1));
         let candidates = edges.map(|code| code as f64).chain([(-1.0_f64).next_up()]);
         Ok(TreeSplit::from_predicate(column, candidates.collect(), |value| {
             !(value > -1.0 && contains(value as usize))
@@ -281,6 +284,8 @@ fn numeric_split(column: usize, threshold: f64, decision_type: u8) -> TreeSplit 
             _ => (if is_zero { 0.0 } else { value }) > threshold,
         }
     };
+    // The outcome can change just above the threshold, and at both ends of the range that counts as
+    // 0.
     TreeSplit::from_predicate(
         column,
         vec![threshold.next_up(), -NEARLY_ZERO, NEARLY_ZERO.next_up()],

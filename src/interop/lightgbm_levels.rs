@@ -1,13 +1,14 @@
-//! Works out which columns of a LightGBM model are categorical, and the names of their levels.
+//! Works out which columns of a LightGBM model are categorical, and the names of their levels
+//! (categories).
 //!
 //! LightGBM's Python package appends one list of levels to the model file for each `category`
 //! column of the pandas data frame. The lists are in column order, but the file does not say which
-//! columns they belong to. These need not be the columns that the model declares categorical:
-//! LightGBM treats an ordered `category` column as numeric, and a declared column may have held
-//! plain integer codes.
+//! columns they belong to. The model also *declares* some columns categorical, but those need not
+//! be the `category` columns: LightGBM treats an ordered `category` column as numeric, and a
+//! declared column may have held plain integers.
 //!
-//! The trees see a level as its index in the list, so matching a list to the wrong column would
-//! change predictions. An ambiguous file is therefore rejected.
+//! The trees see a level as its *code*, which is its index in the list. Matching a list to the
+//! wrong column would therefore change predictions, so an ambiguous file is rejected.
 
 use std::collections::BTreeMap;
 
@@ -44,6 +45,8 @@ pub(super) fn categorical_columns(
 
     let mut is_declared =
         Vec::from_iter(infos.iter().map(|&info| info != "none" && !info.starts_with('[')));
+    // `feature_infos` does not show the type of a discarded column, so look for such a column in
+    // the training parameter `categorical_feature`.
     let setting = after("[categorical_feature: ").unwrap_or_default();
     for column in setting.split([',', ']']).filter_map(|word| word.parse::<usize>().ok()) {
         if infos.get(column) == Some(&"none") {
@@ -91,6 +94,7 @@ fn infer_columns(
     let counts_agree = is_declared.iter().filter(|&&declared| declared).count() == lists.len();
     let by_default = unique_assignment(infos.len(), lists, is_likely)
         .filter(|columns| counts_agree && columns.iter().all(|&column| is_declared[column]));
+    // Otherwise, accept an assignment only if no other is possible at all.
     by_default.or_else(|| unique_assignment(infos.len(), lists, is_possible))
 }
 
@@ -120,10 +124,12 @@ fn can_hold_codes(info: &str, n_levels: usize) -> bool {
 /// Whether the range of a numeric column suggests that it holds the codes of `list`. The caller has
 /// checked [`can_hold_codes`].
 ///
-/// If the levels are words, a match with the wrong column would be noticed, so the test is strict:
-/// the column's maximum must be the last code and above 1. If the levels are numbers, a wrong match
-/// would go unnoticed, so every range is suspect, except that of a 0/1 column whose maximum is not
-/// the last code.
+/// Such a column competes with the declared columns for `list`, which can make the file ambiguous.
+///
+/// - If the levels are words, the user would notice a list that went to the wrong column. So the
+///   range only counts if its maximum is the last code and is above 1.
+/// - If the levels are numbers, the mistake would go unnoticed. So any range counts if its maximum
+///   is the last code or is above 1.
 fn looks_like_codes(info: &str, list: &PandasLevels) -> bool {
     let max_value = info.strip_suffix(']').and_then(|info| info.rsplit(':').next()?.parse().ok());
     max_value.is_some_and(|max_value: usize| {

@@ -35,10 +35,14 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// Reads the JSON that XGBoost's `save_model` writes. Needs the `serde` feature.
     ///
     /// The model's [`scores`](Self::scores) equal those of `predict(x, output_margin=True)` up to
-    /// XGBoost's rounding error, which certificates allow for. A file saved by `XGBClassifier` is
-    /// imported so as to predict like that class: trees after the best iteration are dropped, a
-    /// recorded `missing` value is applied, and with `binary:logitraw` 0.5 is subtracted from the
-    /// scores.
+    /// XGBoost's rounding error, which certificates allow for.
+    ///
+    /// If `XGBClassifier` saved the file, the model predicts as `XGBClassifier` does:
+    ///
+    /// - Trees after the best iteration are dropped.
+    /// - If the file records a `missing` value, that value is treated like NaN.
+    /// - With the objective `binary:logitraw`, 0.5 is subtracted from the scores, because
+    ///   `XGBClassifier` puts its decision threshold there.
     ///
     /// The model takes its column names and [categories](Self::categories) from the file. The
     /// threat model is the ℓ∞ ball until [`with_threat`](Self::with_threat) sets another. `classes`
@@ -57,8 +61,8 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// [`Error::Format`](crate::Error::Format) if the file is in another format or damaged, or the
     /// model is a linear booster or is not a binary classifier. The file may have up to 2³⁰ bytes,
     /// and the limits of [`from_trees`](Self::from_trees) apply.
-    /// [`Error::Ambiguous`](crate::Error::Ambiguous) asks for [`Importer::best_iteration`] if a
-    /// file that was not saved by the scikit-learn interface has trees after its best iteration.
+    /// [`Error::Ambiguous`](crate::Error::Ambiguous) if the file has trees after its best iteration
+    /// and was not saved by the scikit-learn interface; set [`Importer::best_iteration`] then.
     pub fn from_xgboost(file: impl AsRef<[u8]>, classes: [L; 2]) -> Result<Self> {
         Ok(Importer::default().xgboost(file, classes)?.model)
     }
@@ -129,7 +133,7 @@ struct GbtreeParameters {
     num_parallel_tree: Option<String>,
 }
 
-/// The names of the category levels, with an entry in `enc` for each column.
+/// The names of the levels (categories), with an entry in `enc` for each column.
 #[derive(Default, Deserialize)]
 struct CategoryEncodings {
     enc: Vec<ColumnLevels>,
@@ -193,6 +197,7 @@ fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTrans
     let sklearn = learner.attributes.sklearn_settings()?;
     let missing = options.missing.or(sklearn.missing).filter(|value| !value.is_nan());
     let output = output_transform(&learner.objective, sklearn.is_classifier);
+    // Subtracting the decision threshold `cut` moves the model's decision boundary to a score of 0.
     let intercept = f64::from(intercept(&learner, version)?) - output.cut.unwrap_or(0.0);
     let XgBoostLearner {
         attributes, feature_names, feature_types, gradient_booster: booster, ..
@@ -220,14 +225,14 @@ fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTrans
     for (index, tree) in trees.iter().enumerate() {
         let weight = weights.as_ref().map_or(Ok(1.0), |all| entry("weight_drop", all, index))?;
         let sets = tree.category_sets().map_err(in_tree(index))?;
-        let read = |node| match tree.node(node, n_columns, &sets, weight)? {
+        let read_node = |node| match tree.node(node, n_columns, &sets, weight)? {
             ImportedNode::Split(split, children) => {
                 categorical.extend(sets.contains_key(&node).then_some(split.column()));
                 Ok(ImportedNode::Split(with_missing_value(split, missing), children))
             }
             leaf => Ok(leaf),
         };
-        ensemble.add_tree(tree.left_children.len(), read).map_err(in_tree(index))?;
+        ensemble.add_tree(tree.left_children.len(), read_node).map_err(in_tree(index))?;
     }
     for column in categorical {
         TreeSplit::check_column(column, n_columns).map_err(malformed)?;
@@ -256,8 +261,10 @@ fn output_transform(objective: &XgBoostObjective, is_classifier: bool) -> Output
 /// Changes `split` so that a value that rounds to `missing` in `f32` goes the same way as NaN.
 fn with_missing_value(split: TreeSplit, missing: Option<f32>) -> TreeSplit {
     let Some(missing) = missing else { return split };
+    // The values that round to `missing` form an interval, and the outcome can change at its ends.
     let ends = [missing, missing.next_up()].map(min_f64_rounding_to);
-    // Rows cannot hold infinities, so the largest finite values stand for an infinite `missing`.
+    // The last two candidates are for an infinite `missing`. Rows cannot hold infinities, so the
+    // finite values of largest magnitude stand for it.
     let candidates = split.thresholds().chain(ends).chain([f64::MIN.next_up(), f64::MAX]);
     TreeSplit::from_predicate(split.column(), candidates.collect(), |value| {
         split.is_high(if value as f32 == missing { f64::NAN } else { value })
@@ -287,6 +294,7 @@ fn intercept(learner: &XgBoostLearner<'_>, version: [u32; 3]) -> Result<f32> {
         "binary:logistic" | "reg:logistic"
             if (MIN_BASE_SCORE..=1.0 - MIN_BASE_SCORE).contains(&base) =>
         {
+            // The logit of the probability `base`.
             Ok(-libm::logf(1.0 / base - 1.0))
         }
         "binary:logistic" | "reg:logistic" => {
@@ -317,6 +325,7 @@ impl XgBoostTree<'_> {
         Ok(sets)
     }
 
+    /// Reads one node. `sets` comes from `category_sets`, and `weight` multiplies a leaf's value.
     fn node(
         &self,
         node: usize,
@@ -338,11 +347,13 @@ impl XgBoostTree<'_> {
             "1" | "true" => false,
             other => return Err(malformed(format!("`default_left` cannot be {other:.40}"))),
         };
+        // The split type is 0 (or absent) for a numeric split, and 1 for a categorical split.
         let split = match (self.split_type.get(node), sets.get(&node)) {
             (None | Some(0), _) => {
                 TreeSplit::new(column, min_f64_rounding_to(number()?), missing_goes_right)
             }
             (Some(1), Some(set)) => {
+                // XGBoost truncates a value to a code, so each code covers `[code, code + 1)`.
                 let ends = set.iter().flat_map(|&code| [code, code + 1]);
                 let goes_right = |value: f64| match value as f32 {
                     code if code.is_nan() => missing_goes_right,

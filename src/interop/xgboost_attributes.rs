@@ -20,7 +20,7 @@ pub(super) struct XgBoostAttributes {
 #[derive(Default)]
 pub(super) struct SklearnSettings {
     pub is_classifier: bool,
-    /// A value that counts as missing, besides NaN. Versions from 2.0 on do not record it.
+    /// A value that counts as missing, besides NaN. XGBoost 2.0 and later do not record it.
     pub missing: Option<f32>,
 }
 
@@ -55,6 +55,7 @@ impl XgBoostAttributes {
         let Some(best) = &self.best_iteration else { return Ok(n_trees) };
         let n_rounds = parse::<usize>("best_iteration", best)?.saturating_add(1);
         let up_to_best = n_rounds.saturating_mul(per_round).min(n_trees);
+        // Without the option, a file from the scikit-learn interface ends at its best iteration.
         match ends_at_best.or(self.scikit_learn.is_some().then_some(true)) {
             Some(false) => Ok(n_trees),
             None if up_to_best < n_trees => Err(Error::Ambiguous {

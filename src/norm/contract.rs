@@ -19,8 +19,9 @@ pub(crate) fn check_contract(norm: &dyn Norm, n_columns: usize) -> Result<()> {
     check_contract_at(norm, &weights)
 }
 
-/// Checks, at `w = weights`, that `δ = worst_direction(w)` has `w·δ = dual(w)` and `norm(δ) = 1`,
-/// and that `dual` agrees with `dual_sphere`. Built-in norms are not checked.
+/// Checks, at `w = weights`, that `δ = worst_direction(w)` has `w·δ = dual(w)` and `norm(δ) = 1`.
+/// If `dual_sphere` says that the dual norm is an ℓq norm, also checks that `dual(w)` equals it.
+/// Built-in norms are not checked, nor are weights that are all zero, subnormal or infinite.
 pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> {
     if norm.built_in().is_some() {
         return Ok(());
@@ -32,6 +33,7 @@ pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> 
     // The equations hold at any scale. Normalising keeps a naive sum of squares from overflowing.
     let weights = Vec::from_iter(weights.iter().map(|weight| weight / largest));
     let (direction, dual) = (checked_direction(norm, &weights)?, norm.dual(&weights));
+    // Both sides of a comparison carry rounding error, so allow a few times the bound.
     let tolerance = TOLERANCE + 4.0 * norm.rounding_bound(weights.len());
     let compare = |name: &str, found: f64, other_name: &str, expected: f64| {
         if (found - expected).abs() <= tolerance * expected.abs() {

@@ -1,11 +1,13 @@
 //! Smooths a user-defined dual norm `N` for training, if it has corners (points where it is not
 //! differentiable), because Newton steps stall at corners.
 //!
-//! The method is randomised smoothing, as used in non-smooth optimisation, except that the noise
-//! scales with the norm so that the result is still a norm. The smoothed norm of `w` is the `r`
-//! that solves `r = mean N(w ± width·r·u)`, where the mean is over fixed random vectors `u` with
-//! `N(u) = 1`. It lies between `N(w)` and `N(w) / (1 − width)`, and replaces each sharp corner with
-//! many slight ones.
+//! The method is randomised smoothing, as used in non-smooth optimisation: `N` is averaged over
+//! random perturbations of `w`, which replaces each sharp corner with many slight ones. Here the
+//! size of the noise is proportional to the result, so that the result is still a norm.
+//!
+//! The smoothed norm of `w` is the `r` that solves `r = mean N(w ± width·r·u)`. The mean is over
+//! both signs and over fixed random vectors `u` with `N(u) = 1`, and `width` is the relative size
+//! of the noise. `r` lies between `N(w)` and `N(w) / (1 − width)`.
 
 use std::sync::Arc;
 
@@ -17,8 +19,8 @@ use super::{Norm, as_lp, checked_direction, dual_axis_lengths, finite_dual};
 use crate::error::Result;
 use crate::numeric::vector::{add_scaled, dot, lp_norm, scale, zip};
 
-/// The target for `noise vectors × columns × norms per evaluation`, which bounds the cost of one
-/// evaluation of the objective.
+/// The number of noise vectors is chosen to keep `noise vectors × columns × weight vectors` near
+/// this value, which bounds the cost of one evaluation of the training objective.
 const MAX_NOISE_VALUES: usize = 1 << 18;
 /// The minimum and the maximum number of noise vectors.
 const NOISE_VECTOR_LIMITS: [usize; 2] = [4, 64];
@@ -49,6 +51,7 @@ impl SmoothedDualNorm {
         let axis_lengths = dual_axis_lengths(&**norm, n_columns);
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
         let draw = |_| {
+            // Dividing by the norm of each coordinate axis adapts the noise to the columns' scales.
             let normal = |length: &f64| rng.sample::<f64, _>(StandardNormal) / length;
             let mut noise: Vec<f64> = axis_lengths.iter().map(normal).collect();
             let size = finite_dual(&**norm, &noise);
@@ -59,8 +62,9 @@ impl SmoothedDualNorm {
         let count = (MAX_NOISE_VALUES / n_columns / n_vectors).clamp(min_count, max_count);
         let noise: Arc<[Vec<f64>]> = (0..count).map(draw).collect();
 
-        // Each segment starts on a coordinate axis. A group norm has its corners where a whole
-        // group of weights is zero, and a fully random segment would miss those points.
+        // Each segment runs from a point on a coordinate axis to a noise vector. A group norm (as
+        // in the group lasso) has its corners where a whole group of weights is zero, and a segment
+        // between two random points would miss them.
         let has_corner = noise.iter().take(SEGMENTS).enumerate().any(|(segment, end)| {
             let (mut axis, column) = (vec![0.0; n_columns], segment * n_columns / SEGMENTS);
             axis[column] = axis_lengths[column].recip();
@@ -78,7 +82,9 @@ impl SmoothedDualNorm {
     /// itself. It is zero if `w` is zero, and NaN after an overflow or an invalid result from the
     /// user's norm.
     pub fn gradient(&self, w: &[f64], width: f64) -> Vec<f64> {
-        // One Newton step from `r = N(w)` solves for `r`, with an error of about `width³`.
+        // Differentiating the equation for `r` gives `∇r = Σ g / Σ (1 ∓ width·g·u)`, where `g` is
+        // the gradient of `N` at `w ± width·r·u`. Using `N(w)` for `r` there amounts to one Newton
+        // step towards `r`, with an error of about `width³`.
         let step = width * finite_dual(&*self.norm, w);
         let (mut sum, mut divisor) = (vec![0.0; w.len()], 0.0);
         for noise in &*self.noise {
@@ -91,8 +97,8 @@ impl SmoothedDualNorm {
                 divisor += 1.0 - sign * width * dot(&direction, noise);
             }
         }
-        // Smoothing can only enlarge the norm, and so overstates the attack. The factor
-        // `1 − width / 2` centres that error on zero.
+        // Smoothing enlarges the norm by a fraction between 0 and about `width`, and so overstates
+        // the attack. The factor `1 − width / 2` centres that error on zero.
         scale(&mut sum, (1.0 - 0.5 * width) / divisor);
         sum
     }

@@ -65,7 +65,8 @@ impl Norm for Lp {
         lp_norm(w, self.q)
     }
 
-    /// For ℓ1, if several weights tie for the largest magnitude, the direction is along the first.
+    /// The perturbation of unit norm that maximises `w·δ`. For ℓ1 it changes only the column with
+    /// the largest weight in magnitude, or the first such column if there is a tie.
     fn worst_direction(&self, w: &[f64]) -> Vec<f64> {
         let mut direction = vec![0.0; w.len()];
         let largest = largest_magnitude(w);
@@ -76,6 +77,7 @@ impl Norm for Lp {
             direction[first] = sign(w[first]);
             return direction;
         }
+        // Hölder's inequality is tight when `δⱼ` is proportional to `sign(wⱼ)·|wⱼ|^(q − 1)`.
         for (direction, &w) in direction.iter_mut().zip(w) {
             *direction = sign(w) * power(w.abs() / largest, self.q - 1.0);
         }

@@ -54,7 +54,7 @@ impl Mahalanobis {
     }
 
     /// Restores a saved norm. The matrix was valid when it was saved, but its original float type
-    /// is unknown, so the looser tolerances apply.
+    /// is unknown, so the checks accept any matrix that is valid as either `f32` or `f64`.
     #[cfg(feature = "serde")]
     pub(crate) fn from_saved(matrix: Array2<f64>, is_covariance: bool) -> Result<Self> {
         Ok(Self { factor: Cholesky::from_either_precision(&matrix)?, matrix, is_covariance })
@@ -90,8 +90,8 @@ impl Mahalanobis {
     }
 
     /// Returns `values` divided by their largest magnitude, and that magnitude. The scaling
-    /// prevents overflow and underflow in products with the factor. Both are NaN if the length is
-    /// wrong.
+    /// prevents overflow and underflow in products with the Cholesky factor. Both results are NaN
+    /// if `values` has the wrong length.
     fn normalise(&self, values: &[f64]) -> (Vec<f64>, f64) {
         if values.len() != self.factor.order() {
             return (vec![f64::NAN; self.factor.order()], f64::NAN);
@@ -122,11 +122,14 @@ impl Norm for Mahalanobis {
     }
 
     fn dual_curvature(&self, w: &[f64], v: &[f64]) -> Vec<f64> {
+        // The Hessian of `‖Aᵀw‖` times `v` is `A·(I − n·nᵀ)·Aᵀv / ‖Aᵀw‖`, where `n` is the unit
+        // vector along `Aᵀw`.
         let ((w, w_size), (v, v_size)) = (self.normalise(w), self.normalise(v));
         let (w, v) = (self.whiten_weights(&w), self.whiten_weights(&v));
-        let (length, normal) = (w_size * Lp::TWO.norm(&w), Lp::TWO.worst_direction(&w));
-        let (along, gain) = (dot(&normal, &v), if length == 0.0 { 0.0 } else { v_size / length });
-        self.unwhiten_perturbation(&zip(&v, &normal, |v, normal| gain * (v - along * normal)))
+        let (dual_norm, n) = (w_size * Lp::TWO.norm(&w), Lp::TWO.worst_direction(&w));
+        let v_along_n = dot(&n, &v);
+        let scale = if dual_norm == 0.0 { 0.0 } else { v_size / dual_norm };
+        self.unwhiten_perturbation(&zip(&v, &n, |v, n| scale * (v - v_along_n * n)))
     }
 
     fn dimension(&self) -> Option<usize> {

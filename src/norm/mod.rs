@@ -116,8 +116,10 @@ pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
         if !step.is_normal() {
             return vec![0.0; w.len()];
         }
-        let normal = |step: f64| self.worst_direction(&zip(w, v, |w, v| w + step * v));
-        zip(&normal(step), &normal(-step), |ahead, behind| (ahead - behind) / (2.0 * step))
+        let gradient_at = |offset: f64| self.worst_direction(&zip(w, v, |w, v| w + offset * v));
+        zip(&gradient_at(step), &gradient_at(-step), |ahead, behind| {
+            (ahead - behind) / (2.0 * step)
+        })
     }
 
     /// The number of columns that the norm requires, or `None` (the default) if any number works.
@@ -128,7 +130,8 @@ pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
     /// A bound on the relative rounding error of [`norm`](Self::norm) and [`dual`](Self::dual) on
     /// `columns` values. Certificates and attacks include a safety margin of this size.
     ///
-    /// The default, `(columns + 16)·2⁻⁵²`, is valid for a root of a sum of positive terms.
+    /// The default, `(columns + 16)·2⁻⁵²`, is valid for a norm that is computed as a root of a sum
+    /// of positive terms, as the ℓp norms are.
     fn rounding_bound(&self, columns: usize) -> f64 {
         (columns as f64 + 16.0) * f64::EPSILON
     }
@@ -156,9 +159,10 @@ forward! { pointers to Norm:
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum DualSphere {
-    /// Any shape other than an ℓq sphere. A fit searches for corners, and if it finds any, it
-    /// trains with a smoothed approximation of the norm. Training is then several times slower, and
-    /// weights that should be zero or equal are only approximately so.
+    /// Any shape other than an ℓq sphere. Despite the name, it may have corners. A fit searches for
+    /// them, and if it finds any, it trains with a smoothed approximation of the norm. Training is
+    /// then several times slower, and weights that should be zero or equal are only approximately
+    /// so.
     Smooth,
     /// The unit sphere of the given ℓq norm: a cross-polytope for `q = 1` and a cube for `q = ∞`.
     Lq(Lp),

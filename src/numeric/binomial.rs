@@ -9,15 +9,15 @@ pub(crate) fn upper_bound(successes: usize, trials: usize, confidence: f64) -> f
     }
     let (mut low, mut high) = (0.0, 1.0);
     for _ in 0..64 {
-        let rate: f64 = 0.5 * (low + high);
+        let p: f64 = 0.5 * (low + high);
         // `lower_tail` needs decreasing terms, so sum the tail that does not contain the mode. The
         // upper tail of the successes is the lower tail of the failures.
-        let is_excluded = if (successes as f64) < rate * trials as f64 {
-            lower_tail(successes, trials, rate.ln(), (-rate).ln_1p()) <= 1.0 - confidence
+        let is_upper_bound = if (successes as f64) < p * trials as f64 {
+            lower_tail(successes, trials, p.ln(), (-p).ln_1p()) <= 1.0 - confidence
         } else {
-            lower_tail(trials - successes - 1, trials, (-rate).ln_1p(), rate.ln()) >= confidence
+            lower_tail(trials - successes - 1, trials, (-p).ln_1p(), p.ln()) >= confidence
         };
-        if is_excluded { high = rate } else { low = rate }
+        if is_upper_bound { high = p } else { low = p }
     }
     high
 }
@@ -25,8 +25,9 @@ pub(crate) fn upper_bound(successes: usize, trials: usize, confidence: f64) -> f
 /// The probability of at most `count` successes in `trials` trials. `ln_success` and `ln_failure`
 /// are `ln p` and `ln(1 − p)`, and `count` must not be above the mode.
 ///
-/// The sum needs a few times `√trials` terms. The continued fraction of the incomplete beta
-/// function needs as many, but library implementations truncate it sooner.
+/// The terms are summed from `count` downwards until they are negligible, which takes a few times
+/// `√trials` terms. A library's incomplete beta function is not used: its continued fraction needs
+/// as many terms, but is cut off sooner, so it is inaccurate for many trials.
 fn lower_tail(count: usize, trials: usize, ln_success: f64, ln_failure: f64) -> f64 {
     let (k, n) = (count as f64, trials as f64);
     let ln_factorial = |value: f64| libm::lgamma(value + 1.0);

@@ -34,6 +34,7 @@ pub(crate) fn bisect_upwards<E>(
         high = high.saturating_add(stride).min(f64::MAX.to_bits());
         stride = (stride * STRIDE_GROWTH).min(MAX_STRIDE);
     }
+    // One ulp is a relative step of at most `EPSILON`, so this converts the tolerance to ulps.
     while high - low > (BISECTION_TOLERANCE / f64::EPSILON) as u64 {
         let middle = low.midpoint(high);
         if predicate(f64::from_bits(middle))? { high = middle } else { low = middle }

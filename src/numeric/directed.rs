@@ -2,8 +2,8 @@
 //! stay valid in floating point.
 //!
 //! Each operation finds its own rounding error with an error-free transformation, and leaves an
-//! exact result unchanged. Integers therefore stay integers: three edits of size 1 have a total
-//! size of exactly 3, and fit a budget of 3.
+//! exact result unchanged. Integers therefore stay integers: three changes of size 1 add up to
+//! exactly 3, so an attacker who is limited to a total of 3 can make all of them.
 
 /// For a product of at least this magnitude, the rounding error does not underflow, so a fused
 /// multiply-add gives it exactly.
@@ -76,6 +76,7 @@ pub(crate) fn quotient(dividend: f64, divisor: f64) -> RoundedResult {
     }
     let nearest = dividend / divisor;
     let is_tiny = dividend.abs() < MIN_EXACT_PRODUCT;
+    // The remainder `dividend − nearest·divisor` has the sign of the error, unless it underflows.
     RoundedResult {
         nearest,
         error: if is_tiny { f64::NAN } else { (-nearest).mul_add(divisor, dividend) },

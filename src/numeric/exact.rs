@@ -1,7 +1,7 @@
 //! Exact dot products with a Kulisch accumulator. They are used for scores whose floating-point
 //! value is unreliable because of cancellation.
 
-/// The lowest bit of a product of two `f64` is 2⁻²¹⁴⁸.
+/// The exponent of the lowest bit that a product of two `f64` can have, which is (2⁻¹⁰⁷⁴)².
 const LOWEST_EXPONENT: i32 = -2148;
 /// The number of 32-bit digits in the accumulator: enough for 2³² products of up to 2²⁰⁴⁸ each.
 const DIGITS: usize = 136;
@@ -30,6 +30,8 @@ impl Accumulator {
         let ((a, a_exponent), (b, b_exponent)) = (decompose(a), decompose(b));
         let position = (a_exponent + b_exponent - LOWEST_EXPONENT) as usize;
         let (digit, shift, product) = (position / 32, position % 32, a * b);
+        // The product has up to 106 bits, so shifting it whole could overflow an `i128`. Its low 64
+        // bits and its high bits are added separately, two digits apart.
         self.0[digit] += (product & i128::from(u64::MAX)) << shift;
         self.0[digit + 2] += (product >> 64) << shift;
     }
@@ -43,11 +45,13 @@ impl Accumulator {
 fn round_to_f64(mut digits: [i128; DIGITS]) -> f64 {
     let negative = propagate_carries(&mut digits) < 0;
     if negative {
+        // Put the final carry of −1 back into the top digit, and negate to get the magnitude.
         digits[DIGITS - 1] -= 1 << 32;
         digits.iter_mut().for_each(|digit| *digit = -*digit);
         propagate_carries(&mut digits);
     }
     let Some(top) = digits.iter().rposition(|&digit| digit != 0) else { return 0.0 };
+    // The three leading digits hold more bits than an `f64` keeps.
     let bottom = top.saturating_sub(2);
     let leading = digits[bottom..=top].iter().rev().fold(0, |sum, digit| (sum << 32) + digit);
     let magnitude =

@@ -2,14 +2,14 @@
 //! term can be subtracted again without error.
 
 /// The number of bits that a sum may use. The rest of the `i128` leaves room for the sign, and for
-/// differences of differences of sums.
+/// expressions such as `(a − b) − (c − d)` of several sums.
 const SUM_BITS: i32 = 123;
 
 /// A fixed-point format, in which an integer `n` represents `n·2^exponent`. One *unit* is
 /// `2^exponent`.
 ///
-/// For a single term, floats down to about 10⁻²⁰ times the largest term are represented exactly.
-/// That range shrinks by a factor of 10 for every tenfold increase in the number of terms.
+/// A float is represented exactly if its magnitude is at least about `10⁻²⁰·n_terms·largest`, where
+/// `n_terms` and `largest` are the arguments of [`new`](Self::new).
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FixedPoint {
     exponent: i32,

@@ -16,7 +16,7 @@ impl Float for f32 {}
 impl Float for f64 {}
 
 /// Data of either `f32` (`Single`) or `f64` (`Double`). A function that takes this enum is not
-/// generic, so its kernels are compiled once in this crate instead of in every calling crate.
+/// generic, so the code behind it is compiled once in this crate instead of in every calling crate.
 #[derive(Debug)]
 pub enum Either<A, B> {
     Single(A),
@@ -44,6 +44,7 @@ pub trait Sealed: Copy {
     /// Rounds up: the smallest value of this type that is at least `value`.
     fn at_least(value: f64) -> Self;
 
+    /// Tags `view` as `f32` or `f64` data. The next two methods do so for a slice and for rows.
     fn either_view(view: ArrayView2<'_, Self>) -> EitherView<'_>;
 
     fn either_slice(values: &[Self]) -> EitherSlice<'_>;

@@ -15,9 +15,11 @@ use crate::numeric::vector::{add_scaled, dot, scale};
 pub(crate) const MAX_ORDER: u64 = 4096;
 /// The number of rows of a matrix product that a thread computes at a time.
 const BAND_ROWS: usize = 96;
-/// The approximate speed of a multiply-add in a matrix product, relative to a multiply-add in a
-/// pass over a table. It converts the cost to the units of work that `parallel` expects.
+/// A multiply-add is about this many times faster in a matrix product than in a pass over a data
+/// table. `parallel` measures work in the slower kind, so a product's cost is divided by this.
 const PRODUCT_SPEEDUP: usize = 4;
+/// A matrix is rejected as nearly singular if `Cholesky::rounding_error` would reach this value.
+const MAX_ROUNDING_ERROR: f64 = 0.01;
 
 /// The matrix product `a·b` in row-major layout. The rows of `a` are divided among threads.
 pub(crate) fn product(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>) -> Array2<f64> {
@@ -86,9 +88,14 @@ impl Cholesky {
         check::limit("rows in the matrix", &[order], MAX_ORDER)
     }
 
-    /// Checks and factorises a square matrix. The tolerances `max_asymmetry` and `min_eigenvalue`
-    /// apply after the matrix is scaled to a unit diagonal.
-    fn from_square(matrix: &Array2<f64>, max_asymmetry: f64, min_eigenvalue: f64) -> Result<Self> {
+    /// Checks and factorises a square matrix. After the matrix is scaled to a unit diagonal, its
+    /// asymmetry must be at most `max_asymmetry`, and every eigenvalue must exceed
+    /// `eigenvalue_tolerance`.
+    fn from_square(
+        matrix: &Array2<f64>,
+        max_asymmetry: f64,
+        eigenvalue_tolerance: f64,
+    ) -> Result<Self> {
         let invalid = |problem: String| Error::Matrix { problem };
         check::finite_matrix("the matrix", matrix)?;
         if let Some(row) = matrix.diag().iter().position(|&value| value < f64::MIN_POSITIVE) {
@@ -97,13 +104,14 @@ impl Cholesky {
             )));
         }
         // With a unit diagonal, the tests below do not depend on the features' units.
-        let roots: Vec<f64> = (0..matrix.nrows()).map(|row| matrix[(row, row)].sqrt()).collect();
+        let sqrt_diagonal: Vec<f64> =
+            (0..matrix.nrows()).map(|row| matrix[(row, row)].sqrt()).collect();
         let mut scaled = Array2::zeros(matrix.dim());
-        for (row, column) in
-            (0..roots.len()).flat_map(|row| (row..roots.len()).map(move |column| (row, column)))
+        for (row, column) in (0..sqrt_diagonal.len())
+            .flat_map(|row| (row..sqrt_diagonal.len()).map(move |column| (row, column)))
         {
             let [upper, lower] = [(row, column), (column, row)]
-                .map(|cell| matrix[cell] / roots[row] / roots[column]);
+                .map(|cell| matrix[cell] / sqrt_diagonal[row] / sqrt_diagonal[column]);
             if (upper - lower).abs() > max_asymmetry {
                 return Err(invalid(format!("is not symmetric at row {row}, column {column}")));
             }
@@ -114,17 +122,20 @@ impl Cholesky {
         // The factorisation has a backward error of order d·u per entry, where d is the order and u
         // is the unit roundoff. This changes a quadratic form by a relative amount of order d²·u/λ
         // at most, where λ is the smallest eigenvalue.
-        let smallest =
-            eigenvalue_range(&scaled).map_or(f64::NEG_INFINITY, |(smallest, _)| smallest);
-        let rounding_error = 4.0 * (roots.len() as f64 + 2.0).powi(2) * f64::EPSILON / smallest;
-        let lower =
-            (smallest > min_eigenvalue && rounding_error < 0.01).then(|| cholesky_rows(&scaled));
+        let smallest_eigenvalue = eigenvalue_range(&scaled)
+            .map_or(f64::NEG_INFINITY, |(smallest_eigenvalue, _)| smallest_eigenvalue);
+        let rounding_error =
+            4.0 * (sqrt_diagonal.len() as f64 + 2.0).powi(2) * f64::EPSILON / smallest_eigenvalue;
+        let lower = (smallest_eigenvalue > eigenvalue_tolerance
+            && rounding_error < MAX_ROUNDING_ERROR)
+            .then(|| cholesky_rows(&scaled));
         let mut rows = lower.flatten().ok_or_else(|| {
             invalid(format!(
-                "is singular or indefinite: scaled to a unit diagonal, its smallest eigenvalue is {smallest:.1e}"
+                "is singular or indefinite: scaled to a unit diagonal, its smallest eigenvalue is {smallest_eigenvalue:.1e}"
             ))
         })?;
-        rows.iter_mut().zip(&roots).for_each(|(row, &root)| scale(row, root));
+        // Undo the scaling to a unit diagonal.
+        rows.iter_mut().zip(&sqrt_diagonal).for_each(|(row, &root)| scale(row, root));
         Ok(Self { rows, rounding_error })
     }
 
@@ -135,8 +146,8 @@ impl Cholesky {
 
     /// `(L·Lᵀ)⁻¹`
     pub fn inverse(&self) -> Array2<f64> {
-        let root = invert_lower(&self.rows);
-        product(root.t(), root.view())
+        let inverse_factor = invert_lower(&self.rows);
+        product(inverse_factor.t(), inverse_factor.view())
     }
 
     /// `L·v`

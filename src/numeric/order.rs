@@ -73,6 +73,7 @@ fn apply_permutation<T>(items: &mut [T], mut keys: Vec<IndexedKey>) {
     for start in 0..items.len() {
         let mut target = start;
         loop {
+            // Pointing an entry at itself marks it as done, so its cycle is not followed again.
             let source = std::mem::replace(&mut keys[target].index, target);
             if source == start {
                 break;

@@ -35,9 +35,9 @@ pub(crate) fn map_in_batches<T: Send, U: Send>(
     }
 }
 
-/// Like [`map`] over `0..count`, for jobs that are themselves parallel. The number of jobs in
-/// progress is limited to the number of threads. With [`map`], a thread that waits inside one job
-/// would steal and start another job.
+/// Like [`map`] over `0..count`, for jobs that are themselves parallel. At most one job per thread
+/// is in progress at a time. [`map`] has no such limit, because a thread that waits inside one job
+/// steals and starts another.
 pub(crate) fn map_one_per_thread<U: Send>(
     count: usize,
     work: usize,
@@ -101,7 +101,8 @@ impl<'a, T: Send, U: Send> Call<'a, T, U> {
     }
 }
 
-/// Runs the `jobs` in parallel with `schedule` if `work` is large enough, and otherwise in order.
+/// Runs the `jobs`. If `work` is large enough, the function `schedule` runs them in parallel, and
+/// otherwise they run in order on this thread.
 #[inline(never)]
 fn run(jobs: &mut [&mut dyn Job], work: usize, schedule: fn(&mut [&mut dyn Job])) {
     if jobs.len() > 1 && should_parallelise(work) {
@@ -126,6 +127,7 @@ fn run_from_queue(jobs: &mut [&mut dyn Job]) {
     let n_workers = rayon_core::current_num_threads().min(jobs.len());
     let queue = Mutex::new(jobs.iter_mut());
     let next = || queue.lock().ok()?.next();
+    // A `work` of `usize::MAX` forces the workers to run in parallel.
     map(0..n_workers, usize::MAX, |_| std::iter::from_fn(next).for_each(|job| job.run()));
 }
 
@@ -145,8 +147,8 @@ fn has_threads() -> bool {
         // WebAssembly cannot create threads, and rayon has its own fallback there.
         cfg!(target_family = "wasm")
             || match rayon_core::ThreadPoolBuilder::new().build_global() {
-                // Initialisation was already attempted elsewhere. The only way to learn whether it
-                // failed is to see if rayon panics.
+                // An error without a source means that other code has already tried to start the
+                // pool. The only way to learn whether that failed is to see if rayon panics.
                 Err(error) if error.source().is_none() => {
                     std::panic::catch_unwind(rayon_core::current_num_threads).is_ok()
                 }

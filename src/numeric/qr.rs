@@ -36,9 +36,9 @@ pub(crate) struct SquaredResidual {
 }
 
 impl IncrementalQr {
-    /// Appends the column `data` to `A` and the entry `diagonal` to `D`, and returns the new
-    /// column's residual. `data` must be at least as long as every earlier column. Shorter columns
-    /// are treated as padded with zeros.
+    /// Appends the column `data` to `A` and its L2 penalty `diagonal` to `D`, and returns the new
+    /// column's squared residual. `data` must be at least as long as every earlier column. Shorter
+    /// columns are treated as padded with zeros.
     pub fn push(&mut self, mut data: Vec<f64>, diagonal: f64) -> SquaredResidual {
         let mut l2 = vec![0.0; self.basis.len()];
         l2.push(diagonal.sqrt());
@@ -67,12 +67,14 @@ impl IncrementalQr {
 
     /// `(AᵀA + D)⁻¹·v`
     pub fn solve(&self, v: &[f64]) -> Vec<f64> {
+        // The columns of `R` are the rows of the lower triangular `Rᵀ`.
         solve_lower_transposed(&self.r_columns, &solve_lower(&self.r_columns, v))
     }
 
     /// The coefficients `c` such that `A·c` is the residual of the last column. The last
     /// coefficient is 1.
     pub fn last_residual_coefficients(&self) -> Vec<f64> {
+        // Solve `R·c = (0, …, 0, r)`, where `r` is the last diagonal entry of `R`.
         let mut target = vec![0.0; self.r_columns.len()];
         if let Some((last, column)) = target.last_mut().zip(self.r_columns.last()) {
             *last = column[column.len() - 1];

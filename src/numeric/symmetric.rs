@@ -16,6 +16,7 @@ pub(crate) fn cholesky_rows(matrix: &Array2<f64>) -> Option<Vec<Vec<f64>>> {
 
 /// The smallest and the largest eigenvalue, or `None` if the matrix is not finite.
 pub(crate) fn eigenvalue_range(matrix: &Array2<f64>) -> Option<(f64, f64)> {
+    // The back end divides by the largest magnitude, to avoid overflow and underflow.
     let size = matrix.iter().fold(f64::MIN_POSITIVE, |size, value| size.max(value.abs()));
     let is_finite = matrix.iter().all(|value| value.is_finite());
     let (smallest, largest) = is_finite.then(|| backend::eigenvalue_range(matrix, size))??;
@@ -82,12 +83,14 @@ mod backend {
         Some((eigenvalue(0), eigenvalue(last)))
     }
 
-    /// Householder reduction to tridiagonal form, from the last row up. Returns, in that order,
-    /// each row's diagonal entry and the magnitude of the off-diagonal entry that links it to the
-    /// next.
+    /// Householder reduction to tridiagonal form, given the `rows` of the lower triangle. Returns
+    /// one pair per row, from the last row to the first: the row's diagonal entry, and the
+    /// magnitude of the entry to the left of the diagonal.
     fn tridiagonalise(mut rows: Vec<Vec<f64>>) -> Vec<(f64, f64)> {
         let mut bands = Vec::new();
         while let Some(mut normal) = rows.pop() {
+            // The row's off-diagonal part becomes the normal of the reflection that zeroes all of
+            // that part except its last entry.
             let diagonal = normal.pop().unwrap_or_default();
             let length = lp_norm(&normal, 2.0);
             bands.push((diagonal, length));
@@ -104,8 +107,10 @@ mod backend {
         bands
     }
 
-    /// `A ← H·A·H`, where `H = I − 2·v·vᵀ` and `v` is the unit `normal`.
+    /// `A ← H·A·H`, where `rows` is the lower triangle of `A`, `H = I − 2·v·vᵀ` and `v` is the unit
+    /// `normal`.
     fn reflect(rows: &mut [Vec<f64>], normal: &[f64]) {
+        // `image` becomes `p = A·v − (vᵀA·v)·v`, and then `H·A·H = A − 2·v·pᵀ − 2·p·vᵀ`.
         let mut image = vec![0.0; normal.len()];
         for (i, row) in rows.iter().enumerate() {
             image[i] = dot(row, normal);
@@ -123,11 +128,11 @@ mod backend {
     /// number of negative pivots of the shifted tridiagonal matrix. A zero pivot makes the next
     /// pivot infinite, which still gives the right count.
     fn count_below(bands: &[(f64, f64)], shift: f64) -> usize {
-        let (mut count, mut carried) = (0, 0.0);
-        for &(diagonal, coupling) in bands {
-            let pivot = diagonal - shift - carried;
+        let (mut count, mut elimination_term) = (0, 0.0);
+        for &(diagonal, off_diagonal) in bands {
+            let pivot = diagonal - shift - elimination_term;
             count += usize::from(pivot.is_sign_negative());
-            carried = coupling.powi(2).max(f64::MIN_POSITIVE) / pivot;
+            elimination_term = off_diagonal.powi(2).max(f64::MIN_POSITIVE) / pivot;
         }
         count
     }

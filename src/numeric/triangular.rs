@@ -17,7 +17,7 @@ pub(crate) fn solve_lower(rows: &[Vec<f64>], v: &[f64]) -> Vec<f64> {
 
 /// `L⁻¹`
 pub(crate) fn invert_lower(rows: &[Vec<f64>]) -> Array2<f64> {
-    // Column `j` is zero above the diagonal, so only the entries from there on are solved for.
+    // Column `j` of the inverse is zero above the diagonal, so only rows `j..` are solved for.
     let column = |j: usize| {
         let mut solution = Vec::with_capacity(rows.len() - j);
         for (i, row) in rows.iter().enumerate().skip(j) {

@@ -1,4 +1,5 @@
-//! Detects NaN or infinite results from a user-defined smoothing function during a fit.
+//! Detects NaN or infinite results from a user-defined smoothing function (a smooth approximation
+//! of the 0-1 loss) during a fit.
 //!
 //! A formula such as `−eᵗ/(1 + eᵗ)²` is correct near 0, but overflows to NaN for large `t`. A
 //! solver would treat the NaN as a failed step and silently stop at a poor model, so the fit

@@ -20,10 +20,11 @@ impl Smoothing for Gaussian {
     }
 
     fn second_derivative(&self, t: f64) -> f64 {
+        // The clamp avoids ∞·0, which is NaN, at an infinite `t`.
         -t.clamp(f64::MIN, f64::MAX) * self.derivative(t)
     }
 
-    /// `1 / √(2πe)`, reached at `t = ±1`.
+    /// The largest `|Q″|`, which is `1 / √(2πe)` and is reached at `t = ±1`.
     fn curvature_bound(&self) -> f64 {
         self.second_derivative(1.0)
     }

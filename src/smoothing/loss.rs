@@ -6,7 +6,8 @@ use crate::numeric::simd::{self, LossBuffers};
 /// A margin-based classification loss.
 #[derive(Clone, Copy)]
 pub(crate) enum Loss<'a> {
-    /// The smoothed 0-1 loss `Q(t)`, for the given smoothing function `Q`. It is not convex.
+    /// The smoothed 0-1 loss: the given function `Q(t)`, which falls from 1 to 0 as the margin
+    /// grows. It is not convex.
     SmoothedZeroOne(&'a dyn Smoothing),
     /// The logistic loss, `ln(1 + e⁻ᵗ)`.
     Logistic,
@@ -15,7 +16,7 @@ pub(crate) enum Loss<'a> {
 }
 
 impl Loss<'_> {
-    /// Writes the loss and its first two derivatives at each margin.
+    /// Writes the loss and its first two derivatives at each margin to the three `buffers`.
     pub fn evaluate(self, margins: &[f64], buffers: LossBuffers<'_>) {
         match self {
             Self::SmoothedZeroOne(smoothing) => {

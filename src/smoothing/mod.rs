@@ -1,8 +1,9 @@
 //! Smooth approximations of the 0-1 loss.
 //!
-//! A row with class `y = ±1` is a robust error if its margin `m = y·(w·x + b) − ε‖w‖*` is at most
-//! 0, where ε is the attack radius and `‖w‖*` is the [dual norm](crate::norm). This step function
-//! has no useful gradient, so the [estimator](crate::estimator) replaces it:
+//! A row with class `y = ±1` can be misclassified under attack if its margin
+//! `m = y·(w·x + b) − ε‖w‖*` is at most 0, where ε is the attack radius and `‖w‖*` is the [dual
+//! norm](crate::norm). The 0-1 loss of `m` is a step function with no useful gradient, so the
+//! [estimator](crate::estimator) replaces it:
 //!
 //! ```text
 //! 1[m ≤ 0]  ≈  Q(m / h)

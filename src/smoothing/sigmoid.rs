@@ -20,7 +20,7 @@ impl Smoothing for Sigmoid {
         -self.derivative(t) * (0.5 * t).tanh()
     }
 
-    /// `1 / (6√3)`, reached at `t = ±ln(2 + √3)`.
+    /// The largest `|Q″|`, which is `1 / (6√3)` and is reached at `t = ±ln(2 + √3)`.
     fn curvature_bound(&self) -> f64 {
         (6.0 * 3_f64.sqrt()).recip()
     }

@@ -9,7 +9,8 @@ use super::dispatch;
 use super::special::load;
 use super::vectorised;
 
-/// The number of independent accumulators in a sum: enough to fill several of the widest vectors.
+/// The number of independent accumulators in a sum: enough to fill several of the widest SIMD
+/// vectors.
 const BATCH: usize = 32;
 /// The number of vectors of values that fit in the registers together with their counts.
 const VECTORS_IN_REGISTERS: usize = 6;
@@ -20,13 +21,13 @@ const HISTOGRAM_COPIES: usize = 4;
 /// The maximum number of bins, because a bin index is one byte.
 pub(crate) const BINS: usize = 256;
 
-/// Bins the `values`: `bins[i]` becomes `first_bin` plus the number of `cuts` that are at most
-/// `values[i]`. For a few dozen cut points, counting is faster than binary search.
-pub(crate) fn write_bins(values: &[f64], cuts: &[f64], first_bin: u8, bins: &mut [u8]) {
+/// Bins the `values`: `bins[i]` becomes `bin_offset` plus the number of `cuts` (bin edges) that are
+/// at most `values[i]`. For a few dozen edges, counting is faster than binary search.
+pub(crate) fn write_bins(values: &[f64], cuts: &[f64], bin_offset: u8, bins: &mut [u8]) {
     dispatch!(simd => {
         let length = VECTORS_IN_REGISTERS * vector_length(simd);
         for (values, bins) in values.chunks(length).zip(bins.chunks_mut(length)) {
-            count_cuts(simd, values, cuts, first_bin, bins);
+            count_cuts(simd, values, cuts, bin_offset, bins);
         }
     });
 }
@@ -37,14 +38,15 @@ fn vector_length<S: Simd>(_: S) -> usize {
 }
 
 #[inline(always)]
-fn count_cuts<S: Simd>(simd: S, values: &[f64], cuts: &[f64], first_bin: u8, bins: &mut [u8]) {
+fn count_cuts<S: Simd>(simd: S, values: &[f64], cuts: &[f64], bin_offset: u8, bins: &mut [u8]) {
     let mut vectors = [S::f64s::splat(simd, 0.0); VECTORS_IN_REGISTERS];
     for (vector, values) in vectors.iter_mut().zip(values.chunks(S::f64s::N)) {
         *vector = load(simd, values);
     }
-    // Counting from 2⁵² keeps the integer count in the low bits of the float.
+    // From 2⁵² on, consecutive floats differ by 1. So a count that starts there can be read
+    // directly from the float's low bits.
     let mut counts =
-        [S::f64s::splat(simd, 2_f64.powi(52) + f64::from(first_bin)); VECTORS_IN_REGISTERS];
+        [S::f64s::splat(simd, 2_f64.powi(52) + f64::from(bin_offset)); VECTORS_IN_REGISTERS];
     for &cut in cuts {
         for (count, vector) in counts.iter_mut().zip(vectors) {
             *count = vector.simd_ge(cut).select(*count + 1.0, *count);
@@ -57,13 +59,14 @@ fn count_cuts<S: Simd>(simd: S, values: &[f64], cuts: &[f64], first_bin: u8, bin
     }
 }
 
-/// Adds `coefficient` to each score whose bin is at least `first_bin`.
+/// Adds `coefficient` to `scores[i]` for each row `i` with `bins[i] >= first_bin`.
 pub(crate) fn add_from_bin(scores: &mut [f64], bins: &[u8], first_bin: u8, coefficient: f64) {
     vectorised(
         #[inline(always)]
         move || {
             for (score, &bin) in scores.iter_mut().zip(bins) {
-                // An `if` here compiles to a gather, which is several times slower.
+                // The mask is all ones or all zeros. An `if` would compile to a gather instruction,
+                // which is several times slower.
                 let mask = u64::from(bin >= first_bin).wrapping_neg();
                 *score += f64::from_bits(coefficient.to_bits() & mask);
             }
@@ -71,7 +74,7 @@ pub(crate) fn add_from_bin(scores: &mut [f64], bins: &[u8], first_bin: u8, coeff
     );
 }
 
-/// The sum of the factors whose bins are at least `first_bin`.
+/// The sum of `factors[i]` over the rows `i` with `bins[i] >= first_bin`.
 pub(crate) fn sum_from_bin(factors: &[f64], bins: &[u8], first_bin: u8) -> f64 {
     let (bins, last_bins) = bins[..factors.len()].as_chunks::<BATCH>();
     let (factors, last_factors) = factors.as_chunks::<BATCH>();
@@ -125,8 +128,9 @@ pub(crate) fn sum_masked(values: &[f32], mask: &[i8]) -> f32 {
     lanes.into_iter().chain(rest).sum()
 }
 
-/// The indices of the values that lie strictly inside any of the `[low, high]` `intervals`. It is
-/// optimised for the case where few values do.
+/// The indices of the values with `low < value < high` for one of the `[low, high]` pairs in
+/// `intervals`. An index appears once for each such pair, and the indices need not be sorted. The
+/// function is optimised for the case where few values qualify.
 pub(crate) fn indices_within(values: &[f64], intervals: &[[f64; 2]]) -> Vec<usize> {
     let is_inside = |value: f64, &[low, high]: &[f64; 2]| (low < value) & (value < high);
     let mut indices = Vec::new();
@@ -147,8 +151,8 @@ pub(crate) fn indices_within(values: &[f64], intervals: &[[f64; 2]]) -> Vec<usiz
     indices
 }
 
-/// A histogram that sums one factor per entry by bin. Reading it with `drain` resets it, so it can
-/// be reused for many columns.
+/// A weighted histogram: each entry adds a number to the sum of its bin. Reading it with `drain`
+/// resets it, so it can be reused for many columns.
 pub(crate) struct Histogram([[f64; BINS]; HISTOGRAM_COPIES]);
 
 impl Histogram {

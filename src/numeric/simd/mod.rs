@@ -14,7 +14,8 @@ pub(crate) use special::{
     LossBuffers, SQRT_2PI, exponentiate, gaussian, logistic_loss, sigmoid, smoothed_hinge,
 };
 
-/// Evaluates `$body` with `$simd` bound to the token of the widest available instruction set.
+/// Evaluates `$body` with `$simd` bound to the widest available instruction set, in the form of the
+/// token that `fearless_simd` operations take as an argument.
 ///
 /// The body is compiled once per instruction set, so x86-64 is limited to three: AVX-512, AVX2 and
 /// SSE2. SSE4.2 would add a fourth copy with vectors no wider than those of SSE2.

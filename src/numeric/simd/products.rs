@@ -1,5 +1,5 @@
 //! SIMD matrix-vector products for a row-major block `X` of dense rows: the scores `X·w`, and the
-//! weighted sum of rows `Xᵀ·f`.
+//! weighted sum of rows `Xᵀ·f`. `w` has one weight per column, and `f` has one factor per row.
 //!
 //! A row is read in whole SIMD vectors, so the last vector of a row overlaps the next row. The
 //! overlap is harmless because the weights are padded with zeros and the sums have unused slots at
@@ -153,7 +153,8 @@ fn add_group<S: Simd, T: Lane, const SQUARE: bool, const ROWS: usize>(
 }
 
 /// Writes `(Σ wⱼ·xⱼ, Σ |wⱼ·xⱼ|)` for each row, computed in `f64`. The second sum gives a bound on
-/// the rounding error of the first, as each term is rounded at most `n_columns / 8 + 9` times.
+/// the rounding error of the first. Each term is rounded once when it is multiplied, at most
+/// `n_columns / 8 + 1` times in its lane, and at most 7 times when the 8 lanes are added up.
 pub(crate) fn bounded_scores<T: Lane>(
     block: &[T],
     n_columns: usize,

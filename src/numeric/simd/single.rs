@@ -34,6 +34,7 @@ pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
             sums[lane] += a[lane] * b[lane];
         }
     }
+    // Add the upper half of the sums onto the lower half, until two sums remain.
     for half in [LANES, LANES / 2, LANES / 4] {
         for lane in 0..half {
             sums[lane] += sums[lane + half];
@@ -65,16 +66,17 @@ pub(crate) fn max_and_argmax(
         best = std::hint::select_unpredictable(value > best.0, (value, index), best);
     };
     if length >= LANES {
-        // Each lane tracks its maximum, and the start index of the vector in which it occurred.
+        // Each lane tracks its maximum, and the start index of the vector in which it occurred. The
+        // index is held as a float, so that one comparison mask can select both.
         let (maxima, starts) = dispatch!(simd => {
             let mut maxima = f32x8::splat(simd, f32::NEG_INFINITY);
             let (mut starts, mut start) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 0.0));
-            let sums = values.as_chunks().0.iter().zip(offsets.as_chunks().0);
-            for ((values, offsets), factors) in sums.zip(factors.as_chunks().0) {
+            let pairs = values.as_chunks().0.iter().zip(offsets.as_chunks().0);
+            for ((values, offsets), factors) in pairs.zip(factors.as_chunks().0) {
                 let sums = f32x8::load_array_ref(simd, values) + f32x8::load_array_ref(simd, offsets);
-                let found = (sums - origin) * f32x8::load_array_ref(simd, factors);
-                let is_greater = found.simd_gt(maxima);
-                (maxima, starts) = (is_greater.select(found, maxima), is_greater.select(start, starts));
+                let results = (sums - origin) * f32x8::load_array_ref(simd, factors);
+                let is_greater = results.simd_gt(maxima);
+                (maxima, starts) = (is_greater.select(results, maxima), is_greater.select(start, starts));
                 start += LANES as f32;
             }
             (<[f32; LANES]>::from(maxima), <[f32; LANES]>::from(starts))

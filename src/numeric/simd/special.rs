@@ -94,10 +94,11 @@ fn exponentiate_lanes<S: Simd>(simd: S, values: &mut [f64]) {
 /// (the Gaussian survival function `Q` divided by the density). With it, `Q` and its derivatives
 /// share one `exp`. A vectorised `erfc` would cost five times as much.
 ///
-/// `g(t) = (t + 5)·Q(t)·exp(t²/2)` stays between 0.4 and 2.5, and `z = (t − 5)/(t + 5)` maps `t`
-/// from 0 to 39, past which `Q` underflows, onto `[−1, 17/22]`. These are the coefficients in `z`
-/// of the polynomial that interpolates `g` at the 20 Chebyshev nodes of that interval. With mpmath
-/// at 50 digits, `chebyfit(g, [-1, 17/22], 20)` gives them, and an error of 7·10⁻¹⁶.
+/// The function approximated is `g(t) = (t + 5)·Q(t)·exp(t²/2)`, which stays between 0.4 and 2.5.
+/// Only `t` from 0 to 39 is needed, because `Q` underflows beyond that. The polynomial's variable
+/// is `z = (t − 5)/(t + 5)`, which maps this range onto `[−1, 17/22]`, and it interpolates `g` at
+/// the 20 Chebyshev nodes of that interval. With mpmath at 50 digits,
+/// `chebyfit(g, [-1, 17/22], 20)` gives the coefficients, and an error of 7·10⁻¹⁶.
 const MILLS_RATIO: [f64; 20] = [
     -1.317184693038586e-8,
     -4.868643968711721e-8,
@@ -159,27 +160,28 @@ fn polynomial<S: Simd>(simd: S, x: S::f64s, coefficients: &[f64]) -> S::f64s {
 /// `eˣ` for `x ≤ 0`, or 0 where the result would be subnormal. It uses the range reduction
 /// `x = k·ln 2 + r` with an integer `k`, so that `eˣ = 2ᵏ·eʳ`.
 ///
-/// A general library version emulates fused multiply-adds on old processors, which takes minutes to
-/// compile in a debug build.
+/// A SIMD library's `exp` is not used, because it emulates fused multiply-adds on old processors,
+/// and that code takes minutes to compile in a debug build.
 #[inline(always)]
 fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
-    // Adding this constant rounds to an integer `k`, and leaves `k` plus the exponent bias in the
-    // low bits.
+    // Floats of this size are integers, so adding this constant rounds `x / ln 2` to `k`. It also
+    // leaves `k + 1023` in the low bits, which is the exponent field of `2ᵏ`.
     const SHIFTER: f64 = 1.5 * (1_u64 << 52) as f64 + 1023.0;
     // ln 2 in two parts. The first has so few significant bits that multiplying it by `k` is exact.
     const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
     const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
     let shifted = x.mul_add(LOG2_E, SHIFTER);
     let k = shifted - SHIFTER;
-    let rest = k.mul_add(-LN_2_LOW, k.mul_add(-LN_2_HIGH, x));
+    let r = k.mul_add(-LN_2_LOW, k.mul_add(-LN_2_HIGH, x));
     let power_of_two: S::f64s = (shifted.bitcast::<S::u64s>() << 52).bitcast();
-    let value = polynomial(simd, rest, &EXP_SERIES) * power_of_two;
+    let value = polynomial(simd, r, &EXP_SERIES) * power_of_two;
     x.simd_lt(-708.0).select(S::f64s::splat(simd, 0.0), value)
 }
 
 #[inline(always)]
 fn gaussian_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
     let (zero, one) = (S::f64s::splat(simd, 0.0), S::f64s::splat(simd, 1.0));
+    // `MILLS_RATIO` explains the constants 39 and 5. `tail` is `Q(|t|)`.
     let magnitude = t.abs().min(39.0);
     let exponential = exp(simd, magnitude * magnitude * -0.5);
     let inverse = one / (magnitude + 5.0);
@@ -207,7 +209,7 @@ fn sigmoid_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
 #[inline(always)]
 fn logistic_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
     let [decay, falling, rising] = logistic_parts(simd, t);
-    // ln(1 + x) = 2·atanh(x / (2 + x))
+    // ln(1 + e⁻ᵗ) = ln(1 + decay) + max(−t, 0), and ln(1 + decay) = 2·atanh(s).
     let s = decay / (decay + 2.0);
     [polynomial(simd, s * s, &ATANH_SERIES) * s * 2.0 + (-t).max(0.0), -falling, falling * rising]
 }
