@@ -24,7 +24,7 @@ pub(super) fn attacked_rows<F: Float>(
 ) -> Result<Array2<F>> {
     let (rows, mut buffer) = (&data.rows, Vec::new());
     let shape = [rows.n_rows(), rows.n_columns()];
-    check::limit("values in dense rows", &shape, MAX_DENSE_VALUES.max(rows.entries() as u64))?;
+    check::limit("values in dense rows", &shape, MAX_DENSE_VALUES.max(rows.n_entries() as u64))?;
     let mut attacked = Array2::zeros(shape);
     for_each_attack(model, data, eps, |row, edits| {
         for (column, value) in rows.row(row, &mut buffer).entries() {

@@ -210,7 +210,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         self.n_columns
     }
 
-    fn entries(&self) -> usize {
+    fn n_entries(&self) -> usize {
         self.n_rows * self.n_columns
     }
 

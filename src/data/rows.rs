@@ -47,7 +47,7 @@ pub trait Rows: Send + Sync {
     fn n_columns(&self) -> usize;
 
     /// The number of stored values.
-    fn entries(&self) -> usize;
+    fn n_entries(&self) -> usize;
 
     /// The largest number of values stored in any row.
     fn longest_row(&self) -> usize {
@@ -207,7 +207,7 @@ fn concatenate_results<T>(length: usize, chunks: Vec<Result<Vec<T>>>) -> Result<
 impl dyn Rows + '_ {
     /// The mean number of values that a row stores, rounded down.
     pub fn entries_per_row(&self) -> usize {
-        self.entries() / self.n_rows().max(1)
+        self.n_entries() / self.n_rows().max(1)
     }
 
     pub fn dense_row(&self, row: usize) -> Vec<f64> {
@@ -216,7 +216,7 @@ impl dyn Rows + '_ {
 
     /// The cost of one pass, in multiply-adds.
     pub fn work(&self) -> usize {
-        self.entries() + ROW_OVERHEAD * self.n_rows()
+        self.n_entries() + ROW_OVERHEAD * self.n_rows()
     }
 
     /// Runs `job` in parallel on consecutive chunks of rows, and returns one result per chunk. The

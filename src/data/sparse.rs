@@ -223,7 +223,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
         self.n_columns
     }
 
-    fn entries(&self) -> usize {
+    fn n_entries(&self) -> usize {
         self.columns.len()
     }
 

@@ -52,7 +52,7 @@ impl Standardiser {
     /// model without an intercept requires.
     pub fn new(rows: &dyn Rows, targets: &Targets, centred: bool) -> Self {
         let n_columns = rows.n_columns();
-        let density = rows.entries().max(1) as f64 / (rows.n_rows() as f64 * n_columns as f64);
+        let density = rows.n_entries().max(1) as f64 / (rows.n_rows() as f64 * n_columns as f64);
         let sampled_rows =
             draw_rows(targets, (VALUES_PER_COLUMN as f64 / density) as usize, 0).rows;
         let mut estimates = estimate_columns(rows, &sampled_rows, centred);

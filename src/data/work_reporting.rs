@@ -40,7 +40,7 @@ impl Rows for ReportingRows<'_> {
     forward! { |this| this.rows;
         fn n_rows() -> usize;
         fn n_columns() -> usize;
-        fn entries() -> usize;
+        fn n_entries() -> usize;
         fn longest_row() -> usize;
         fn is_single_precision() -> bool;
         fn for_each_column_block(rows: &[usize], visit: &mut ColumnVisitor<'_>);

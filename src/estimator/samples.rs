@@ -61,7 +61,7 @@ impl<'a> Samples<'a> {
 /// the work spent on candidates that are later dropped.
 pub(crate) fn subsample_sizes(rows: &dyn Rows) -> Vec<usize> {
     let n_rows = rows.n_rows();
-    let max_entries = MAX_COPIED_ENTRIES.max(rows.entries() / 4);
+    let max_entries = MAX_COPIED_ENTRIES.max(rows.n_entries() / 4);
     let max_rows = (max_entries / rows.entries_per_row().max(1)).max(MIN_PILOT_ROWS);
     let pilot_size = (PILOT_ROWS_PER_COLUMN * rows.n_columns()).clamp(MIN_PILOT_ROWS, max_rows);
     // A table that is not much larger than the pilot sample is copied whole.

@@ -171,7 +171,8 @@ impl HessianSamplingPlan {
         let n_columns = set.columns.len().max(1);
         let count = target_sample_size(objective, n_columns, refinement).min(rows.n_rows());
         let entries_per_row = rows.entries_per_row().clamp(1, n_columns);
-        let max_copied_rows = MAX_COPIED_ENTRIES.max(rows.entries() / 16).div_ceil(entries_per_row);
+        let max_copied_rows =
+            MAX_COPIED_ENTRIES.max(rows.n_entries() / 16).div_ceil(entries_per_row);
 
         // Rows can be read in place only if all their columns are used, and used unchanged. Range
         // constraints change them: see `copy_attacked_rows`.

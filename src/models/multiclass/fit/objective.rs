@@ -60,7 +60,8 @@ impl MulticlassObjective<'_> {
 
     /// The approximate cost of one evaluation, in multiply-adds.
     fn work(&self) -> usize {
-        (self.sample.rows.entries() + LOSS_WORK * self.targets().n_rows()) * self.attack_sizes.len()
+        (self.sample.rows.n_entries() + LOSS_WORK * self.targets().n_rows())
+            * self.attack_sizes.len()
     }
 
     /// Returns each row's margin under attack, in margin units: its signed distance to the nearest

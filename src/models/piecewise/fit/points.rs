@@ -33,7 +33,7 @@ impl F32Rows {
     pub fn new(n_columns: usize, table: &dyn Rows) -> Self {
         let is_sparse = table.row(0, &mut Vec::new()).columns.is_some();
         let pattern = is_sparse.then(|| SparsityPattern { offsets: vec![0], columns: Vec::new() });
-        let values = Vec::with_capacity(table.entries().min(table.n_rows() * n_columns));
+        let values = Vec::with_capacity(table.n_entries().min(table.n_rows() * n_columns));
         Self { n_columns, values, pattern }
     }
 
