@@ -134,6 +134,9 @@ impl ImportedEnsemble {
     }
 }
 
+/// The smallest `f64` that rounds to an infinite `f32`: halfway from `f32::MAX` to 2¹²⁸.
+pub(super) const F32_OVERFLOW: f64 = (f32::MAX as f64).midpoint(u128::MAX as f64);
+
 /// The smallest `f64` that rounds to an `f32` of at least `value`.
 pub(super) fn min_f64_rounding_to(value: f32) -> f64 {
     // Rounding switches to `value` halfway from the previous `f32`. The tie may go either way.

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use super::ensemble::{ImportedEnsemble, ImportedNode, min_f64_rounding_to};
+use super::ensemble::{F32_OVERFLOW, ImportedEnsemble, ImportedNode, min_f64_rounding_to};
 use super::file::{Library, entry, in_tree, model_text, not_binary_error, parse};
 use super::importer::{Imported, Importer, OutputTransform};
 use super::lightgbm_levels::categorical_columns;
@@ -146,12 +146,10 @@ fn sigmoid_slope(header: &KeyValueBlock<'_>) -> Result<Option<f64>> {
 
 /// The split that is equivalent to rounding a value to `f32` and then applying `split`.
 fn after_rounding_to_f32(split: &TreeSplit) -> TreeSplit {
-    // The smallest `f64` that rounds to an infinite `f32`. The outcome can change there too,
-    // because such a value passes every finite threshold.
-    let overflow = f64::from(f32::MAX).midpoint(2_f64.powi(f32::MAX_EXP));
+    // The outcome can also change at `F32_OVERFLOW`, as infinity passes every finite threshold.
     let thresholds =
         split.thresholds().map(|threshold| min_f64_rounding_to(f32::at_least(threshold)));
-    TreeSplit::from_predicate(split.column(), thresholds.chain([overflow]).collect(), |value| {
+    TreeSplit::from_predicate(split.column(), thresholds.chain([F32_OVERFLOW]).collect(), |value| {
         split.is_high(f64::from(value as f32).clamp(f64::MIN, f64::MAX))
     })
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::ensemble::{ImportedEnsemble, ImportedNode, min_f64_rounding_to};
+use super::ensemble::{F32_OVERFLOW, ImportedEnsemble, ImportedNode, min_f64_rounding_to};
 use super::file::{Library, as_strict_json, entry, in_tree, model_text, not_binary_error, parse};
 use super::importer::{Imported, Importer, OutputTransform};
 use super::xgboost_attributes::XgBoostAttributes;
@@ -263,9 +263,9 @@ fn with_missing_value(split: TreeSplit, missing: Option<f32>) -> TreeSplit {
     let Some(missing) = missing else { return split };
     // The values that round to `missing` form an interval, and the outcome can change at its ends.
     let ends = [missing, missing.next_up()].map(min_f64_rounding_to);
-    // The last two candidates are for an infinite `missing`. Rows cannot hold infinities, so the
-    // finite values of largest magnitude stand for it.
-    let candidates = split.thresholds().chain(ends).chain([f64::MIN.next_up(), f64::MAX]);
+    // If `missing` is infinite or the largest in magnitude, one end is where `f32` overflows.
+    let overflows = [(-F32_OVERFLOW).next_up(), F32_OVERFLOW];
+    let candidates = split.thresholds().chain(ends).chain(overflows);
     TreeSplit::from_predicate(split.column(), candidates.collect(), |value| {
         split.is_high(if value as f32 == missing { f64::NAN } else { value })
     })

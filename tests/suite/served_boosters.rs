@@ -42,6 +42,30 @@ fn a_missing_value_marker_that_the_file_omits_can_be_supplied() {
     assert!(predict(Importer::default().missing(-999.0)) == y && predict(Importer::default()) != y);
 }
 
+/// Raster data often marks missing values with the lowest `f32`. Any marker must give the scores
+/// that NaN gives, and must leave all other values alone.
+#[test]
+fn a_missing_value_marker_may_be_at_the_limits_of_f32() {
+    let file = String::from_utf8(bytes("served/missing.json")).unwrap().replace("-999,", "NaN,");
+    let scores = |importer: Importer, x: &Array2<f64>| {
+        let model: RobustTrees<f64, bool> = importer.xgboost(&file, [false, true]).unwrap().model;
+        model.scores(x).unwrap()
+    };
+    let (x, _) = rows_and_predictions("missing");
+    let extremes = [f64::MIN, -1e39, f32::MIN.into(), f32::MAX.into(), 1e39, f64::MAX];
+    for marker in [f32::NEG_INFINITY, f32::MIN, f32::MAX, f32::INFINITY] {
+        for extreme in extremes {
+            let x = x.mapv(|value| if value == -999.0 { extreme } else { value });
+            let with_nan = x.mapv(|value| if value as f32 == marker { f64::NAN } else { value });
+            assert_eq!(
+                scores(Importer::default().missing(marker), &x),
+                scores(Importer::default(), &with_nan),
+                "marker {marker:e}, value {extreme:e}"
+            );
+        }
+    }
+}
+
 /// The fixture's integers are too large for an `f32` to hold exactly, so the predictions match only
 /// if the importer rounds them as LightGBM does.
 #[test]
