@@ -14,13 +14,18 @@ fn eps_for(columns: usize) -> f32 {
     0.2 / (columns as f32).sqrt()
 }
 
+/// A noise level that is the same in every column.
+fn unit_deviation(_column: f64) -> f64 {
+    1.0
+}
+
 fn memory() {
-    print_memory(RobustAdditive::builder(), (1_000_000, 100), |_| 1.0, eps_for(100));
+    print_memory(RobustAdditive::builder(), (1_000_000, 100), unit_deviation, eps_for(100));
 }
 
 /// Measures fit time when all columns are equally informative, and when later ones are noisier.
 fn growth() {
-    print_growth("even", RobustAdditive::builder(), |_| 1.0, eps_for);
+    print_growth("even", RobustAdditive::builder(), unit_deviation, eps_for);
     print_growth("fading", RobustAdditive::builder(), f64::sqrt, eps_for);
 }
 
@@ -48,10 +53,10 @@ fn row() {
                 &|| repeat(&|| _ = black_box(dense.sum())),
             ],
         );
-        let [predict, certify, dense, read] = times.map(|time| 1e6 * time / CALLS as f64);
+        let [predict, certify, predict_dense, read] = times.map(|time| 1e6 * time / CALLS as f64);
         println!(
             "row, {in_use} of {columns} columns in use: 30 entries take {predict:.2} µs to predict and \
-             {certify:.2} µs to certify; a dense row {dense:.2} µs to predict and {read:.2} µs to add up"
+             {certify:.2} µs to certify; a dense row {predict_dense:.2} µs to predict and {read:.2} µs to add up"
         );
     }
 }
@@ -59,7 +64,7 @@ fn row() {
 /// Measures the longest gap between progress callbacks in large fits.
 fn progress() {
     for (rows, columns) in [(10_000_000, 20), (100_000, 2_000)] {
-        let (x, y) = gaussians::<f32>(rows, columns, |_| 1.0);
+        let (x, y) = gaussians::<f32>(rows, columns, unit_deviation);
         print_progress_gap(&format!("{rows}x{columns}"), |callback| {
             let builder = RobustAdditive::builder().progress(callback);
             black_box(builder.fit(&x, &y, eps_for(columns)).unwrap());

@@ -42,7 +42,7 @@ enum Method {
     /// One-vs-one linear models.
     LinearPairs,
     AdditivePairs,
-    /// This method and the next two also report errors on x_test.npy and y_test.npy.
+    /// `Piecewise`, `Trees` and `TreePairs` also report errors on x_test.npy and y_test.npy.
     Piecewise,
     Trees,
     TreePairs,
@@ -121,8 +121,9 @@ fn describe(model: &AnyModel<f64, f64>, job: &Job) -> JsonResult {
         _ => return Ok(model.to_json()?.parse()?),
     };
     let (x, y) = &test_rows(job)?;
-    let attacked = model.attack(x, y, job.eps).and_then(|attacked| model.clean_error(&attacked, y));
-    let errors = [model.clean_error(x, y), attacked, model.robust_error(x, y, job.eps)];
+    let error_after_attack =
+        model.attack(x, y, job.eps).and_then(|attacked| model.clean_error(&attacked, y));
+    let errors = [model.clean_error(x, y), error_after_attack, model.robust_error(x, y, job.eps)];
     Ok(json!({ "size": size, "errors": errors.map(Result::ok) }))
 }
 
@@ -246,7 +247,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         return fit(&job, &read_npy::<_, Array2<f64>>(folder.join("x.npy"))?);
     }
     let (offsets, indices) =
-        (vector::<i32>(folder, "indptr.npy")?, vector::<i32>(folder, "indices.npy")?);
-    let columns = usize::try_from(vector::<i64>(folder, "shape.npy")?[1])?;
+        (read_vector::<i32>(folder, "indptr.npy")?, read_vector::<i32>(folder, "indices.npy")?);
+    let columns = usize::try_from(read_vector::<i64>(folder, "shape.npy")?[1])?;
     fit(&job, &Csr::new(columns, &offsets, &indices, &read_vector(folder, "data.npy")?))
 }

@@ -20,7 +20,7 @@ fn classes_and_rows(rows: usize, classes: usize) -> [Array2<f32>; 2] {
     clusters((rows, COLUMNS), classes, [SIGNAL, 1.0].map(|length| length / (COLUMNS as f32).sqrt()))
 }
 
-/// Measures the time, the progress gaps and the peak memory of one large fit.
+/// Measures one large fit: its time, the longest gap between progress reports, and its peak memory.
 fn fit() {
     let [_, x] = classes_and_rows(100_000, 1_000);
     let y = Array1::from_shape_fn(x.nrows(), |row| row % 1_000);
@@ -50,12 +50,12 @@ fn row() {
         };
         let (model, fresh_model) = (build_model(), build_model());
         let score = || x.outer_iter().for_each(|row| _ = black_box(model.scores(&row)));
-        let [first_certify] = min_times(1, [&|| certify(&fresh_model)]);
-        let [score, certify] = min_times(5, [&score, &|| certify(&model)]);
-        let [first_certify, score, certify] =
-            [first_certify, score, certify].map(|time| 1e6 * time / ROWS as f64);
+        let [first_certify_time] = min_times(1, [&|| certify(&fresh_model)]);
+        let [score_time, certify_time] = min_times(5, [&score, &|| certify(&model)]);
+        let [first_certify_us, score_us, certify_us] =
+            [first_certify_time, score_time, certify_time].map(|time| 1e6 * time / ROWS as f64);
         println!(
-            "row, {classes} classes: {score:.1} µs to score and {certify:.1} µs to certify, or {first_certify:.1} µs \
+            "row, {classes} classes: {score_us:.1} µs to score and {certify_us:.1} µs to certify, or {first_certify_us:.1} µs \
              over a model's first {ROWS} rows"
         );
     }

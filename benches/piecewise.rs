@@ -47,13 +47,15 @@ fn growth() {
 }
 
 /// Times each operation per row, for a model that predicts the class of the nearest cluster centre.
-fn row() {
+fn time_per_row() {
     const ROWS: usize = 200;
     for (columns, pieces) in [(16, 8), (16, 512), (784, 128), (384, 1232)] {
         let ([centres, x], y) = (clusters((ROWS, columns), pieces, DEVIATIONS), alternating(ROWS));
         let model = RobustPiecewise::from_prototypes(&centres, &alternating(pieces)).unwrap();
         let predict = || x.outer_iter().for_each(|row| _ = black_box(model.predict(&row)));
         let certify = || x.outer_iter().for_each(|row| _ = black_box(model.certified_radius(&row)));
+        // The first pass is timed separately, because it fills the cache of distances between
+        // pieces.
         let [first_certify] = min_times(1, [&certify]);
         let [predict, certify] = min_times(5, [&predict, &certify]);
         let [attack, evade] = min_times(
@@ -72,5 +74,5 @@ fn row() {
 }
 
 fn main() {
-    run_chosen(&[("growth", growth), ("row", row)]);
+    run_chosen(&[("growth", growth), ("row", time_per_row)]);
 }

@@ -34,15 +34,15 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     };
     let load = || drop(black_box(Pipeline::<String>::from_json(&json)));
-    let [with_evasions, without_evasions, load] = support::min_times(
+    let [seconds_with, seconds_without, seconds_to_load] = support::min_times(
         5,
         [&|| decide_all(&with_evasions), &|| decide_all(&without_evasions), &load],
     );
-    let [with_evasions, without_evasions] =
-        [with_evasions, without_evasions].map(|seconds| 1e6 * seconds / lines.len() as f64);
+    let [micros_with, micros_without] =
+        [seconds_with, seconds_without].map(|seconds| 1e6 * seconds / lines.len() as f64);
     println!(
-        "{with_evasions:.1} µs a record, {without_evasions:.1} µs without its evasion, {:.1} ms to load",
-        1e3 * load
+        "{micros_with:.1} µs a record, {micros_without:.1} µs without its evasion, {:.1} ms to load",
+        1e3 * seconds_to_load
     );
     Ok(())
 }

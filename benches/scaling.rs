@@ -17,7 +17,8 @@ use support::{
 };
 
 fn memory() {
-    // The smaller table comes first, because the process's peak memory never falls.
+    // The smaller table comes first, because the process's peak memory never falls. The third
+    // argument gives the standard deviation of each column.
     print_memory(RobustLinear::builder(), (1_000_000, 100), f64::recip, 0.5_f64);
     print_memory(RobustLinear::builder(), (100_000, 2_000), |_| 1.0, 0.5_f64);
 }
@@ -31,7 +32,7 @@ fn pass() {
         let risks =
             [SmoothedRisk::new(&x_f64, &y, 0.5, 0.2), SmoothedRisk::new(&x_f32, &y, 0.5, 0.2)]
                 .map(Result::unwrap);
-        let pass = |float: usize| _ = black_box(risks[float].value_and_gradient(&w));
+        let pass = |index: usize| _ = black_box(risks[index].value_and_gradient(&w));
         let times = min_times(
             15,
             [&|| pass(0), &|| pass(1), &|| _ = black_box(plain_read(&x_f64)), &|| {

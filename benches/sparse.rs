@@ -33,9 +33,10 @@ impl Table {
         let mut indices = Vec::new();
         for &label in &y {
             let start = indices.len();
-            let first = INFORMATIVE * usize::from(label != rng.random_bool(0.1));
-            indices
-                .extend(sample(&mut rng, INFORMATIVE, 3).into_iter().map(|column| first + column));
+            let class_offset = INFORMATIVE * usize::from(label != rng.random_bool(0.1));
+            indices.extend(
+                sample(&mut rng, INFORMATIVE, 3).into_iter().map(|column| class_offset + column),
+            );
             indices.extend(
                 sample(&mut rng, columns - 2 * INFORMATIVE, entries - 3)
                     .into_iter()
@@ -94,9 +95,9 @@ fn row() {
         RobustLinear::from_weights(&weights, 0.0, [false, true]).unwrap()
     });
     let compare = |name: &str, models: &[Model; 2], call: &dyn Fn(&Model, &Csr<'_, f64>)| {
-        let each = |size: usize| tables[size].for_each_row(|row| call(&models[size], row));
+        let run = |case: usize| tables[case].for_each_row(|row| call(&models[case], row));
         let [few, many] =
-            min_times(7, [&|| each(0), &|| each(1)]).map(|time| 1e6 * time / ROWS as f64);
+            min_times(7, [&|| run(0), &|| run(1)]).map(|time| 1e6 * time / ROWS as f64);
         println!(
             "row, {name}: {few:.2} µs with 1000 weights and {many:.2} µs with 1000000, {:.1} times",
             many / few

@@ -75,7 +75,9 @@ fn panel(
     rows.column_mut(function.column()).assign(&grid);
     let line = |name: &str, moved: &Array2<f64>| {
         let scores = moved.column(function.column()).mapv(|value| function.value_at(value));
-        let points = grid.iter().zip(scores).map(|(&value, score)| (value, score, 0.0)).collect();
+        let error_bar = 0.0;
+        let points =
+            grid.iter().zip(scores).map(|(&value, score)| (value, score, error_bar)).collect();
         Series { name: name.into(), points, reference: None }
     };
     let attacked = |label: &String| model.attack(&rows, &vec![label.clone(); PLOT_POINTS], EPS);

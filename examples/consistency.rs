@@ -17,8 +17,8 @@ use robust_linear::synthetic::GaussianPair;
 use robust_linear::{Builder, Lp, RobustLinear};
 
 const COLUMNS: usize = 20;
-/// The number of training sets for each point. They use the seeds `0..DRAWS`, so the two large
-/// samples use the seeds `DRAWS` and `DRAWS + 1`.
+/// The number of training sets for each sample size and ε. They use the seeds `0..DRAWS`, so the
+/// two large samples use the seeds `DRAWS` and `DRAWS + 1`.
 const DRAWS: u64 = 10;
 /// With ReLU features, the robust risk has no closed form. It is estimated on this many test rows,
 /// and the optimum is estimated by the risk of a default fit to this many training rows.
@@ -111,7 +111,8 @@ fn main() -> Result<(), Box<dyn Error>> {
                     let points = experiment::repeat(&sizes, DRAWS, &progress, |rows, seed| {
                         distribution.risk_of(builder, rows, seed, eps)
                     })?;
-                    excess_risks += &format!("{:8.4}", points[sizes.len() - 1].1 - optimum);
+                    let (_, mean_risk, _) = points[sizes.len() - 1];
+                    excess_risks += &format!("{:8.4}", mean_risk - optimum);
                     series.push(Series {
                         name: format!("ε = {eps}"),
                         points,

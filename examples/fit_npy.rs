@@ -171,8 +171,8 @@ fn builder(options: &Options, y: &Array1<Number>) -> AnyBuilder<'static, f64, Nu
     })
 }
 
-/// Audits the model in the file `model_path`. Returns each row's raw score, its result and its
-/// attacked values. A row for which no attack was found is returned unchanged.
+/// Audits the model in the file `model_path`. Returns each row's raw score, verdict (robust, broken
+/// or unknown) and values after the attack. A row for which no attack was found is unchanged.
 fn audit(options: &Options, model_path: &Path, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
     let mut x = npy::read_dense::<Ix2>(&options.x)?;
     // Replace infinities by the largest finite floats, which compare the same with any threshold.
@@ -191,6 +191,7 @@ fn audit(options: &Options, model_path: &Path, y: &Array1<f64>) -> Result<Value,
     let began = Instant::now();
     let findings = model.audit(&x, y, options.eps)?.findings;
     let seconds = began.elapsed().as_secs_f64();
+    // Loading subtracted the decision threshold, `cut`, from the scores.
     let scores = (model.scores(&x)? + booster.cut).to_vec();
 
     let verdict = |(row, finding): (usize, Finding<f64>)| match finding {

@@ -52,9 +52,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     ];
     progress.finish_and_clear();
 
-    let rows = results.iter().map(|(name, points)| (*name, &**points));
+    let table_lines = results.iter().map(|(name, points)| (*name, &**points));
     println!("Mean robust test error under ℓ2 at ε = {EPS} over {DRAWS} draws");
-    println!("{}", experiment::table("training rows", rows));
+    println!("{}", experiment::table("training rows", table_lines));
     let series =
         results.map(|(name, points)| Series { name: name.into(), points, reference: None }).into();
     let panel = Panel {

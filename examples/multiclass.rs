@@ -22,22 +22,22 @@ fn main() -> Result<(), Box<dyn Error>> {
     train.x /= MAX_PIXEL;
     test.x /= MAX_PIXEL;
 
-    // Softmax regression, trained by scikit-learn. Each row has a class's weights, and then its
-    // intercept.
+    // Softmax regression, trained by scikit-learn. Each row of `saved.x` has a class's weights and
+    // then its intercept, and `saved.y` names the classes.
     let (_, saved) = tables::read(include_str!("data/digits_softmax.csv"))?;
-    let plain = RobustMulticlass::from_weights(
+    let softmax = RobustMulticlass::from_weights(
         &saved.x.slice(s![.., ..-1]),
         saved.x.slice(s![.., -1]),
         saved.y,
     )?;
 
     heading(Lp::TWO, L2_EPS);
-    print_errors("softmax regression", &plain, &test, L2_EPS)?;
+    print_errors("softmax regression", &softmax, &test, L2_EPS)?;
     let robust_l2 = RobustMulticlass::fit(&train.x, &train.y, L2_EPS)?;
     print_errors("robust linear", &robust_l2, &test, L2_EPS)?;
 
     heading(Lp::INFINITY, LINF_EPS);
-    print_errors("softmax regression", &plain.with_threat(Lp::INFINITY)?, &test, LINF_EPS)?;
+    print_errors("softmax regression", &softmax.with_threat(Lp::INFINITY)?, &test, LINF_EPS)?;
     let robust_linf =
         RobustMulticlass::builder().norm(Lp::INFINITY).fit(&train.x, &train.y, LINF_EPS)?;
     print_errors("robust linear", &robust_linf, &test, LINF_EPS)?;

@@ -30,7 +30,8 @@ type Table = (Array2<f64>, Array1<bool>);
 /// Trains on a table, and returns a test error.
 type Method<'a> = dyn Fn(Table) -> Result<f64> + Sync + 'a;
 
-/// Prints each method's mean robust error on new rows from `sample`.
+/// Prints bounds on each method's robust error, averaged over training sets from `sample`.
+/// Certificates give the upper bounds, and attacks give the lower bounds.
 fn compare(
     title: &str,
     eps: f64,
@@ -61,8 +62,8 @@ fn compare(
     ];
     let progress = ProgressBar::new((methods.len() * SIZES.len()) as u64);
     let mut results = Vec::new();
-    for (name, error) in methods {
-        let trial = |rows, seed| error(sample(rows, seed)?);
+    for (name, method) in methods {
+        let trial = |rows, seed| method(sample(rows, seed)?);
         results.push((name, experiment::repeat(&SIZES, DRAWS, &progress, trial)?));
     }
     progress.finish_and_clear();

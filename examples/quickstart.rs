@@ -40,11 +40,11 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let attacked = undefended.attack(&test.x, &test.y, EPS)?;
     let (before, after) = (undefended.predict(&test.x)?, undefended.predict(&attacked)?);
-    let (labels, radii) = (robust.predict(&test.x)?, robust.certified_radius(&test.x)?);
+    let (robust_predictions, radii) = (robust.predict(&test.x)?, robust.certified_radius(&test.x)?);
     let flips_only_undefended = |&row: &usize| {
         before[row] == test.y[row]
             && after[row] != test.y[row]
-            && labels[row] == test.y[row]
+            && robust_predictions[row] == test.y[row]
             && radii[row] > EPS
     };
     // Show the row with the largest certified radius among those where only the undefended model
@@ -58,12 +58,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         "\nTest row {row} is {}. Under the worst attack on the undefended model:",
         test.y[row]
     );
-    let (original, attacked) = (test.x.slice(s![row..=row, ..]), attacked.slice(s![row..=row, ..]));
+    let (original_row, attacked_row) =
+        (test.x.slice(s![row..=row, ..]), attacked.slice(s![row..=row, ..]));
     for (name, model) in models {
         let (before, after, radius) = (
-            model.predict(&original)?,
-            model.predict(&attacked)?,
-            model.certified_radius(&original)?,
+            model.predict(&original_row)?,
+            model.predict(&attacked_row)?,
+            model.certified_radius(&original_row)?,
         );
         println!("{name:12}  {} → {}  (certified radius {:.2})", before[0], after[0], radius[0]);
     }

@@ -17,8 +17,8 @@ use robust_linear::synthetic::Separated;
 
 const EPS: f64 = 0.5;
 const GAP: f64 = 0.1;
-/// The number of training sets for each point. They use the seeds `0..DRAWS`, and the test set uses
-/// the seed `DRAWS`.
+/// The number of training sets behind each plotted point. They use the seeds `0..DRAWS`, and the
+/// test set uses the seed `DRAWS`.
 const DRAWS: u64 = 40;
 const TEST_ROWS: usize = 50_000;
 const SIZES: [usize; 7] = [30, 100, 300, 1000, 3000, 10_000, 30_000];
@@ -29,10 +29,10 @@ const DIMENSIONS: [usize; 5] = [2, 4, 8, 16, 32];
 fn with_a_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
     let mut series = Vec::new();
     for columns in [5, 50, 500] {
-        let truth = Separated::new(columns, Lp::TWO, EPS, GAP)?;
-        let (x_test, y_test) = truth.sample::<f64>(TEST_ROWS, DRAWS)?;
+        let distribution = Separated::new(columns, Lp::TWO, EPS, GAP)?;
+        let (x_test, y_test) = distribution.sample::<f64>(TEST_ROWS, DRAWS)?;
         let points = experiment::repeat(&SIZES, DRAWS, progress, |rows, seed| {
-            let (x, y) = truth.sample(rows, seed)?;
+            let (x, y) = distribution.sample(rows, seed)?;
             let mut learner = Perceptron::new().online(columns, [-1, 1], EPS)?;
             learner.learn(&x, &y)?;
             learner.model()?.robust_error(&x_test, &y_test, EPS)
@@ -58,9 +58,9 @@ fn with_no_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
     let mut series = Vec::new();
     for (name, eps) in [("robust", EPS), ("clean", 0.0)] {
         let points = experiment::repeat(&DIMENSIONS, DRAWS, progress, |columns, seed| {
-            let truth = Separated::new(columns, Lp::TWO, EPS, 0.0)?;
+            let distribution = Separated::new(columns, Lp::TWO, EPS, 0.0)?;
             let ((x, y), (x_test, y_test)) =
-                (truth.sample::<f64>(5000, seed)?, truth.sample(TEST_ROWS, DRAWS)?);
+                (distribution.sample::<f64>(5000, seed)?, distribution.sample(TEST_ROWS, DRAWS)?);
             hard_margin(&x, &y, Lp::TWO, 0.0)?.robust_error(&x_test, &y_test, eps)
         })?;
         series.push(Series { name: name.into(), points, reference: None });

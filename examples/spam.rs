@@ -41,7 +41,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (train, rest) = messages.split_at(messages.len() / 2);
     let (calibration, test) = rest.split_at(rest.len() / 2);
     let vocabulary = vocabulary(train);
-    let [train_bags, calibration, test_bags] =
+    let [train_bags, calibration_bags, test_bags] =
         [train, calibration, test].map(|part| BagOfWords::new(part, &vocabulary));
 
     // Each column is an integer (`whole`) from 0 to 1, so adding or removing a word costs 1 in ℓ1.
@@ -55,7 +55,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let plain = plain.with_threat(robust.threat().clone())?;
 
     let with_threshold = |filter: Filter| {
-        let (x, y) = (calibration.rows(), &calibration.labels);
+        let (x, y) = (calibration_bags.rows(), &calibration_bags.labels);
         filter.with_false_positive_bound(&x, y, FALSE_POSITIVE_RATE, CONFIDENCE)
     };
     let filters = [("plain logistic", with_threshold(plain)?), ("robust", with_threshold(robust)?)];

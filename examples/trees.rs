@@ -34,9 +34,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     ];
     for (name, model) in models {
         let errors = model.evaluate(&test.x, &test.y, EPS)?.overall();
-        let attacked = model.clean_error(&model.attack(&test.x, &test.y, EPS)?, &test.y)?;
+        let attacked_error = model.clean_error(&model.attack(&test.x, &test.y, EPS)?, &test.y)?;
         let [clean, attacked, robust] =
-            [errors.clean_error(), attacked, errors.robust_error()].map(|error| 100.0 * error);
+            [errors.clean_error(), attacked_error, errors.robust_error()]
+                .map(|error| 100.0 * error);
         println!("{name:12}{clean:9.1}%{attacked:9.1}%{robust:10.1}%");
     }
     println!("\n{}", short.with_column_names(names)?);

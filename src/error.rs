@@ -182,7 +182,8 @@ pub enum Error {
         /// The value.
         value: f64,
     },
-    /// A row has a 1 in more than one column of the same one-hot group.
+    /// A row has a 1 in more than one column of the same one-hot group, so it is in two levels
+    /// (categories) at once.
     #[error(
         "row {row} has a 1 in both column {} and column {}, which are in the same one-hot group; at most one may be 1",
         columns[0],

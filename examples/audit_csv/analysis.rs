@@ -47,31 +47,31 @@ pub fn monotonicity(model: &RobustTrees<f64, Word>, schema: &Schema) -> String {
 /// Adds to `report` the number of successful attacks, and the columns that they change most often.
 pub fn show_attacked_columns(report: &mut Report, findings: &[Finding<f64>], schema: &Schema) {
     let attacks = Vec::from_iter(findings.iter().filter_map(|finding| match finding {
-        // `Broken` means that an attack exists. It has no edits if the row is already
+        // `Broken` holds a successful attack, which has no edits if the row is already
         // misclassified.
         Finding::Broken(edits) if !edits.is_empty() => Some(edits),
         _ => None,
     }));
     // A categorical feature that is one-hot encoded spans several columns, and counts as one.
-    let mut uses = Vec::new();
+    let mut attack_counts = Vec::new();
     for (name, span) in schema.groups() {
         let count = attacks
             .iter()
             .filter(|edits| edits.iter().any(|edit| span.contains(&edit.column)))
             .count();
-        uses.extend((count > 0).then_some((Reverse(count), name)));
+        attack_counts.extend((count > 0).then_some((Reverse(count), name)));
     }
-    uses.sort();
+    attack_counts.sort();
     report.text(&format!(
         "Correctly classified test rows for which an attack was found: {}",
         attacks.len()
     ));
     let row = |(Reverse(count), name)| vec![name, percent(count as f64 / attacks.len() as f64)];
-    if !uses.is_empty() {
+    if !attack_counts.is_empty() {
         report.text("One attack may change several columns.");
         report.table(
             &["column", "attacks that change it"],
-            uses.into_iter().take(MAX_LISTED).map(row).collect(),
+            attack_counts.into_iter().take(MAX_LISTED).map(row).collect(),
         );
     }
 }
@@ -111,23 +111,23 @@ pub fn most_important_leaves(
     x: &Array2<f64>,
 ) -> Result<String> {
     let rows = Vec::from_iter(x.outer_iter().step_by(x.nrows().div_ceil(RANKING_ROWS)));
-    let (mut rules, mut tree, mut reached) = (Vec::new(), Vec::new(), 0);
+    let (mut rules, mut tree_leaves, mut n_covered) = (Vec::new(), Vec::new(), 0);
     for rule in model.rules() {
         let holds = |row: &&ArrayView1<'_, f64>| {
             rule.conditions.iter().all(|condition| condition.holds(row[condition.column]))
         };
         let count = rows.iter().filter(holds).count();
-        tree.push((count as f64 / rows.len() as f64, rule));
-        reached += count;
+        tree_leaves.push((count as f64 / rows.len() as f64, rule));
+        n_covered += count;
         // The leaves come tree by tree, so a tree is complete once its leaves cover every row. Its
         // mean is subtracted, because a constant offset says nothing about the columns.
-        if reached >= rows.len() {
-            let mean: f64 = tree.iter().map(|(fraction, rule)| fraction * rule.value).sum();
-            for (fraction, mut rule) in tree.drain(..) {
+        if n_covered >= rows.len() {
+            let mean: f64 = tree_leaves.iter().map(|(fraction, rule)| fraction * rule.value).sum();
+            for (fraction, mut rule) in tree_leaves.drain(..) {
                 rule.value -= mean;
                 rules.push((fraction * rule.value.abs(), rule));
             }
-            reached = 0;
+            n_covered = 0;
         }
     }
     rules.sort_by(|(a, _), (b, _)| b.total_cmp(a));
@@ -140,10 +140,10 @@ pub fn most_important_leaves(
     let (mut seen, mut counts) = (BTreeSet::new(), [0, 0]);
     let has_missing = |column: usize| x.column(column).iter().any(|value| value.is_nan());
     let selected = rules.into_iter().filter_map(|(_, mut rule)| {
-        let side = usize::from(rule.value > 0.0);
+        let sign = usize::from(rule.value > 0.0);
         let columns = BTreeSet::from_iter(rule.conditions.iter().map(|condition| condition.column));
-        (2 * counts[side] < MAX_LISTED && seen.insert((side, columns))).then(|| {
-            counts[side] += 1;
+        (2 * counts[sign] < MAX_LISTED && seen.insert((sign, columns))).then(|| {
+            counts[sign] += 1;
             // Mention missing values only if the column has some, or if they are all that the
             // condition accepts (`low >= high`).
             rule.conditions.iter_mut().for_each(|condition| {

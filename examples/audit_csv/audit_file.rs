@@ -31,7 +31,7 @@ pub struct AuditFile {
     /// it. `one_hot_schema` reuses it with other types.
     builder: SchemaBuilder,
     /// The index of the label column in the sheet.
-    label: usize,
+    label_index: usize,
     /// The labels of the model's class 0 and class 1.
     pub labels: [Word; 2],
 }
@@ -43,30 +43,31 @@ impl AuditFile {
         let (mut sheet, has_header) =
             header::build_sheet(options.dialect.read(path)?.non_empty_rows(), flags, spelling)?;
         let has_names = has_header || !flags.names.is_empty();
-        let (label, indices) = locate(&sheet, model, has_names, options)?;
+        let (label_index, indices) = locate(&sheet, model, has_names, options)?;
         // If the file has no column names, use the model's.
         for (&index, name) in
             indices.iter().zip(model.column_names().filter(|_| !has_names).unwrap_or_default())
         {
             sheet.names[index] = name.replace(char::is_control, " ");
         }
-        let labels = two_labels(&sheet, label, options)?;
+        let labels = two_labels(&sheet, label_index, options)?;
 
-        let columns = select_columns(&sheet, [indices.clone(), vec![label]].concat());
+        let columns = select_columns(&sheet, [indices.clone(), vec![label_index]].concat());
         let declared = declare_columns(&mut sheet, (&columns.names, &indices), booster, options)?;
         let builder = flags.schema_builder(&sheet, &columns, &options.dialect)?;
-        let builder = infer_binary_columns(model, builder, &declared, (&sheet, &columns, label))?;
-        let (schema, used) =
-            learn_schema(builder.clone().declare(declared), &sheet, &columns, label)?;
+        let builder =
+            infer_binary_columns(model, builder, &declared, (&sheet, &columns, label_index))?;
+        let (schema, feature_columns) =
+            learn_schema(builder.clone().declare(declared), &sheet, &columns, label_index)?;
 
-        let y = sheet.labels(label, &labels, &schema).into_iter().flatten().collect();
+        let y = sheet.labels(label_index, &labels, &schema).into_iter().flatten().collect();
         let group = flags.group(&sheet)?;
-        let (mut dataset, notes) = Dataset::new(path, Rc::new(sheet), used, &schema, y).map_err(|error| {
+        let (mut dataset, notes) = Dataset::new(path, Rc::new(sheet), feature_columns, &schema, y).map_err(|error| {
             format!("{error}; the file must hold the model's input values, after any preprocessing; see --missing and --pandas-categories")
         })?;
         dataset.group = group;
         check_cells(&mut dataset, &schema, &notes)?;
-        Ok(Self { schema, dataset, builder, label, labels })
+        Ok(Self { schema, dataset, builder, label_index, labels })
     }
 
     /// Returns a schema for the comparison model: the same columns, but with categorical ones
@@ -76,6 +77,7 @@ impl AuditFile {
         let (Dataset { sheet, columns, .. }, spelling) = (&self.dataset, self.schema.spelling());
         let to_one_hot = |(column, &index): (&Column, &usize)| match column.levels() {
             None => column.clone(),
+            // The model has codes for this column, but no level names.
             Some([]) => {
                 let codes =
                     labels::rows_by_value(&training.dataset.sheet, index, spelling).into_keys();
@@ -90,8 +92,10 @@ impl AuditFile {
         };
         let declared =
             self.schema.columns().iter().zip(&training.dataset.columns.indices).map(to_one_hot);
-        let columns = select_columns(sheet, [columns.indices.clone(), vec![self.label]].concat());
-        Ok(learn_schema(self.builder.clone().declare(declared), sheet, &columns, self.label)?.0)
+        let columns =
+            select_columns(sheet, [columns.indices.clone(), vec![self.label_index]].concat());
+        Ok(learn_schema(self.builder.clone().declare(declared), sheet, &columns, self.label_index)?
+            .0)
     }
 }
 
@@ -179,19 +183,19 @@ fn declare_columns(
 /// thresholds show other values in training. A column that is always 0 or always 1 here is binary
 /// if the thresholds suggest so.
 ///
-/// `declared` holds the model's columns, which come first in `columns`. `label` is the sheet index
-/// of the label column.
+/// `declared` holds the model's columns, which come first in `columns`.
 fn infer_binary_columns(
     model: &RobustTrees<f64, impl Label>,
     builder: SchemaBuilder,
     declared: &[Column],
-    (sheet, columns, label): (&Sheet, &SelectedColumns, usize),
+    (sheet, columns, label_index): (&Sheet, &SelectedColumns, usize),
 ) -> Result<SchemaBuilder> {
     let thresholds = SplitThresholds::from_model(model);
-    let numbers = (0..declared.len()).filter(|&feature| thresholds.rule_out_binary(feature));
-    let builder = builder.numbers(numbers.map(|feature| declared[feature].name()));
+    let non_binary = (0..declared.len()).filter(|&feature| thresholds.rule_out_binary(feature));
+    let builder = builder.numbers(non_binary.map(|feature| declared[feature].name()));
 
-    let schema = learn_schema(builder.clone().declare(declared.to_vec()), sheet, columns, label)?.0;
+    let schema =
+        learn_schema(builder.clone().declare(declared.to_vec()), sheet, columns, label_index)?.0;
     let spelling = schema.spelling();
     let is_constant_binary = |feature: usize| {
         let cells = sheet.rows.iter().map(|row| row.cell(columns.indices[feature]));
@@ -202,6 +206,7 @@ fn infer_binary_columns(
             && declared[feature].levels().is_none()
             && (is_always(0.0) || is_always(1.0))
     };
+    // A group is a name and a range of encoded columns.
     let groups = schema.groups().into_iter();
     let binary = groups.filter(|(_, span)| span.len() == 1 && is_constant_binary(span.start));
     // A one-hot group with a single column is a binary column.

@@ -53,8 +53,8 @@ impl AuditJob<'_> {
         let problem = format!(
             "with {positive:?} as class 1, the model does worse than chance (AUC {auc:.3})"
         );
-        // Unless `--positive` is given, the order of text labels is only a guess, since Python may
-        // sort them differently, so stop. Of numeric labels the greater is always class 1, so a
+        // Python may sort text labels differently, so without `--positive` their order is only a
+        // guess, and the audit stops. With numeric labels, class 1 is always the greater one, so a
         // warning is enough.
         if self.options.positive.is_none() && positive.as_str().parse::<f64>().is_err() {
             return Err(format!(

@@ -31,9 +31,9 @@ pub fn locate(
         }
         None => labels::choose_column(sheet, candidates, spelling),
     };
-    // A model trained without column names has default ones, such as `Column_0` or `f0`. They are
-    // used for matching only if the file has them all, in any order.
-    let is_default_name =
+    // A model trained without column names has default ones, such as `Column_0`, `f0` or `0`. They
+    // are used for matching only if the file has them all, in any order.
+    let is_stored_default =
         |(column, name): (usize, &String)| name.trim_start_matches("Column_") == column.to_string();
     let in_file = BTreeSet::from_iter(&sheet.names);
     let default_names = ["Column_", "f", ""].map(|prefix| {
@@ -41,9 +41,9 @@ pub fn locate(
     });
     let default_names_in_file =
         default_names.iter().find(|names| names.iter().all(|name| in_file.contains(name)));
-    let model_names =
-        model.column_names().filter(|names| !names.iter().enumerate().all(is_default_name));
-    let names = model_names.or(default_names_in_file.map(Vec::as_slice)).filter(|_| has_names);
+    let real_names =
+        model.column_names().filter(|names| !names.iter().enumerate().all(is_stored_default));
+    let names = real_names.or(default_names_in_file.map(Vec::as_slice)).filter(|_| has_names);
     let Some(names) = names else {
         let label = label_among(&candidate_columns)?;
         candidate_columns.retain(|&index| index != label);
@@ -63,7 +63,7 @@ pub fn locate(
     for (index, name) in sheet.names.iter().enumerate() {
         by_key.entry(key(name)).or_default().push(index);
     }
-    let mut indices = Vec::new();
+    let mut input_columns = Vec::new();
     for name in names {
         let index = match by_key.get(&key(name)).map(Vec::as_slice) {
             Some(&[only]) => Some(only),
@@ -75,21 +75,22 @@ pub fn locate(
                 sheet.names
             )
         };
-        indices.push(index.filter(|index| !indices.contains(index)).ok_or_else(not_found)?);
+        input_columns
+            .push(index.filter(|index| !input_columns.contains(index)).ok_or_else(not_found)?);
     }
     // The label is among the remaining columns. Prefer those with exactly two values.
-    candidate_columns.retain(|index| !indices.contains(index));
+    candidate_columns.retain(|index| !input_columns.contains(index));
     let has_two_values = |&index: &usize| labels::rows_by_value(sheet, index, spelling).len() == 2;
     if candidate_columns.iter().any(has_two_values) {
         candidate_columns.retain(has_two_values);
     }
     let label = label_among(&candidate_columns)?;
-    match indices.iter().find(|&index| *index == label || ignored.contains(index)) {
+    match input_columns.iter().find(|&index| *index == label || ignored.contains(index)) {
         Some(&index) => Err(format!(
             "the model needs {}, so it can be neither the label nor ignored; see --frozen",
             sheet.names[index]
         )
         .into()),
-        None => Ok((label, indices)),
+        None => Ok((label, input_columns)),
     }
 }

@@ -32,7 +32,8 @@ impl ComparisonModel {
         let schema = audited.one_hot_schema(training)?;
         let encode = |Dataset { path, sheet, columns, y, group, .. }: &Dataset| -> Result<Dataset> {
             let columns = SelectedColumns::from_schema(&schema, columns.indices.clone());
-            let mut dataset = Dataset::new(path, sheet.clone(), columns, &schema, y.clone())?.0;
+            let (mut dataset, _notes) =
+                Dataset::new(path, sheet.clone(), columns, &schema, y.clone())?;
             dataset.group = *group;
             Ok(dataset)
         };

@@ -30,24 +30,24 @@ pub fn normalise_spellings(
     let spaces_are_padding = cells.is_disjoint(&known);
     // Three ways to look up a level, ignoring its surrounding spaces: by text (`Word::exact`
     // respects letter case, but equates `1.0` with `1`), by numeric value, and by text in any case.
-    let without_spaces = by_key(levels, |level| Some(Word::exact(level)));
+    let by_text = by_key(levels, |level| Some(Word::exact(level)));
     let by_value = by_key(levels, |level| level.parse().ok().map(f64::to_bits));
-    let by_normalised = by_key(levels, |level| Some(Word::from(level)));
+    let by_text_in_any_case = by_key(levels, |level| Some(Word::from(level)));
 
     let mut respelled = BTreeMap::new();
     for &cell in cells.difference(&known) {
         let text = cell.trim();
-        let same_text = without_spaces.get(&Word::exact(text)).copied().flatten();
+        let same_text = by_text.get(&Word::exact(text)).copied().flatten();
         let same_value =
             text.parse().ok().and_then(|value: f64| *by_value.get(&value.to_bits())?);
-        let level = match (same_text, policy) {
+        let new_cell = match (same_text, policy) {
             // Only padding differs, or only a trailing `.0`, so there is no doubt about the level.
             (Some(level), _) if spaces_are_padding || (text == cell && level.trim() == level) => {
                 level
             }
             (_, Some(VariantPolicy::Merge)) => {
-                let equivalent = || *by_normalised.get(&text.into())?;
-                same_text.or(same_value).or_else(equivalent).unwrap_or(text)
+                let in_any_case = || *by_text_in_any_case.get(&text.into())?;
+                same_text.or(same_value).or_else(in_any_case).unwrap_or(text)
             }
             (_, None) if same_text.or(same_value).is_some() => {
                 let (level, name) =
@@ -63,7 +63,7 @@ pub fn normalise_spellings(
             _ if spaces_are_padding && !known.contains(text) => text,
             _ => cell,
         };
-        respelled.extend((level != cell).then(|| (cell.to_owned(), level.to_owned())));
+        respelled.extend((new_cell != cell).then(|| (cell.to_owned(), new_cell.to_owned())));
     }
     replace_cells(sheet, index, &respelled);
     Ok(())
@@ -97,11 +97,13 @@ pub fn check_codes(sheet: &Sheet, index: usize, spelling: &Spelling) -> Result<(
 /// level takes precedence when a cell is encoded, so those cells are replaced by a missing-value
 /// marker that is not a level.
 pub fn clear_missing(sheet: &mut Sheet, index: usize, levels: &[String], listed: &[String]) {
-    let marker =
+    let safe_marker =
         ["", "NaN", "null"].into_iter().find(|marker| levels.iter().all(|level| level != marker));
     let is_listed = |level: &&String| listed.iter().any(|marker| marker.trim() == level.trim());
-    let cleared =
-        levels.iter().filter(is_listed).map(|level| (level.clone(), marker.unwrap_or("?").into()));
+    let cleared = levels
+        .iter()
+        .filter(is_listed)
+        .map(|level| (level.clone(), safe_marker.unwrap_or("?").into()));
     replace_cells(sheet, index, &cleared.collect());
 }
 

@@ -96,19 +96,21 @@ impl<'a> AuditJob<'a> {
             attacker,
             ..
         } = self;
-        let (Booster { model, cut, probability, .. }, [negative, positive]) = (booster, labels);
+        let Booster { model, cut: score_threshold, probability: probability_threshold, .. } =
+            booster;
+        let [negative, positive] = labels;
         let report = &mut Report::new(format!("Robustness audit of {}", options.model.display()));
         report.section("Data");
         report.text(&format!(
             "The label column is {:?}. The model's class 1 is {positive:?}, and its class 0 is {negative:?}.",
             schema.label()
         ));
-        let decision_rule = match probability.map(rounded) {
+        let decision_rule = match probability_threshold.map(rounded) {
             Some(probability) => format!(
                 "predicts {positive:?} above a raw score of {}, which is a probability of {probability}.",
-                rounded(*cut)
+                rounded(*score_threshold)
             ),
-            None => format!("predicts {positive:?} above a raw score of {cut}."),
+            None => format!("predicts {positive:?} above a raw score of {score_threshold}."),
         };
         report.text(&format!("The model {decision_rule}"));
         report.print(
@@ -139,7 +141,7 @@ impl<'a> AuditJob<'a> {
         }
         report.attacker(attacker);
 
-        let Audit { findings, evaluation: audited_errors, .. } =
+        let Audit { findings, evaluation, .. } =
             dataset.apply(schema, |x, y| model.audit(x, y, attacker.eps))?;
         self.check_precision(&findings)?;
         self.check_labels(report)?;
@@ -171,12 +173,8 @@ impl<'a> AuditJob<'a> {
             }
             None => (0..dataset.y.len()).collect(),
         };
-        let audited_errors = TestErrors::new(
-            (model, attacker.eps),
-            audited_errors,
-            (dataset, schema),
-            &unseen_rows,
-        )?;
+        let audited_errors =
+            TestErrors::new((model, attacker.eps), evaluation, (dataset, schema), &unseen_rows)?;
         report.errors(&audited_errors, labels, usize::from(self.recall_label == *positive));
         report.print(ERRORS_LEGEND);
         report.section("Certified recall and AUC");
@@ -193,7 +191,8 @@ impl<'a> AuditJob<'a> {
             report.section("Example evasions");
             report.text(&sample.evasions(options.evasions)?);
         }
-        if options.directions {
+        let wants_monotonicity = options.directions;
+        if wants_monotonicity {
             report.section("Monotonicity");
             report.text(&analysis::monotonicity(model, schema));
         }
@@ -242,7 +241,9 @@ impl<'a> AuditJob<'a> {
         audited_errors: &TestErrors,
         unseen_rows: &[usize],
     ) -> Result<Option<Evaluation>> {
-        let Self { options, test, training: Some(training), attacker, recall_label, .. } = self
+        let Self {
+            options, test: test_file, training: Some(training), attacker, recall_label, ..
+        } = self
         else {
             return Ok(None);
         };
@@ -252,14 +253,10 @@ impl<'a> AuditJob<'a> {
             training.dataset.y.len()
         ));
         let ComparisonModel { model, schema, test } =
-            ComparisonModel::train(training, test, recall_label, options)?;
-        let comparison_errors = test.apply(&schema, |x, y| model.evaluate(x, y, attacker.eps))?;
-        let comparison_errors = TestErrors::new(
-            (&model, attacker.eps),
-            comparison_errors,
-            (&test, &schema),
-            unseen_rows,
-        )?;
+            ComparisonModel::train(training, test_file, recall_label, options)?;
+        let evaluation = test.apply(&schema, |x, y| model.evaluate(x, y, attacker.eps))?;
+        let comparison_errors =
+            TestErrors::new((&model, attacker.eps), evaluation, (&test, &schema), unseen_rows)?;
         let description = format!(
             "{} trained on {} to resist the same attacker",
             ModelKind::Trees,
@@ -313,7 +310,8 @@ fn load_with_threat(
         }
     }
     // This crate predicts class 1 at a score of exactly 0, whereas XGBoost and LightGBM predict
-    // class 0. Lower the intercept by the smallest step to match them.
+    // class 0. If an unattacked test row has that score, lower the intercept by the smallest step
+    // to match them.
     if model.scores(&test.dataset.x)?.iter().any(|&score| score == 0.0) {
         model = model.with_intercept(model.intercept().next_down())?;
     }

@@ -44,7 +44,7 @@ fn comparison_errors(job: &AuditJob<'_>) -> Evaluation {
 }
 
 /// Returns the encoded rows and the two labels, formatted for comparison.
-fn rows(model: &str, text: &str, flags: &str) -> Result<String> {
+fn model_input(model: &str, text: &str, flags: &str) -> Result<String> {
     with_audit(model, text, flags, |audit| {
         format!("{:?} {:?}", audit.test.dataset.x, audit.test.labels)
     })
@@ -75,12 +75,12 @@ fn csv_format_variants_give_the_same_model_input() {
         (body.into(), "--header 0 --frozen age"),
     ] {
         for model in ["lightgbm-categories.txt", "xgboost-categories.json"] {
-            assert_eq!(rows(model, &text, flags).unwrap(), expected, "{text}");
+            assert_eq!(model_input(model, &text, flags).unwrap(), expected, "{text}");
         }
     }
     let codes = CLEAN.replace("web", "5").replace("app", "0").replace("mail", "2");
     for model in ["lightgbm-codes.txt", "xgboost-plain.json"] {
-        assert_eq!(rows(model, &codes, "").unwrap(), expected);
+        assert_eq!(model_input(model, &codes, "").unwrap(), expected);
     }
 }
 
@@ -105,7 +105,7 @@ fn files_that_do_not_match_the_model_are_refused() {
         ("xgboost-plain.json", &codes, "--categories amount", "not a non-negative integer"),
         ("lightgbm-pickle.bin", CLEAN, "", "a pickle"),
     ] {
-        let message = rows(model, text, flags).unwrap_err().to_string();
+        let message = model_input(model, text, flags).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
 }
@@ -207,10 +207,10 @@ fn the_description_groups_one_hot_columns_and_respects_frozen_levels() {
     assert!(description("--movable job").unwrap_err().to_string().contains("'job_*'"));
 }
 
-/// Audits the fixture `served/{model}` on `served/{rows}.csv`, and returns the HTML report. The
+/// Audits the fixture `served/{model}` on `served/{csv}.csv`, and returns the HTML report. The
 /// labels in that file are the original library's predictions, so the clean error should be 0.
-fn served(model: &str, rows: &str, flags: &str) -> Result<String> {
-    let text = std::fs::read_to_string(format!("tests/fixtures/boosters/served/{rows}.csv"))?;
+fn served_report(model: &str, csv: &str, flags: &str) -> Result<String> {
+    let text = std::fs::read_to_string(format!("tests/fixtures/boosters/served/{csv}.csv"))?;
     let page = |job: &AuditJob<'_>| {
         job.run()?;
         let page = std::fs::read_to_string(job.options.out.join("report.html"))?;
@@ -222,7 +222,7 @@ fn served(model: &str, rows: &str, flags: &str) -> Result<String> {
 
 #[test]
 fn an_audit_predicts_as_the_library_does_or_names_the_flag_that_it_needs() {
-    for (model, rows, needed) in [
+    for (model, csv, needed) in [
         ("ordered.txt", "ordered", "--pandas-categories grade"),
         ("ordered-and-codes.txt", "ordered-and-codes", "--pandas-categories grade"),
         ("spellings.txt", "spellings", ""),
@@ -235,14 +235,14 @@ fn an_audit_predicts_as_the_library_does_or_names_the_flag_that_it_needs() {
         ("missing.json", "missing", ""),
         ("accents.json", "accents", ""),
     ] {
-        let page = served(model, rows, &format!("--standardise {needed}")).unwrap();
-        assert!(page.contains("On all 60 test rows, the clean error is 0.00%"), "{rows}: {page}");
+        let page = served_report(model, csv, &format!("--standardise {needed}")).unwrap();
+        assert!(page.contains("On all 60 test rows, the clean error is 0.00%"), "{csv}: {page}");
         if let Some((flag, _)) = needed.split_once(' ') {
-            assert!(served(model, rows, "").unwrap_err().to_string().contains(flag), "{rows}");
+            assert!(served_report(model, csv, "").unwrap_err().to_string().contains(flag), "{csv}");
         }
     }
     for name in ["unnamed", "lost-accents"] {
-        let message = served(&format!("{name}.json"), name, "").unwrap_err().to_string();
+        let message = served_report(&format!("{name}.json"), name, "").unwrap_err().to_string();
         assert!(
             message.contains("lacks the names") && message.contains("--codes city"),
             "{message}"
@@ -253,7 +253,7 @@ fn an_audit_predicts_as_the_library_does_or_names_the_flag_that_it_needs() {
 #[test]
 fn the_threshold_flag_uses_the_original_librarys_probabilities() {
     for name in ["sigmoid", "forest"] {
-        let page = served(&format!("{name}.txt"), name, "--threshold 0.7").unwrap();
+        let page = served_report(&format!("{name}.txt"), name, "--threshold 0.7").unwrap();
         assert!(
             page.contains("On all 60 test rows, the clean error is 0.00%")
                 && page.contains("a probability of 0.7."),
@@ -262,14 +262,16 @@ fn the_threshold_flag_uses_the_original_librarys_probabilities() {
     }
     // With sigmoid=2, a raw score of 1 is a probability of 1 / (1 + e⁻²).
     assert!(
-        served("sigmoid.txt", "sigmoid", "--cut 1").unwrap().contains("a probability of 0.8808.")
+        served_report("sigmoid.txt", "sigmoid", "--cut 1")
+            .unwrap()
+            .contains("a probability of 0.8808.")
     );
 }
 
 #[test]
 fn non_integer_attacks_on_integer_columns_get_a_warning() {
     let page = |flags| {
-        served(
+        served_report(
             "stopped.json",
             "stopped",
             &format!("--iterations all --movable age --eps 9.5 {flags}"),
@@ -289,18 +291,26 @@ fn text_labels_with_an_auc_below_chance_need_the_positive_flag() {
 
 #[test]
 fn default_column_names_are_matched_if_the_file_has_them() {
-    let expected =
-        rows("lightgbm-plain.txt", "a,b,c,d,y\n1,2,3,4,0\n1,2,3,4,0\n5,6,7,8,1\n5,6,7,8,1\n", "");
+    let expected = model_input(
+        "lightgbm-plain.txt",
+        "a,b,c,d,y\n1,2,3,4,0\n1,2,3,4,0\n5,6,7,8,1\n5,6,7,8,1\n",
+        "",
+    );
     for (model, prefix) in [("lightgbm-plain.txt", "Column_"), ("xgboost-plain.json", "f")] {
         let text =
             "#3,#2,#1,#0,y\n4,3,2,1,0\n4,3,2,1,0\n8,7,6,5,1\n8,7,6,5,1\n".replace('#', prefix);
-        assert_eq!(&rows(model, &text, "").unwrap(), expected.as_ref().unwrap());
+        assert_eq!(&model_input(model, &text, "").unwrap(), expected.as_ref().unwrap());
     }
 }
 
 #[test]
 fn a_level_that_is_listed_as_missing_is_missing() {
-    let rows = |text: &str, flags| rows("xgboost-categories.json", text, flags);
-    assert_eq!(rows(CLEAN, "--missing web").unwrap(), rows(&CLEAN.replace("web", ""), "").unwrap());
-    assert!(rows(CLEAN, "--missing 0").unwrap_err().to_string().contains("--xgboost-missing 0"));
+    let model_input = |text: &str, flags| model_input("xgboost-categories.json", text, flags);
+    assert_eq!(
+        model_input(CLEAN, "--missing web").unwrap(),
+        model_input(&CLEAN.replace("web", ""), "").unwrap()
+    );
+    assert!(
+        model_input(CLEAN, "--missing 0").unwrap_err().to_string().contains("--xgboost-missing 0")
+    );
 }

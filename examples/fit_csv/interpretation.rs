@@ -108,9 +108,9 @@ pub fn rules_text(model: &RobustTrees<f64, Word>, schema: &Schema) -> String {
     let mut text = format!("{model}\n");
     for column in schema.columns() {
         let (name, levels) = (column.name(), column.levels().unwrap_or_default());
-        let levels = levels.iter().map(|level| ["=", "≠"].map(|sign| format!("{sign} {level:?}")));
+        let phrases = levels.iter().map(|level| ["=", "≠"].map(|sign| format!("{sign} {level:?}")));
         // A 0/1 column is named `{name} {yes}`, such as `job = "cook"` or `age is missing`.
-        for [yes, no] in levels.chain([["is missing", "is not missing"].map(String::from)]) {
+        for [yes, no] in phrases.chain([["is missing", "is not missing"].map(String::from)]) {
             for (test, words) in [("≥", &yes), ("<", &no)] {
                 text =
                     text.replace(&format!("{name} {yes} {test} 0.5"), &format!("{name} {words}"));

@@ -74,8 +74,8 @@ impl<'a> FitJob<'a> {
         };
         let mut calibration_overlap =
             TrainingOverlap::new(&calibration, &[&training], data.schema.spelling())?;
-        // Warn about the overlap only for a `--calibrate` file. The random split already keeps
-        // duplicates and groups on one side.
+        // Without a `--calibrate` file, drop the warning: the random split already keeps duplicates
+        // and groups on one side.
         calibration_overlap.warning.take_if(|_| options.calibrate.is_none());
         if calibration_overlap.unseen_rows.is_empty() {
             let warning = calibration_overlap.warning.unwrap_or_default();
@@ -258,9 +258,10 @@ impl<'a> FitJob<'a> {
         report.section("Clean and robust error");
         report
             .text(&format!("Errors at {} on the test set ({test_set}):", attacker.eps_with_norm()));
-        report.errors(&errors, model.classes(), 1);
+        let recall_class = 1;
+        report.errors(&errors, model.classes(), recall_class);
         report.print(ERRORS_LEGEND);
-        // For a tree ensemble, the report counts the rows that verification left undecided instead.
+        // A tree ensemble needs no such note, because its report counts the undecided rows.
         if !model.has_exact_certificates() && !matches!(model, AnyModel::Trees(_)) {
             report.text("The certificates are conservative for this model and threat model: the true robust error may be lower.");
         }

@@ -134,15 +134,15 @@ fn resolve_monotone_columns(
     wanted: &[String],
 ) -> Result<Vec<MonotoneColumn>> {
     let (Dataset { sheet, columns, .. }, schema) = (&data.all, &data.schema);
-    // `groups` maps each feature to its range of encoded columns. Columns that were already one-hot
-    // in the file form one feature, and have no entries of their own.
-    let (mut monotone, groups) = (Vec::new(), BTreeMap::from_iter(schema.groups()));
+    let (mut monotone, spans_by_feature) = (Vec::new(), BTreeMap::from_iter(schema.groups()));
     for index in find_columns(sheet, flag, wanted)? {
         let name = &sheet.names[index];
         let schema_index = columns.indices.iter().position(|&used| used == index);
         let column = &schema.columns()
             [schema_index.ok_or(format!("{flag}: the model does not use {name}"))?];
-        if column.levels().is_none() && !groups.contains_key(column.name()) {
+        // Columns that were already one-hot in the file form one feature, so their own names are
+        // not keys.
+        if column.levels().is_none() && !spans_by_feature.contains_key(column.name()) {
             return Err(format!(
                 "{flag}: {name} is one level of a categorical column, which has no order"
             )
@@ -157,7 +157,11 @@ fn resolve_monotone_columns(
             None => (schema.position(column.name())?, vec![true]),
             Some(levels) => {
                 let rises = levels.iter().map(Word::truth).collect();
-                groups.get(column.name()).map(|span| span.start).zip(rises).ok_or(unordered)?
+                spans_by_feature
+                    .get(column.name())
+                    .map(|span| span.start)
+                    .zip(rises)
+                    .ok_or(unordered)?
             }
         };
         let levels = (start..).zip(rises);

@@ -77,6 +77,7 @@ fn objective_flags_resolve_labels_and_columns_of_the_file() {
         &["one level of a categorical column"],
     );
 
+    // `owes` is encoded as the levels no and yes. The score must rise with yes and fall with no.
     let (text, flags) = ("owes,ok\nyes,x\nno,x\nyes,y\nno,y\n", "--positive x --increasing owes");
     let parsed = TrainingObjective::new(&read(text, flags).unwrap(), &options(flags)).unwrap();
     assert_eq!([true, false].map(|rises| parsed.monotone_columns(rises)), [[1], [0]]);

@@ -42,12 +42,10 @@ impl FitJob<'_> {
             with_bound_on(calibration)?,
         ];
         // The split may have put all copies of a common row in the training set. So if that set has
-        // duplicates or groups, the threshold must meet the rate there too. It has none exactly if
-        // each row's group number is its own index.
-        if !groups::including_duplicates(&[training], schema.spelling())?
-            .into_iter()
-            .eq(0..training.y.len())
-        {
+        // duplicates or groups, the threshold must meet the rate there too.
+        let training_groups = groups::including_duplicates(&[training], schema.spelling())?;
+        let is_each_row_its_own_group = training_groups.into_iter().eq(0..training.y.len());
+        if !is_each_row_its_own_group {
             candidates
                 .push(training.apply(schema, |x, y| model.with_false_positive_rate(x, y, rate))?);
         }

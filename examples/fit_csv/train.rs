@@ -78,10 +78,12 @@ fn shared_options(
     objective: &TrainingObjective,
     options: &FitArgs,
 ) -> FitOptions<f64, Word> {
+    let [increasing, decreasing] =
+        [true, false].map(|score_rises| objective.monotone_columns(score_rises));
     let mut shared = FitOptions::new(attacker.threat.clone())
         .balanced(options.objective.balanced)
-        .increasing(objective.monotone_columns(true))
-        .decreasing(objective.monotone_columns(false))
+        .increasing(increasing)
+        .decreasing(decreasing)
         .seed(options.seed);
     if let [_, positive] = &objective.labels[..] {
         shared = shared.positive_class(positive.clone());
@@ -131,6 +133,7 @@ fn show_model_selection(
     // `Choice` prints a header line, one line per candidate, and then any remarks.
     let lines = Vec::from_iter(text.lines());
     let (table, remarks) = lines.split_at(1 + choice.trials.len());
+    // The terminal shows those lines, and the HTML page gets a table of cells.
     report.table_printed_as(
         &table.join("\n"),
         &heading,

@@ -25,6 +25,7 @@ pub struct TrainingFile {
     pub schema: Schema,
     /// Where the file has the label and each feature.
     pub layout: Layout,
+    /// Each label, with the indices of the rows that have it.
     pub classes: RowsByLabel,
     /// All rows, before any are held out for calibration.
     pub all: Dataset,
@@ -72,30 +73,27 @@ impl TrainingFile {
         }
         indices.insert(indices.partition_point(|&index| index < label), label);
 
-        let (columns, categories) = (
-            select_columns(&sheet, indices),
-            find_columns(&sheet, "--categories", &flags.categories)?,
-        );
+        let columns = select_columns(&sheet, indices);
+        let categorical_indices = find_columns(&sheet, "--categories", &flags.categories)?;
         let named = columns.names.iter().zip(&columns.indices);
-        let categories =
-            named.filter(|(_, index)| categories.contains(index)).map(|(name, _)| name);
+        let categorical_names =
+            named.filter(|(_, index)| categorical_indices.contains(index)).map(|(name, _)| name);
         if group == Some(label) {
             return Err(
                 "--group names the label, so no class could be on both sides of a split".into()
             );
         }
         let builder =
-            flags.schema_builder(&sheet, &columns, &options.dialect)?.categories(categories);
-        let (schema, used) = learn_schema(builder, &sheet, &columns, label)?;
+            flags.schema_builder(&sheet, &columns, &options.dialect)?.categories(categorical_names);
+        let (schema, features) = learn_schema(builder, &sheet, &columns, label)?;
         let classes = labels::read_classes(&sheet, label, flags, spelling)?;
         let position =
             |&index: &usize| ColumnPosition { name: sheet.names[index].clone(), place: index };
-        let columns = used.indices.iter().map(position).collect();
         let layout = Layout {
             names: sheet.names.clone(),
             has_header,
             label,
-            columns,
+            columns: features.indices.iter().map(position).collect(),
             group,
             has_pipeline: true,
         };
@@ -109,19 +107,20 @@ impl TrainingFile {
     /// group that stays on one side. For stratification, a group belongs to the rarest class among
     /// its rows.
     pub fn split(&self, seed: u64) -> Result<[Dataset; 2]> {
-        let groups = groups::including_duplicates(&[&self.all], self.schema.spelling())?;
-        let mut members = vec![Vec::new(); groups.len()];
-        groups.iter().enumerate().for_each(|(row, &group)| members[group].push(row));
+        let group_of_row = groups::including_duplicates(&[&self.all], self.schema.spelling())?;
+        let mut members = vec![Vec::new(); group_of_row.len()];
+        group_of_row.iter().enumerate().for_each(|(row, &group)| members[group].push(row));
         // Order the classes by first appearance, so that renaming the labels cannot change the
         // split.
         let mut classes = Vec::from_iter(self.classes.values());
         classes.sort();
-        let mut group_classes = vec![None::<usize>; groups.len()];
+        let mut group_classes = vec![None::<usize>; members.len()];
         for (class, rows) in classes.iter().enumerate() {
             for &row in *rows {
+                let group = group_of_row[row];
                 let rarer =
-                    group_classes[groups[row]].filter(|&other| classes[other].len() <= rows.len());
-                group_classes[groups[row]] = rarer.or(Some(class));
+                    group_classes[group].filter(|&other| classes[other].len() <= rows.len());
+                group_classes[group] = rarer.or(Some(class));
             }
         }
 
@@ -129,7 +128,7 @@ impl TrainingFile {
         let (mut training, mut calibration) = (Vec::new(), Vec::new());
         for class in 0..classes.len() {
             let mut class_groups = Vec::from_iter(
-                (0..groups.len()).filter(|&group| group_classes[group] == Some(class)),
+                (0..members.len()).filter(|&group| group_classes[group] == Some(class)),
             );
             class_groups.shuffle(&mut rng);
             let n_rows: usize = class_groups.iter().map(|&group| members[group].len()).sum();
@@ -155,12 +154,15 @@ impl TrainingFile {
     /// Reads a calibration or test file with the training file's schema and labels.
     pub fn read_other_file(&self, path: &Path, options: &FitArgs) -> Result<Dataset> {
         let sheet = self.layout.build_sheet(options.dialect.read(path)?.non_empty_rows())?;
-        let group = self.layout.group.map(|index| self.layout.locate(&sheet, index)).transpose()?;
-        if group == Some(None) {
-            return Err("it lacks the column that --group names".into());
-        }
+        let locate_group = |index| -> Result<usize> {
+            Ok(self
+                .layout
+                .locate(&sheet, index)?
+                .ok_or("it lacks the column that --group names")?)
+        };
+        let group = self.layout.group.map(locate_group).transpose()?;
         let mut dataset = encode_sheet(path, sheet, &self.layout, &self.schema, &self.classes)?;
-        dataset.group = group.flatten();
+        dataset.group = group;
         Ok(dataset)
     }
 }

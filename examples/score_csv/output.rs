@@ -96,8 +96,8 @@ fn io_error(error: csv::Error) -> Error {
 fn certificate_cells(decision: &Decision<String>) -> Option<[String; 4]> {
     let &Certificate { probability_range: [low, high], radius, reverse_radius, .. } =
         decision.certificate.as_ref()?;
-    // An attacker may have blanked a missing number, and the reverse radius is then 0. Leave its
-    // cell empty, because the true value is unknown.
+    // A number may be missing because an attacker blanked it, so its row gets a reverse radius
+    // of 0. Write an empty cell instead, because the true radius is unknown.
     let is_blank = |kind| matches!(kind, NoteKind::MaybeBlanked | NoteKind::UnseenMissing);
     let is_unknown = reverse_radius == 0.0 && decision.notes.iter().any(|note| is_blank(note.kind));
     Some([

@@ -85,9 +85,9 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
         }
     }
     warnings.into_messages().for_each(|warning| print_stderr(format!("warning: {warning}")));
-    let mut notes =
+    let mut cell_notes =
         scored.iter().flat_map(|row| &row.decision).flat_map(|decision| &decision.notes);
-    if !y.is_empty() && notes.any(|note| matches!(note.kind, NoteKind::NearMarker { .. })) {
+    if !y.is_empty() && cell_notes.any(|note| matches!(note.kind, NoteKind::NearMarker { .. })) {
         print_stderr(
             "warning: error rates are not reported, because they would not cover attacks that turn a number into a missing-value marker",
         );
@@ -106,7 +106,8 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
                 );
                 evaluation = evaluation.with_design_effect(design_effect(&groups))?;
             }
-            // Without the group column, assume the worst: that all rows form one group.
+            // Training used a group column that this file lacks. Assume the worst: that all rows
+            // form one group.
             Some(None) => {
                 print_stderr("warning: the bounds need the column that --group named in training");
                 evaluation = evaluation.with_design_effect(f64::INFINITY)?;

@@ -6,7 +6,8 @@ use super::scoring::EMPTY_ROW;
 use super::*;
 
 /// A model that predicts "yes" if `income − 10 + 4·[job is cook] ≥ 0`, with that score as its
-/// logit. A refused applicant may raise the income, or switch job at a cost of 3.
+/// logit. A refused applicant may raise the income, or switch job at a cost of 3. The other label,
+/// "-no", looks like a spreadsheet formula, so the output must escape it with `'`.
 const CALIBRATED: &str = r#"{
     "format": "robust-linear", "version": 4, "model": "calibrated",
     "knots": [], "slopes": [1.0], "offsets": [0.0, 0.0],
@@ -37,21 +38,22 @@ fn score(text: &str) -> Result<Vec<String>> {
 fn score_with(calibrated: &str, text: &str) -> Result<Vec<String>> {
     static RUNS: AtomicUsize = AtomicUsize::new(0);
     let name = format!("score_csv-{}-{}", std::process::id(), RUNS.fetch_add(1, Ordering::Relaxed));
-    let model = std::env::temp_dir().join(name);
-    std::fs::create_dir_all(&model)?;
+    let folder = std::env::temp_dir().join(name);
+    std::fs::create_dir_all(&folder)?;
     for (name, text) in [
         ("calibrated.json", calibrated),
         ("columns.json", COLUMNS),
         ("new.csv", text),
         ("pipeline.json", "stale"),
     ] {
-        std::fs::write(model.join(name), text)?;
+        std::fs::write(folder.join(name), text)?;
     }
-    let (file, out) = (model.join("new.csv"), model.join("scored.csv"));
+    let (file, out) = (folder.join("new.csv"), folder.join("scored.csv"));
     let defaults = ScoreArgs::parse_from(["score_csv", "unused.csv"]);
-    let result = run(&ScoreArgs { file, model: model.clone(), out: Some(out.clone()), ..defaults });
+    let result =
+        run(&ScoreArgs { file, model: folder.clone(), out: Some(out.clone()), ..defaults });
     let scored = result.and_then(|()| Ok(read_to_string(out)?));
-    std::fs::remove_dir_all(model)?;
+    std::fs::remove_dir_all(folder)?;
     Ok(scored?.replace('"', "").lines().map(String::from).collect())
 }
 

@@ -56,7 +56,7 @@ pub enum Precision {
 }
 
 /// An imported XGBoost or LightGBM model, with its decision threshold.
-#[allow(dead_code, reason = "no example reads them all")]
+#[allow(dead_code, reason = "no example reads every field")]
 pub struct Booster<L> {
     /// The trees. Their score is the original library's raw score minus `cut`.
     pub model: RobustTrees<f64, L>,

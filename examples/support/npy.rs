@@ -37,8 +37,8 @@ impl Number {
     /// exactly.
     fn long_integer(self) -> Option<serde_json::Number> {
         let value = (self.nearest as i128).saturating_add(self.remainder.into());
-        let digits = i64::try_from(value).map(Into::into).or(u64::try_from(value).map(Into::into));
-        digits.ok().filter(|_| value.unsigned_abs() > 1 << f64::MANTISSA_DIGITS)
+        let integer = i64::try_from(value).map(Into::into).or(u64::try_from(value).map(Into::into));
+        integer.ok().filter(|_| value.unsigned_abs() > 1 << f64::MANTISSA_DIGITS)
     }
 }
 
@@ -57,7 +57,7 @@ impl From<Number> for serde_json::Value {
 impl std::fmt::Debug for Number {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.long_integer() {
-            Some(digits) => write!(formatter, "{digits}"),
+            Some(integer) => write!(formatter, "{integer}"),
             None => write!(formatter, "{:?}", self.nearest),
         }
     }
@@ -216,15 +216,15 @@ mod tests {
 
     #[test]
     fn every_type_and_layout_gives_the_same_rows() {
-        let bytes =
+        let values =
             Array2::from_shape_fn((300, 500), |(row, column)| ((7 * row + column) % 100) as u8);
-        let by_columns = bytes.t().as_standard_layout().into_owned().reversed_axes();
+        let column_major = values.t().as_standard_layout().into_owned().reversed_axes();
         macro_rules! saved_as {
-            ($($number:ty),*) => { [saved(&by_columns), $(saved(&bytes.mapv(|byte| byte as $number))),*] };
+            ($($number:ty),*) => { [saved(&column_major), $(saved(&values.mapv(|byte| byte as $number))),*] };
         }
         for file in saved_as!(f64, f32, i64, u64, i32, u32, i16, u16, i8) {
             let found = read(&file).unwrap();
-            assert!(found == bytes.mapv(f64::from) && found.is_standard_layout());
+            assert!(found == values.mapv(f64::from) && found.is_standard_layout());
             assert!(read(&file[..file.len() - 1]).is_err() && read(&file[..200]).is_err());
         }
     }

@@ -50,13 +50,14 @@ pub fn draw(
     mesh.disable_mesh().x_desc("x₁").y_desc("x₂").label_style(("sans-serif", 15)).draw()?;
 
     let edge = |cell: usize| HALF_WIDTH * (2.0 * cell as f64 / GRID_CELLS as f64 - 1.0);
-    for line in 0..GRID_CELLS {
+    for grid_row in 0..GRID_CELLS {
         let cells =
-            Array2::from(Vec::from_iter((0..GRID_CELLS).map(|cell| [edge(cell), edge(line)])));
+            Array2::from(Vec::from_iter((0..GRID_CELLS).map(|cell| [edge(cell), edge(grid_row)])));
         let mut start = 0;
         // Draw each run of equally coloured cells as one rectangle, to keep the file small.
         for run in shades(&cells)?.to_vec().chunk_by(|a, b| a == b) {
-            let corners = [(edge(start), edge(line)), (edge(start + run.len()), edge(line + 1))];
+            let corners =
+                [(edge(start), edge(grid_row)), (edge(start + run.len()), edge(grid_row + 1))];
             chart.draw_series(run[0].map(|shade| Rectangle::new(corners, shade.filled())))?;
             start += run.len();
         }

@@ -66,9 +66,9 @@ pub fn svg(panels: &[Panel]) -> Result<String, Box<dyn Error>> {
 }
 
 impl Panel {
-    /// Each point's `x`, and its error bar as `[low, y, high]`. A bar stops at 0, or at `y` if that
-    /// is negative. A logarithmic axis cannot show 0, so there a bar stops at `y / 10`, and points
-    /// at or below 0 are omitted.
+    /// Each point's `x`, and its error bar as `[low, y, high]`. On a linear axis, `low` is at least
+    /// `min(y, 0)`. A logarithmic axis cannot show 0, so there `low` is at least `y / 10`, and
+    /// points at or below 0 are omitted.
     fn bars<'a>(&'a self, series: &'a Series) -> impl Iterator<Item = (f64, [f64; 3])> + 'a {
         let shown = series.points.iter().filter(|point| point.1 > 0.0 || !self.logarithmic[1]);
         shown.map(|&(x, y, error)| {

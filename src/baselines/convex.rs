@@ -78,8 +78,9 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
     }
 
     /// The coefficient of L2 regularisation, which must be finite and at least 0. The default is
-    /// `s² / n`, where `s` is the median of the columns' spreads and `n` is the number of rows, so
-    /// that the fit does not depend on the data's unit.
+    /// `s² / n` for `n` rows, so that the fit does not depend on the data's unit. Here `s` is a
+    /// typical column scale: the median over the columns of their median non-zero absolute
+    /// deviation.
     #[doc(alias("l2", "alpha", "regularization"))]
     pub fn ridge(mut self, ridge: f64) -> Self {
         self.settings.l2 = Some(ridge);
@@ -103,14 +104,14 @@ impl ConvexSettings {
         let Task { ref targets, eps, options, ref monitor, .. } = *task;
         // L2 regularisation applies to the original weights, so all columns must share one scale.
         let mut standardiser = task.standardiser();
-        let spread = median(&mut standardiser.scale).unwrap_or(1.0);
-        standardiser.scale.fill(spread);
+        let common_scale = median(&mut standardiser.scale).unwrap_or(1.0);
+        standardiser.scale.fill(common_scale);
         let standardiser = Arc::new(standardiser);
         let penalty = MarginPenalty::new(&task.attacker.relaxed(eps), &standardiser, eps);
-        // Dividing the columns by `spread` multiplies the weights by `spread`, so the coefficient
-        // is divided by `spread²`.
+        // Dividing the columns by a scale multiplies the weights by it, so the coefficient is
+        // divided by its square.
         let l2 = match self.l2 {
-            Some(l2) => (l2 / spread / spread).min(MAX_L2),
+            Some(l2) => (l2 / common_scale / common_scale).min(MAX_L2),
             None => targets.effective_size.recip(),
         };
         let sample = task.all_rows(&standardiser);
@@ -155,9 +156,9 @@ impl ConvexSettings {
         // If the true minimum is at the kink w = 0, smoothing leaves tiny non-zero weights. So
         // compare with exactly zero weights.
         let exact = objective(NO_KINK_SMOOTHING);
-        let mut constant = descent.point.parameters.clone();
-        constant[..sample.n_columns()].fill(0.0);
-        let constant = exact.evaluate(constant);
+        let mut intercept_only = descent.point.parameters.clone();
+        intercept_only[..sample.n_columns()].fill(0.0);
+        let constant = exact.evaluate(intercept_only);
         let found = exact.evaluate(descent.point.parameters);
         descent.point =
             if found.value < constant.value * (1.0 - MIN_RELATIVE_GAIN) { found } else { constant };

@@ -207,7 +207,8 @@ impl<F: Float, L: Label> KernelModel<F, L> {
         // Each term of a score is at most 1 in magnitude. Its relative rounding error is about
         // `n_columns` machine epsilons from the kernel and `n_terms` from the summation, and 16
         // more cover the remaining operations. So `rounding_error` bounds the error of one score.
-        // The squared norm added up twice a score for each of its `n_terms` updates.
+        // Each of the `n_terms` updates added twice a score to `squared_norm`, and so twice this
+        // error.
         let rounding_error = n_terms * (n_terms + n_columns as f64 + 16.0) * f64::EPSILON;
         // The most that an attack and rounding together can reduce a margin.
         let margin_penalty = (expansion.squared_norm + 2.0 * n_terms * rounding_error).sqrt()
@@ -253,8 +254,8 @@ impl KernelExpansion {
         self.support.iter().map(|(row, class)| (row, class_sign(class)))
     }
 
-    fn score(&self, z: &[f64]) -> Result<f64> {
-        let score = self.terms().map(|(x, y)| y * self.kernel.value(x, z)).sum();
+    fn score(&self, x: &[f64]) -> Result<f64> {
+        let score = self.terms().map(|(z, y)| y * self.kernel.value(z, x)).sum();
         check::no_overflow("the kernel score", &[score]).map(|()| score)
     }
 
@@ -292,9 +293,9 @@ impl KernelExpansion {
         let perturbed = |change: &[f64]| zip(x, change, |x, change| x + change);
         let (mut margin, mut step_size) = (y * self.score(&perturbed(&change))?, eps);
         for _ in 0..if eps > 0.0 { ATTACK_ITERATIONS } else { 0 } {
-            let (z, mut negative_gradient) = (perturbed(&change), vec![0.0; x.len()]);
+            let (point, mut negative_gradient) = (perturbed(&change), vec![0.0; x.len()]);
             self.terms().for_each(|(support_vector, sign)| {
-                self.kernel.add_gradient(support_vector, &z, -y * sign, &mut negative_gradient)
+                self.kernel.add_gradient(support_vector, &point, -y * sign, &mut negative_gradient)
             });
             let mut candidate = change.clone();
             add_scaled(&mut candidate, step_size, &self.norm.worst_direction(&negative_gradient));

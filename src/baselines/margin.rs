@@ -53,6 +53,7 @@ pub fn hard_margin<'y, F: Float, L: Label + 'y>(
 ) -> Result<RobustLinear<F, L>> {
     let (eps, threat) = (check::non_negative("eps", eps.widen())?, Threat::new(norm));
     let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
+    // This only checks that the norm suits the number of columns.
     Attacker::new::<F>(&threat, data.rows.n_columns())?;
     let slab = widest_slab(&*data.rows, &data.targets, threat.norm(), eps)?;
     RobustLinear::from_f64_weights(&slab.normal, -slab.offset, label_pair(&data.labels), threat)

@@ -98,6 +98,7 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
         check::limit("rows to prune", &[y.len()], MAX_ROWS)?;
         let data = TrainingSet::two_class(x, y, &ClassOptions::default())?;
         let points = DensePoints::new(&data, MAX_WORK)?;
+        // Building an attacker validates the norm for this number of columns.
         let norm = Attacker::new::<F>(&Threat::new(norm), points.n_columns)?.norm;
 
         let is_dropped = rows_to_prune(&points, &*norm, eps);

@@ -135,9 +135,9 @@ impl Perceptron {
         let what = "a threat model with scales or constraints on columns for the perceptron";
         check::supported(attacker.threat.constraints.is_empty(), what)?;
 
-        let options = Self { threat: attacker.threat.clone(), ..self.clone() };
+        let perceptron = Self { threat: attacker.threat.clone(), ..self.clone() };
         let mut learner =
-            options.online(rows.n_columns(), label_pair(labels), F::nearest(task.eps))?;
+            perceptron.online(rows.n_columns(), label_pair(labels), F::nearest(task.eps))?;
         let row_weights = Vec::from_iter((0..rows.n_rows()).map(|row| targets.weight(row)));
         let max_weight = largest_magnitude(&row_weights);
         let mut order = Vec::from_iter((0..rows.n_rows()).filter(|&row| row_weights[row] > 0.0));
@@ -148,7 +148,7 @@ impl Perceptron {
             rng.iter_mut().for_each(|rng| order.shuffle(rng));
             let weighted_rows = order.iter().map(|&row| (row, row_weights[row] / max_weight));
             let updates =
-                learner.state.run_epoch(&options, &**rows, &targets.classes, weighted_rows)?;
+                learner.state.run_epoch(&perceptron, &**rows, &targets.classes, weighted_rows)?;
             let error = updates as f64 / order.len() as f64;
             if updates == 0 || monitor.report_iteration(epoch, order.len(), error).is_break() {
                 break;
@@ -172,6 +172,7 @@ impl Perceptron {
         let eps = check::non_negative("eps", eps.widen())?;
         crate::data::check_n_columns(0, columns)?;
         check_label_pair(&classes)?;
+        // The attacker is built only to validate the threat model.
         Attacker::new::<F>(&self.threat, columns)?;
         let zeros = vec![0.0; columns + 1];
         let state = PerceptronState {

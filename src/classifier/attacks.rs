@@ -44,7 +44,7 @@ pub(super) fn attack_edits<F: Float>(
 ) -> Result<Vec<Vec<Edit<F>>>> {
     let (mut edits_by_row, mut n_edits) = (Vec::new(), 0);
     for_each_attack(model, data, eps, |_, edits| {
-        edits_by_row.push(count_and_narrow(edits, &mut n_edits)?);
+        edits_by_row.push(count_and_cast(edits, &mut n_edits)?);
         Ok(())
     })?;
     Ok(edits_by_row)
@@ -60,14 +60,14 @@ pub(super) fn cheapest_evasions<F: Float>(
         let evasion = model
             .evasion(&*rows.select_rows(&[row]), prediction)
             .map_err(|error| error.with_original_rows(&[row]))?;
-        evasion.map(|evasion| count_and_narrow(evasion.edits, &mut n_edits)).transpose()
+        evasion.map(|evasion| count_and_cast(evasion.edits, &mut n_edits)).transpose()
     };
     model.certified_predictions(rows)?.into_iter().enumerate().map(evade).collect()
 }
 
 /// Converts `edits` to `F` and adds their number to the running `n_edits`, which must stay within
 /// `MAX_EDITS`.
-fn count_and_narrow<F: Float>(edits: Vec<Edit<f64>>, n_edits: &mut usize) -> Result<Vec<Edit<F>>> {
+fn count_and_cast<F: Float>(edits: Vec<Edit<f64>>, n_edits: &mut usize) -> Result<Vec<Edit<F>>> {
     *n_edits += edits.len();
     check::limit("edits in the rows so far", &[*n_edits], MAX_EDITS)?;
     Ok(edits.into_iter().map(Edit::narrow).collect())
@@ -81,7 +81,8 @@ fn for_each_attack(
     mut visit: impl FnMut(usize, Vec<Edit<f64>>) -> Result<()>,
 ) -> Result<()> {
     let eps = check::non_negative("eps", eps)?;
-    data.rows.try_for_each_batch(model.attacker().n_columns, &mut |rows, batch_range| {
+    let max_edits_per_row = model.attacker().n_columns;
+    data.rows.try_for_each_batch(max_edits_per_row, &mut |rows, batch_range| {
         let attacks = model.attacks(rows, &data.classes[batch_range.clone()], eps)?;
         batch_range.zip(attacks).try_for_each(|(row, edits)| visit(row, edits))
     })

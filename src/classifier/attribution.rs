@@ -36,14 +36,14 @@ pub(crate) struct ColumnSum<'a> {
 pub struct Background {
     /// For linear and additive models: the statistics of each column that is not all zeros.
     columns: BTreeMap<usize, BackgroundColumn>,
-    /// For a tree ensemble: at each split, the fraction of the background rows reaching it that
-    /// take the branch for high values.
+    /// For each split of a tree ensemble: of the background rows that reach the split, the fraction
+    /// that take its high branch. `None` for other models.
     pub(crate) high_fractions: Option<Vec<f64>>,
     /// For a one-vs-one model of tree ensembles: the background of each binary model. Empty if all
     /// the binary models can share this background.
     pairs: Vec<Self>,
-    /// The maximum number of columns that can have a contribution even if they are 0 in the row
-    /// being explained. It is used to limit the size of a result.
+    /// A bound on the number of columns that contribute to the explanation of an all-zeros row. It
+    /// is used to limit the size of a result.
     pub(super) n_columns_in_use: usize,
 }
 
@@ -88,7 +88,8 @@ impl Background {
     /// the others are never computed.
     pub(crate) fn from_pairs(mut summaries: impl Iterator<Item = Result<Self>>) -> Result<Self> {
         let first = summaries.next().transpose()?.unwrap_or_default();
-        if first.high_fractions.is_none() {
+        let is_tree_ensemble = first.high_fractions.is_some();
+        if !is_tree_ensemble {
             return Ok(first);
         }
         let pairs: Vec<Self> = [Ok(first)].into_iter().chain(summaries).collect::<Result<_>>()?;

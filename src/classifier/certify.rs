@@ -70,9 +70,9 @@ pub(crate) fn flips(
 /// Searches upwards from `radius` for the smallest ε at which `attack(ε)` makes the `model` stop
 /// predicting `class` for `row`, which is a table of one row.
 ///
-/// `radius` is the row's certified radius. If it is exact, the first or second try succeeds. A
-/// search is needed because the radius may be only a lower bound, rounding to the model's float
-/// type may weaken the attack, or a tie may go to `class`. Returns `None` if no attack succeeds.
+/// `radius` is the row's certified radius. An attack of exactly that size can fail: the radius may
+/// be only a lower bound, rounding to the model's float type may weaken the attack, or a tie may go
+/// to `class`. Returns `None` if no attack succeeds.
 pub(crate) fn smallest_flip(
     model: &(impl Certify + ?Sized),
     row: &dyn Rows,
@@ -89,9 +89,9 @@ pub(crate) fn smallest_flip(
         match flips(model, row, class, &edits) {
             Ok(false) => return Ok(false),
             Ok(true) => found = Some(Evasion { eps, edits }),
+            // An attack that overflows is too large, so the search continues below this ε.
             Err(Error::Overflow { .. }) => {}
             Err(error) => return Err(error),
-            // An attack that overflows is too large, so the search continues below this ε.
         }
         Ok(true)
     };

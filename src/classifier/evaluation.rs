@@ -15,9 +15,9 @@ use crate::numeric::binomial;
 pub struct ErrorCounts {
     rows: usize,
     /// The number of misclassified rows.
-    clean: usize,
+    n_clean_errors: usize,
     /// The number of rows that are misclassified or not certified.
-    robust: usize,
+    n_robust_errors: usize,
     undecided: usize,
     /// The number of ordered pairs of distinct rows that are not independent, such as duplicates.
     /// It gives the *design effect*, the number of rows that count as one independent draw, as
@@ -45,8 +45,8 @@ impl ErrorCounts {
         let total = |count: fn(&Self) -> usize| parts.iter().map(count).sum();
         Self {
             rows: total(|counts| counts.rows),
-            clean: total(|counts| counts.clean),
-            robust: total(|counts| counts.robust),
+            n_clean_errors: total(|counts| counts.n_clean_errors),
+            n_robust_errors: total(|counts| counts.n_robust_errors),
             undecided: total(|counts| counts.undecided),
             dependent_pairs: parts.iter().map(|counts| counts.dependent_pairs).sum(),
         }
@@ -54,8 +54,8 @@ impl ErrorCounts {
 
     fn add_row(&mut self, outcome: Outcome) {
         self.rows += 1;
-        self.clean += usize::from(outcome == Outcome::Misclassified);
-        self.robust += usize::from(outcome != Outcome::Robust);
+        self.n_clean_errors += usize::from(outcome == Outcome::Misclassified);
+        self.n_robust_errors += usize::from(outcome != Outcome::Robust);
         self.undecided += usize::from(outcome == Outcome::Undecided);
     }
 
@@ -79,12 +79,12 @@ impl ErrorCounts {
 
     /// The fraction of rows that are misclassified, or 0 if there are no rows.
     pub fn clean_error(self) -> f64 {
-        self.clean as f64 / self.rows.max(1) as f64
+        self.n_clean_errors as f64 / self.rows.max(1) as f64
     }
 
     /// The fraction of rows that are misclassified or not certified, or 0 if there are no rows.
     pub fn robust_error(self) -> f64 {
-        self.robust as f64 / self.rows.max(1) as f64
+        self.n_robust_errors as f64 / self.rows.max(1) as f64
     }
 
     /// The exact one-sided binomial (Clopper–Pearson) upper bound on the true robust error.
@@ -99,7 +99,8 @@ impl ErrorCounts {
     pub fn robust_error_bound(self, confidence: f64) -> Result<f64> {
         check::fraction("the confidence", confidence)?;
         let design_effect = 1.0 + self.dependent_pairs as f64 / self.rows.max(1) as f64;
-        let [errors, rows] = [self.robust, self.rows].map(|count| count as f64 / design_effect);
+        let [errors, rows] =
+            [self.n_robust_errors, self.rows].map(|count| count as f64 / design_effect);
         Ok(binomial::upper_bound(errors.ceil() as usize, rows as usize, confidence))
     }
 }
@@ -129,10 +130,9 @@ pub struct Evaluation {
     eps: String,
     /// The class labels, formatted for printing.
     names: Vec<String>,
-    /// The class budgets: first of the negative class, then of every other class.
+    /// The multiples of ε that apply to the negative class and to all the other classes.
     budgets: [f64; 2],
-    /// The error counts of each class.
-    classes: Vec<ErrorCounts>,
+    by_class: Vec<ErrorCounts>,
 }
 
 impl Evaluation {
@@ -143,15 +143,15 @@ impl Evaluation {
         eps: M::Float,
     ) -> Self {
         let names: Vec<String> = model.labels().iter().map(|label| format!("{label:?}")).collect();
-        let mut classes = vec![ErrorCounts::default(); names.len()];
+        let mut by_class = vec![ErrorCounts::default(); names.len()];
         for (&outcome, &class) in outcomes.iter().zip(&data.classes) {
-            classes[usize::from(class)].add_row(outcome);
+            by_class[usize::from(class)].add_row(outcome);
         }
-        for (counts, effect) in classes.iter_mut().zip(data.design_effects(names.len())) {
+        for (counts, effect) in by_class.iter_mut().zip(data.design_effects(names.len())) {
             counts.raise_design_effect(effect);
         }
         let (norm, budgets) = (norm_name(model.attacker().threat.norm()), model.attacker().budgets);
-        Self { norm, eps: format!("{eps:?}"), names, budgets, classes }
+        Self { norm, eps: format!("{eps:?}"), names, budgets, by_class }
     }
 
     /// Widens the confidence bounds for rows that come in correlated groups, such as several rows
@@ -165,30 +165,30 @@ impl Evaluation {
     /// [`Error::Parameter`](crate::Error::Parameter) unless `design_effect` is at least 1.
     pub fn with_design_effect(mut self, design_effect: f64) -> Result<Self> {
         check::that(design_effect >= 1.0, "the design effect", "at least 1", design_effect)?;
-        self.classes.iter_mut().for_each(|counts| counts.raise_design_effect(design_effect));
+        self.by_class.iter_mut().for_each(|counts| counts.raise_design_effect(design_effect));
         Ok(self)
     }
 
     /// The errors on all rows.
     pub fn overall(&self) -> ErrorCounts {
-        ErrorCounts::total(&self.classes)
+        ErrorCounts::total(&self.by_class)
     }
 
     /// The errors on the rows of each class, in the order of the model's `classes`.
     pub fn by_class(&self) -> &[ErrorCounts] {
-        &self.classes
+        &self.by_class
     }
 
     /// The errors on rows of the negative class. Their clean error is the false-positive rate. With
     /// more than two classes, these are the errors on the first class.
     pub fn negative(&self) -> ErrorCounts {
-        self.classes[NEGATIVE]
+        self.by_class[NEGATIVE]
     }
 
     /// The errors on rows of the positive class. Their clean error is the false-negative rate.
     /// With more than two classes, these are the errors on all classes but the first.
     pub fn positive(&self) -> ErrorCounts {
-        ErrorCounts::total(&self.classes[POSITIVE..])
+        ErrorCounts::total(&self.by_class[POSITIVE..])
     }
 }
 
@@ -204,7 +204,7 @@ fn norm_name(norm: &dyn Norm) -> String {
 impl fmt::Display for Evaluation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let title = format!("{}, ε = {}", self.norm, self.eps);
-        let classes = self.names.iter().map(String::as_str).zip(self.classes.iter().copied());
+        let classes = self.names.iter().map(String::as_str).zip(self.by_class.iter().copied());
         let lines = classes.chain([("all", self.overall())]);
         let first_column = lines.clone().map(|(name, _)| name).chain([&*title]);
         let width = first_column.map(|text| text.chars().count()).fold(0, usize::max).min(60);

@@ -52,9 +52,9 @@ with_inherent_methods!(
     /// Methods that certify also reject a row that violates the threat model's constraints. Methods
     /// that take labels reject an unknown label, and a table with no rows.
     pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
-        // Keep `classes` and `scores` first: a two-class model defines its own, with other types.
-        // The docs of these methods are copied onto every model's page, so they must be true of
-        // every model.
+        // Keep `classes` and `scores` first: the macro skips the first two methods for a two-class
+        // model, which defines its own. The docs of all the methods are copied onto every model's
+        // page, so they must be true of every model.
 
         /// The class labels. With two classes, the second is the positive class. With more, fitting
         /// puts the labels in sorted order.

@@ -7,8 +7,8 @@ use crate::solver::StopReason;
 /// A summary of a fit. The errors are those of the final model on the training rows, with their
 /// sample weights.
 ///
-/// A fit may run several optimisations. `objective`, `iterations` and `stop` describe the following
-/// one.
+/// A fit may run several optimisations. This table says which of them `objective`, `iterations` and
+/// `stop` describe.
 ///
 /// | Model | The reported optimisation |
 /// | --- | --- |

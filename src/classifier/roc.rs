@@ -81,8 +81,8 @@ impl RocCurve {
     /// [`Error::Parameter`] unless `rate` is from 0 to 1.
     pub fn recall_at(&self, rate: f64) -> Result<f64> {
         check::that((0.0..=1.0).contains(&rate), "the false-positive rate", "from 0 to 1", rate)?;
-        let n_allowed = self.corners.partition_point(|&corner| self.rates(corner).0 <= rate);
-        Ok(self.rates(self.corners[n_allowed - 1]).1)
+        let n_within_rate = self.corners.partition_point(|&corner| self.rates(corner).0 <= rate);
+        Ok(self.rates(self.corners[n_within_rate - 1]).1)
     }
 
     /// The `(false-positive rate, certified recall)` points, from (0, 0) to (1, 1). Join them with
@@ -118,6 +118,7 @@ pub(crate) fn scores_under_attack(
 ) -> Result<Vec<f64>> {
     let mut scores = model.class_scores(rows)?.column(POSITIVE).to_vec();
     model.attacker().check_rows(rows)?;
+    // A class's budget is its multiple of ε.
     let size = product(eps, model.attacker().budget(POSITIVE)).up().min(f64::MAX);
     let positives: Vec<usize> = rows_of_class(POSITIVE, classes).collect();
     if size == 0.0 || positives.is_empty() {
@@ -125,9 +126,10 @@ pub(crate) fn scores_under_attack(
     }
     let mut negatives: Vec<f64> = rows_of_class(NEGATIVE, classes).map(|row| scores[row]).collect();
     sort_values(&mut negatives);
-    let minima = model.min_scores(&*rows.select_rows(&positives), size);
+    let lower_bounds = model.min_scores(&*rows.select_rows(&positives), size);
+    // Each interval is one lower bound, give or take its rounding error.
     for (&row, Interval { low, high }) in
-        positives.iter().zip(minima.map_err(|error| error.with_original_rows(&positives))?)
+        positives.iter().zip(lower_bounds.map_err(|error| error.with_original_rows(&positives))?)
     {
         let next_negative = negatives.get(negatives.partition_point(|&score| score < low));
         scores[row] = next_negative.copied().filter(|&score| score <= high).unwrap_or(low);

@@ -33,8 +33,7 @@ pub trait Scoring: Certify {
     fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>>;
 
     /// For a binary model, a lower bound on each row's positive-class score after any attack of at
-    /// most this `size`. `low` is the sound bound, which has been lowered to cover rounding error.
-    /// The bound without that allowance is at most `high`.
+    /// most this `size`. Each interval brackets the bound's rounding error, so only `low` is sound.
     fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         let (scores, ranges) = (self.class_scores(rows)?, self.class_score_ranges(rows, size)?);
         // `Interval::around` lowered `low` by the slack. Adding twice the slack undoes that, and

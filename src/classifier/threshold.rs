@@ -21,17 +21,16 @@ const TIE_TOLERANCE: f64 = 16.0 * f32::EPSILON as f64;
 /// Tied scores must also differ by less than this fraction of the range of all scores. Otherwise a
 /// large offset in one column, which makes all scores large, would tie them all.
 const TIE_RANGE_TOLERANCE: f64 = 1e-4;
-/// How far a threshold lies into the gap between an untied score and the next higher score, as a
-/// fraction of that gap. Going further would lower the recall. Above tied scores, the threshold
-/// lies halfway across the gap.
-const CLEARANCE: f64 = 1.0 / 32.0;
+/// A threshold lies in the gap between two consecutive scores, this fraction of the way up. Going
+/// further would lower the recall. If the lower score is tied, the fraction is 0.5 instead.
+const GAP_FRACTION: f64 = 1.0 / 32.0;
 /// If all scores are tied there is no gap, so one is assumed: this fraction of the scores'
 /// magnitude, but at least `MIN_ASSUMED_GAP`, which `f32` can represent.
 const ASSUMED_GAP: f64 = 1e-3;
 const MIN_ASSUMED_GAP: f64 = 1e-30;
 
-/// A function that chooses a threshold, given a strict upper bound on each row's score, which
-/// covers the score's rounding error. Rows that score at least the threshold are predicted
+/// A function that chooses a threshold from the rows' scores. Each score is passed as a strict
+/// upper bound, to allow for rounding error. Rows that score at least the threshold are predicted
 /// positive.
 pub(crate) type ThresholdSelector<'a> = &'a dyn Fn(&[f64]) -> Result<f64>;
 
@@ -61,7 +60,8 @@ pub(crate) fn check_positive_class(
     classes: &[ClassIndex],
 ) -> Result<()> {
     let labels = model.labels();
-    // By default the greater label is positive, so any other order must be the user's choice.
+    // By default the greater label is positive. Only that order can be in doubt, because the other
+    // must be the user's choice.
     let is_in_default_order = labels.len() == 2 && labels[NEGATIVE] < labels[POSITIVE];
     if model.attacker().is_positive_class_unconfirmed
         && is_in_default_order
@@ -167,7 +167,7 @@ pub(crate) fn threshold_above_ties(min_threshold: f64, scores: &[f64]) -> f64 {
         .chain(to_median)
         .reduce(f64::min);
     let gap = gap.unwrap_or((ASSUMED_GAP * highest_tie.abs()).max(MIN_ASSUMED_GAP));
-    highest_tie + gap * if ties.len() > 1 { 0.5 } else { CLEARANCE }
+    highest_tie + gap * if ties.len() > 1 { 0.5 } else { GAP_FRACTION }
 }
 
 /// The lower quartile of the distinct absolute scores, which is insensitive to ties and outliers.

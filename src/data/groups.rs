@@ -38,7 +38,7 @@ const COMMON_ROW_MIN_COUNT: usize = 10;
 /// Equal rows do not count as duplicates if future rows are likely to equal them too, as in a table
 /// with few distinct rows. A set of equal rows is left ungrouped if either of these holds:
 ///
-/// - Its expected size, if the columns were independent, is at least a quarter of its actual size.
+/// - It is at most four times as large as would be expected if the columns were independent.
 /// - It has at least 10 rows and makes up at least 1/16 of the table.
 ///
 /// These two conditions are also tested within each class of `y`, and rows that count as duplicates

@@ -8,7 +8,8 @@ use ndarray::ArrayView1;
 use super::classes::{ClassIndex, Label, check_label};
 use crate::error::{Error, Result, check};
 
-/// With more distinct labels than this, any non-integer label marks `y` as a regression target.
+/// The maximum number of classes if some label is not an integer. With more, `y` is rejected as a
+/// regression target.
 const MAX_FRACTIONAL_CLASSES: usize = 20;
 
 const INCOMPARABLE_LABELS: Error =
@@ -35,7 +36,8 @@ impl<'a, L: Label> SortedLabels<'a, L> {
         for label in labels {
             sorted.insert(label, None)?;
         }
-        // With two labels, a repeat is reported below, as having only one class.
+        // Reject repeated labels. A pair of equal labels is instead reported below, as having only
+        // one class.
         if labels.len() > 2 {
             check::size("distinct labels", labels.len(), sorted.0.len())?;
         }

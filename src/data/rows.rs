@@ -255,12 +255,12 @@ impl dyn Rows + '_ {
     /// how many values `job` produces per row. The row index in an error is converted from the
     /// batch's numbering to the full table's.
     pub fn try_for_each_batch(&self, results_per_row: usize, job: &mut BatchJob<'_>) -> Result<()> {
-        let (n_rows, length) = (self.n_rows(), BATCH_RESULT_VALUES.div_ceil(results_per_row));
-        if n_rows <= length {
+        let (n_rows, batch_rows) = (self.n_rows(), BATCH_RESULT_VALUES.div_ceil(results_per_row));
+        if n_rows <= batch_rows {
             return job(self, 0..n_rows);
         }
-        (0..n_rows).step_by(length).try_for_each(|start| {
-            let batch = start..n_rows.min(start + length);
+        (0..n_rows).step_by(batch_rows).try_for_each(|start| {
+            let batch = start..n_rows.min(start + batch_rows);
             let rows: Vec<usize> = batch.clone().collect();
             job(&*self.select_rows(&rows), batch).map_err(|error| error.with_original_rows(&rows))
         })

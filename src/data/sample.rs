@@ -63,7 +63,8 @@ impl Sample<'_> {
 
     /// The weighted sum of the standardised rows, `Σ factor(i)·zᵢ`.
     pub fn weighted_sum(&self, factor: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
-        // The pass computes scores too. They are not needed, so its weight vector is zero.
+        // `fused_pass` also multiplies each row by a weight vector. Those scores are not needed
+        // here, so the vector is zero.
         let (mut sum, totals) =
             self.rows.fused_pass(&vec![0.0; self.n_columns()], |total: &mut f64, rows, factors| {
                 factors.iter_mut().zip(rows).for_each(|(slot, row)| *slot = factor(row));
@@ -211,10 +212,10 @@ impl Sample<'_> {
     /// `1 + ‖z‖²` for each row. The 1 is the constant feature of the intercept.
     fn squared_norms(&self) -> Vec<f64> {
         // A zero that a sparse row does not store still contributes `(centre / scale)²`.
-        let zero_squares = self.standardiser.as_ref().map_or_else(Vec::new, |standardiser| {
+        let squares_at_zero = self.standardiser.as_ref().map_or_else(Vec::new, |standardiser| {
             zip(&standardiser.centre, &standardiser.scale, |centre, scale| (centre / scale).powi(2))
         });
-        let zero_row_square: f64 = zero_squares.iter().sum();
+        let zero_row_square: f64 = squares_at_zero.iter().sum();
         let chunks = self.rows.map_chunks(|rows| {
             let mut buffers = RowBuffers::default();
             let square = |row: usize| {
@@ -224,7 +225,10 @@ impl Sample<'_> {
                 let stored_columns = z.columns.filter(|_| zero_row_square > 0.0);
                 let omitted_squares = stored_columns.map_or(0.0, |columns| {
                     zero_row_square
-                        - columns.iter().map(|&column| zero_squares[column as usize]).sum::<f64>()
+                        - columns
+                            .iter()
+                            .map(|&column| squares_at_zero[column as usize])
+                            .sum::<f64>()
                 });
                 1.0 + dot(z.values, z.values) + omitted_squares.max(0.0)
             };

@@ -7,8 +7,8 @@
 use super::targets::Targets;
 use crate::numeric::parallel;
 
-/// Rare classes are oversampled: each class gets at least this fraction of the rows that it would
-/// get in a class-balanced sample, or all its rows if it has too few.
+/// Rare classes are oversampled. Each of `k` classes gets at least this fraction of `1 / k` of the
+/// sample, or all its rows if it has too few.
 const MIN_FRACTION_OF_BALANCED: f64 = 0.5;
 
 /// The number of rows that a thread samples from at a time.

@@ -132,6 +132,7 @@ impl<'a, T: Float> Sparse<'a, T> {
                 let index = new_column as usize;
                 let value =
                     GatherRequest::standardise(value, request.shift[index], request.factor[index]);
+                // The caller's optional transformation does not apply to implicit zeros.
                 let adjust = request.adjust.filter(|_| was_stored);
                 columns.push(new_column);
                 values.push(U::nearest(adjust.map_or(value, |adjust| adjust(row, index, value))));

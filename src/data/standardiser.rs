@@ -179,8 +179,8 @@ fn transpose(rows: &dyn Rows, sampled_rows: &[usize]) -> (Vec<usize>, Vec<f64>) 
                 .for_each(|(column, value)| visit(column, value));
         }
     };
-    // A counting sort. `starts[j]` holds first the count of column `j`, and then its end. Filling
-    // the column backwards moves it to the column's start.
+    // A counting sort. `starts[j]` holds first the count of column `j`, then the index of its end,
+    // and finally, once the column has been filled backwards, the index of its start.
     let mut starts = vec![0; rows.n_columns() + 1];
     for_each_non_zero(&mut |column, _| starts[column] += 1);
     let mut total = 0;

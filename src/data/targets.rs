@@ -150,12 +150,13 @@ impl Targets {
         Signs(&self.classes)
     }
 
+    /// The normalised weight of `row`.
     #[inline]
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(self.effective_size.recip(), |weights| weights[row])
     }
 
-    /// The normalised weight of `row`.
+    /// Writes the normalised weight of each of `rows` to `out`.
     #[inline(always)]
     pub fn write_weights(&self, rows: Range<usize>, out: &mut [f64]) {
         match &self.weights {

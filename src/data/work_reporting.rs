@@ -75,7 +75,7 @@ impl Rows for ReportingRows<'_> {
         sum: Option<&mut Array2<f64>>,
     ) {
         let mut report_and_forward = |block: Range<usize>, scores: &mut [f64]| {
-            // Each score costs as much as one row of a pass with a single weight vector.
+            // There is one score per row and weight vector, and each costs one row's work.
             self.report(scores.len());
             scores_to_factors(block, scores);
         };

@@ -108,9 +108,9 @@ pub(crate) enum BandwidthRule {
 }
 
 impl BandwidthRule {
-    /// Returns the bandwidth on the scale of the fit's margins. A fit rescales its margins, so that
-    /// a margin of 1 stands for a distance of `margin_unit` in the units of ε. `automatic` is the
-    /// value of the automatic formula, already on that scale.
+    /// Returns the bandwidth on the scale of the fit's rescaled margins, on which `automatic`, the
+    /// value of the automatic formula, is given too. A rescaled margin of 1 is `margin_unit` in the
+    /// units of ε.
     pub fn apply(self, automatic: f64, margin_unit: f64) -> f64 {
         match self {
             Self::Auto => automatic,
@@ -149,8 +149,12 @@ pub(crate) fn robust_spread(margins: &[f64], targets: &Targets) -> f64 {
         ((margins[row] - centre) / median_deviation).clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS)
     };
     let mean = targets.mean(clipped);
-    let deviation = targets.mean(|row| (clipped(row) - mean).powi(2)).sqrt();
-    // The median is unweighted, but `deviation` is weighted. So `deviation` is 0 if the only
-    // margins that differ belong to rows with zero weight, such as validation rows.
-    if deviation < EQUAL_MARGIN_TOLERANCE { median_deviation } else { median_deviation * deviation }
+    let relative_std = targets.mean(|row| (clipped(row) - mean).powi(2)).sqrt();
+    // The median is unweighted, but `relative_std` is weighted. So it is 0 if the only margins that
+    // differ belong to rows with zero weight, such as validation rows.
+    if relative_std < EQUAL_MARGIN_TOLERANCE {
+        median_deviation
+    } else {
+        median_deviation * relative_std
+    }
 }

@@ -30,15 +30,16 @@ pub(crate) struct Coordinates {
     /// For each column, the change in original units that counts as an attack of size 1. It is 0
     /// for a frozen column, which the attacker cannot change.
     unit_changes: Vec<f64>,
-    /// The *margin unit*: the fit divides margins and attack sizes by this number. It is roughly
-    /// the median of the columns' spreads, in the units of the attack radius ε.
+    /// The *margin unit*: the fit divides margins and attack sizes by this number. It is the
+    /// median, over the columns, of the attack size that changes a standardised column by 1.
     pub margin_unit: f64,
 }
 
 impl Coordinates {
-    /// Scales each column by its spread, or by the largest change that an attack can make to it if
-    /// that is larger. Scaling by the spread alone would magnify a column that varies less than the
-    /// attack changes it, and L2 regularisation would then favour that easily attacked column.
+    /// Scales each column by its median absolute deviation, or by the largest change that an attack
+    /// can make to it if that is larger. Otherwise a column that varies less than the attack
+    /// changes it would be magnified, and L2 regularisation would favour that easily attacked
+    /// column.
     pub fn new(task: &Task<'_>) -> Result<Self> {
         let Task { ref rows, ref targets, ref attacker, eps, .. } = *task;
         let standardiser = task.standardiser();
@@ -59,9 +60,9 @@ impl Coordinates {
         let max_changes =
             zip(&unit_changes, &dual_axis_lengths(&*attacker.norm, columns.len()), |a, b| a * b);
         let largest_radius = eps * attacker.budgets.into_iter().fold(0.0, f64::max);
-        let spreads = select(&standardiser.scale, &columns);
-        let scale = zip(&spreads, &max_changes, |spread, max_change| {
-            spread.max(largest_radius * max_change).min(MAX_SCALE)
+        let deviations = select(&standardiser.scale, &columns);
+        let scale = zip(&deviations, &max_changes, |deviation, max_change| {
+            deviation.max(largest_radius * max_change).min(MAX_SCALE)
         });
         // The size of the attack that changes each standardised column by 1. It is infinite for a
         // frozen column, which is left out of the median.

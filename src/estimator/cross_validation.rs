@@ -56,7 +56,7 @@ impl Task<'_> {
             folds.covers_all_rows(),
             "cross-validation where a class has too few groups of rows; copies of a row are one group",
         )?;
-        // Folds are filled in order, so if any fold is empty then the last one is.
+        // Groups are dealt to the folds round-robin, so if any fold is empty then the last one is.
         let is_filled = !folds.rows(n_folds - 1).is_empty();
         check::that(
             is_filled,
@@ -75,8 +75,8 @@ impl Task<'_> {
                     return Err(Error::Interrupted);
                 }
                 let outcomes = self.certify(&model, Some(&validation_rows))?;
-                // Rows outside the fold are reported as robust, so only the fold's errors are
-                // added.
+                // `certify` marks the rows that it skips as robust, so this adds only the fold's
+                // errors.
                 *error += targets.weighted_fraction(|row| outcomes[row] != Outcome::Robust);
             }
         }

@@ -30,7 +30,7 @@ impl NegativeTail {
                 scores.iter().copied().filter(|&(score, _)| score >= lowest).collect();
             sort_by_key(&mut highest, |(score, _)| -score);
             cumulative_sum(highest.iter_mut().map(|(_, weight)| weight));
-            highest.iter_mut().for_each(|(_, weight)| *weight /= total);
+            highest.iter_mut().for_each(|(_, cumulative)| *cumulative /= total);
             let n_within = highest.partition_point(|&(_, cumulative)| cumulative <= fraction);
             if n_within < highest.len() || count >= scores.len() {
                 highest.truncate(n_within + 1);

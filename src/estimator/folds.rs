@@ -33,9 +33,9 @@ impl<'a> Folds<'a> {
             let class_fractions = &targets.class_fractions;
             for &row in rows {
                 group_weights[groups[row]] += targets.weight(row);
-                let rarer_class = group_classes[groups[row]]
+                let earlier_class_if_rarer = group_classes[groups[row]]
                     .filter(|&other| class_fractions[other] <= class_fractions[class]);
-                group_classes[groups[row]] = rarer_class.or(Some(class));
+                group_classes[groups[row]] = earlier_class_if_rarer.or(Some(class));
             }
         }
         let mut groups_by_class = vec![Vec::new(); targets.n_classes()];
@@ -57,7 +57,8 @@ impl<'a> Folds<'a> {
         // would leave the class with no training rows, so its groups are never held out.
         for rows in &rows_by_class {
             let folds = rows.iter().map(|&row| fold_of_group[groups[row]]);
-            if folds.clone().min() == folds.max() {
+            let is_in_one_fold = folds.clone().min() == folds.max();
+            if is_in_one_fold {
                 rows.iter().for_each(|&row| fold_of_group[groups[row]] = None);
             }
         }
@@ -84,14 +85,15 @@ impl<'a> Folds<'a> {
     /// against the classes that are over-represented in the fold.
     pub fn training_targets(&self, fold: usize) -> Targets {
         let class_fractions = &self.targets.class_fractions;
-        let rest = self.targets.reweighted(|row| f64::from(!self.holds_out(fold, row)));
-        let restored = |row: usize| match rest.weight(row) {
+        let without_fold = self.targets.reweighted(|row| f64::from(!self.holds_out(fold, row)));
+        let restored = |row: usize| match without_fold.weight(row) {
             0.0 => 0.0,
             weight => {
-                weight / rest.class_fractions[rest.class(row)] * class_fractions[rest.class(row)]
+                weight / without_fold.class_fractions[without_fold.class(row)]
+                    * class_fractions[without_fold.class(row)]
             }
         };
-        rest.with_weights((0..rest.n_rows()).map(restored).collect())
+        without_fold.with_weights((0..without_fold.n_rows()).map(restored).collect())
     }
 }
 

@@ -1,8 +1,8 @@
 //! Multi-start optimisation of the smoothed 0-1 loss, which has many local minima.
 //!
 //! Several starting points are optimised on growing subsamples of the rows, and poor candidates are
-//! dropped after each round (see [`successive_elimination`]). The three entry points differ in how they
-//! set the bandwidth of the smoothed loss: fixed, halved until the result is good enough, or
+//! dropped after each round (see [`successive_elimination`]). The three entry points differ in how
+//! they set the bandwidth of the smoothed loss: fixed, halved until the result is good enough, or
 //! reduced gradually by continuation.
 
 use super::bandwidth::{SAMPLE_SIZE_EXPONENT, halvings};

@@ -52,6 +52,8 @@ impl<F, L> FitOptions<F, L> {
 }
 
 impl<F: Float, L: Label> FitOptions<F, L> {
+    // The brackets name the field that holds the `FitOptions`. Here it is `self`, so they are
+    // empty.
     shared_setters!(in []);
     shared_setters!(false_positive_rate in []);
     shared_setters!(monotone in []);

@@ -102,8 +102,9 @@ impl Monitor {
         Self { is_subfit: true, ..self.clone() }
     }
 
-    /// Resets the progress to the start of `stage`. Returns `rows` wrapped so that any work on
-    /// them, or on a copy of them, counts towards the periodic callback.
+    /// Resets the progress to the start of `stage`, unless this is a sub-fit. Returns `rows`
+    /// wrapped so that any work on them, or on a copy of them, counts towards the periodic
+    /// callback.
     pub fn begin<'a>(&self, stage: Stage, rows: &Table<'a>) -> Table<'a> {
         let Some(listener) = self.listener.clone() else { return rows.clone() };
         if !self.is_subfit

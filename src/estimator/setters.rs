@@ -31,10 +31,9 @@ macro_rules! shared_setters {
         ///
         /// Some features depend on which class is positive: a target false-positive rate, monotone
         /// constraints, ROC curves, and different attack budgets for the negative and the positive
-        /// class. Without this setter, those features return an
-        /// [`Error::Ambiguous`](crate::Error::Ambiguous) unless the default is evidently right.
-        /// That is the case if the label is `true`, is the larger of two numbers, or has at most
-        /// half as many rows as the other label.
+        /// class. They accept the default only if that label is `true`, is the larger of two
+        /// numbers, or has at most half as many rows as the other label. Otherwise they need this
+        /// setter, and return an [`Error::Ambiguous`](crate::Error::Ambiguous) without it.
         #[doc(alias = "pos_label")]
         pub fn positive_class(mut self, label: L) -> Self {
             self$(.$path)?.class_options.positive = Some(label);

@@ -15,10 +15,10 @@ use crate::solver::{Problem, Stopping};
 /// A candidate is dropped if it is worse than the best by this many standard errors.
 const ELIMINATION_STANDARD_ERRORS: f64 = 2.5;
 /// Two candidates are at the same minimum if the root mean square difference of their per-row
-/// losses is below this multiple of `√(mean loss)`. Most losses are near 0 or 1, so that square
-/// root is roughly their standard deviation.
+/// losses is below this multiple of `√objective`. The objective is roughly the mean loss, and most
+/// losses are near 0 or 1, so that square root is roughly their standard deviation.
 const SAME_MINIMUM_DISTANCE: f64 = 0.2;
-/// The floor on the mean loss in the test for the same minimum.
+/// The floor on the objective in the test for the same minimum.
 const LOSS_FLOOR: f64 = 0.01;
 /// The tolerance of a rough optimisation, as a multiple of
 /// [`parameters_per_row`](EmpiricalRisk::parameters_per_row).

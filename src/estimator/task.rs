@@ -104,8 +104,8 @@ impl<'a> Task<'a> {
         check::supported(self.monotone.is_unconstrained(), what)
     }
 
-    /// Reports the start of `stage`. Returns a task whose rows count the work done on them, so that
-    /// the progress callback is called periodically.
+    /// Reports the start of `stage`. Returns a task in which passes over the rows also call the
+    /// progress callback periodically.
     pub fn begin(&self, stage: Stage) -> Self {
         Self { rows: self.monitor.begin(stage, &self.rows), ..self.clone() }
     }

@@ -33,8 +33,8 @@ struct ScoreNormaliser {
 }
 
 impl ScoreNormaliser {
-    /// `origin` is the score that this `fraction` of the negative rows exceed, and `unit` is the
-    /// spread of all `scores`.
+    /// `origin` is the score that this `fraction` of the negative rows exceed, and `unit` is a
+    /// robust standard deviation of all `scores`.
     fn new(scores: &[f64], targets: &Targets, fraction: f64) -> Self {
         let origin = NegativeTail::from_targets(targets, fraction, |row| scores[row]).quantile();
         Self { origin, unit: robust_spread(scores, targets) }

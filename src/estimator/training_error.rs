@@ -12,8 +12,8 @@ use crate::solver::SolverResult;
 /// weights cannot decide between them.
 const TIE_TOLERANCE: f64 = 1e-12;
 
-/// Whether a row with this margin under attack is not robust. A NaN, which comes from overflow,
-/// counts as an error.
+/// Whether a row counts as a robust error, given its `margin` under attack. A NaN, which comes from
+/// overflow, counts as an error.
 #[inline(always)]
 pub(crate) fn is_error(margin: f64) -> bool {
     margin <= 0.0 || margin.is_nan()

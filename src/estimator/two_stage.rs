@@ -11,8 +11,8 @@ use super::training_error::{EvaluatedFit, FittedParameters, error_from_margins};
 use crate::data::Targets;
 use crate::numeric::vector::zip;
 
-/// Overfitting alone lets fine-tuning correct about `OVERFITTING_GAIN · min(errors, parameters)`
-/// rows, where `errors` counts the training errors and `parameters` the free parameters.
+/// Overfitting alone lets fine-tuning lower the training error rate by about
+/// `OVERFITTING_GAIN · min(error rate, free parameters per row)`.
 const OVERFITTING_GAIN: f64 = 0.1;
 
 /// How much of the fine-tuning on the smoothed 0-1 loss a fit uses.
@@ -113,15 +113,15 @@ fn interpolate(
     fine_tuned: EvaluatedFit,
     start: EvaluatedFit,
 ) -> EvaluatedFit {
-    let FittedParameters { parameters, convergence } = fine_tuned.fitted;
+    let FittedParameters { parameters: tuned_parameters, convergence } = fine_tuned.fitted;
     let gain = start.error - fine_tuned.error;
     if gain <= 0.0 {
         return EvaluatedFit { fitted: FittedParameters { convergence, ..start.fitted }, ..start };
     }
     let overfitting_gain =
-        OVERFITTING_GAIN * start.error.min(stages.parameters_per_row(&parameters));
+        OVERFITTING_GAIN * start.error.min(stages.parameters_per_row(&tuned_parameters));
     let fraction = gain / (gain + overfitting_gain);
     let parameters =
-        zip(&start.fitted.parameters, &parameters, |from, to| from + fraction * (to - from));
+        zip(&start.fitted.parameters, &tuned_parameters, |from, to| from + fraction * (to - from));
     stages.evaluate_fit(FittedParameters { parameters, convergence })
 }

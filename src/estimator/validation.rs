@@ -237,9 +237,9 @@ fn select_sequentially(
         && let Some(errors) = candidates.next().transpose()?
     {
         index += 1;
-        // Only `IncreasingSize` uses this. Until some size has beaten the simple model, all
-        // sizes may be at chance level, so being slightly worse than the previous size is no reason
-        // to stop.
+        // Only `IncreasingSize` uses this. While the simple model (candidate 0) is still the best,
+        // all sizes may be at chance level, so being slightly worse than the previous size is no
+        // reason to stop.
         let stop_standard_errors = if winner == 0 { STRICT_STANDARD_ERRORS } else { 0.0 };
         let should_stop = match order {
             // Candidate 1 has no predecessor of its own type to be compared with.

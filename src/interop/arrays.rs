@@ -42,10 +42,14 @@ impl TreeArrays {
         // A `TreeSplit` stores the smallest value that goes right, whereas `threshold` is the
         // largest value that goes left.
         let min_right_value = match self.rounds_to_f32 {
-            true => min_f64_rounding_to(f32::at_most(threshold).next_up()),
+            true => {
+                let max_left_f32 = f32::at_most(threshold);
+                min_f64_rounding_to(max_left_f32.next_up())
+            }
             false => threshold.next_up(),
         };
-        let split = TreeSplit::new(column, min_right_value, !self.missing_left[node]);
+        let missing_goes_right = !self.missing_left[node];
+        let split = TreeSplit::new(column, min_right_value, missing_goes_right);
         Ok(ImportedNode::Split(split, [self.left[node], self.right[node]]))
     }
 }

@@ -59,8 +59,8 @@ impl ImportedEnsemble {
         // parent's index in `splits` and its side of that parent (0 for low, 1 for high).
         let mut pending = vec![(0_i64, None::<(usize, usize)>)];
         while let Some((node, parent)) = pending.pop() {
-            let flag = usize::try_from(node).ok().and_then(|node| is_read.get_mut(node));
-            let is_new = flag.is_some_and(|flag| !std::mem::replace(flag, true));
+            let was_read = usize::try_from(node).ok().and_then(|node| is_read.get_mut(node));
+            let is_new = was_read.is_some_and(|was_read| !std::mem::replace(was_read, true));
             check::that(
                 is_new,
                 "a child",

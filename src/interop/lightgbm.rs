@@ -20,7 +20,8 @@ use crate::numeric::float::{Float, Sealed};
 /// LightGBM treats a value as 0 if its magnitude is at most this.
 const NEARLY_ZERO: f64 = 1e-35_f32 as f64;
 
-// Bit masks for a split's `decision_type`. The last two are values of the `MISSING_TYPE` bits.
+// A split's `decision_type` has two flags, and the two-bit field `MISSING_TYPE`, whose non-zero
+// values follow it.
 const IS_CATEGORICAL: u8 = 1;
 const DEFAULTS_LEFT: u8 = 2;
 const MISSING_TYPE: u8 = 12;
@@ -119,7 +120,8 @@ fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTrans
     let is_forest = body.lines().any(|line| line.trim_end() == "average_output");
     let divisor = if is_forest { n_trees.max(1) as f64 } else { 1.0 };
     let sigmoid_slope = sigmoid_slope(&header)?.map(|slope| slope / divisor);
-    Ok((ensemble, OutputTransform { cut: Some(0.0), sigmoid_slope }))
+    let decision_threshold = 0.0;
+    Ok((ensemble, OutputTransform { cut: Some(decision_threshold), sigmoid_slope }))
 }
 
 /// The error for a file without the line `end of trees`. Such a file is truncated, or is from an
@@ -146,7 +148,7 @@ fn sigmoid_slope(header: &KeyValueBlock<'_>) -> Result<Option<f64>> {
 
 /// The split that is equivalent to rounding a value to `f32` and then applying `split`.
 fn after_rounding_to_f32(split: &TreeSplit) -> TreeSplit {
-    // The outcome can also change at `F32_OVERFLOW`, as infinity passes every finite threshold.
+    // The outcome can also change at `F32_OVERFLOW`, from where values round to infinity.
     let thresholds =
         split.thresholds().map(|threshold| min_f64_rounding_to(f32::at_least(threshold)));
     TreeSplit::from_predicate(split.column(), thresholds.chain([F32_OVERFLOW]).collect(), |value| {

@@ -124,12 +124,12 @@ fn can_hold_codes(info: &str, n_levels: usize) -> bool {
 /// Whether the range of a numeric column suggests that it holds the codes of `list`. The caller has
 /// checked [`can_hold_codes`].
 ///
-/// Such a column competes with the declared columns for `list`, which can make the file ambiguous.
+/// Such a column competes with the declared columns for `list`, which can get the file rejected as
+/// ambiguous. How much evidence that takes depends on the harm of a wrong match:
 ///
-/// - If the levels are words, the user would notice a list that went to the wrong column. So the
-///   range only counts if its maximum is the last code and is above 1.
-/// - If the levels are numbers, the mistake would go unnoticed. So any range counts if its maximum
-///   is the last code or is above 1.
+/// - Words matched to the wrong column are easy to notice. So strong evidence is needed: the
+///   column's maximum must be the last code *and* above 1.
+/// - Numbers matched to the wrong column would go unnoticed. So either condition is enough.
 fn looks_like_codes(info: &str, list: &PandasLevels) -> bool {
     let max_value = info.strip_suffix(']').and_then(|info| info.rsplit(':').next()?.parse().ok());
     max_value.is_some_and(|max_value: usize| {

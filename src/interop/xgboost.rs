@@ -308,16 +308,17 @@ fn intercept(learner: &XgBoostLearner<'_>, version: [u32; 3]) -> Result<f32> {
 impl XgBoostTree<'_> {
     /// For each node with a categorical split, the sorted codes that go right.
     fn category_sets(&self) -> Result<BTreeMap<usize, Vec<u32>>> {
-        let (mut sets, mut end) = (BTreeMap::new(), 0);
+        let (mut sets, mut previous_end) = (BTreeMap::new(), 0);
         for (index, &node) in self.categories_nodes.iter().enumerate() {
-            // Sets must not overlap, or a small file could expand into a huge model.
+            // `start` is `None` if this set overlaps the previous one. That is an error, because a
+            // small file could otherwise expand into a huge model.
             let start = Some(entry("categories_segments", &self.categories_segments, index)?)
-                .filter(|&start| start >= end);
+                .filter(|&start| start >= previous_end);
             let size = entry("categories_sizes", &self.categories_sizes, index)?;
             let set = start.and_then(|start| self.categories.get(start..)?.get(..size));
             let mut set =
                 set.ok_or_else(|| malformed("a set of categories is out of place"))?.to_vec();
-            end = start.unwrap_or(end) + size;
+            previous_end = start.unwrap_or(previous_end) + size;
             set.retain(|&code| code < CODE_LIMIT);
             set.sort_unstable();
             sets.insert(node, set);

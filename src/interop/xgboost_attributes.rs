@@ -55,8 +55,9 @@ impl XgBoostAttributes {
         let Some(best) = &self.best_iteration else { return Ok(n_trees) };
         let n_rounds = parse::<usize>("best_iteration", best)?.saturating_add(1);
         let up_to_best = n_rounds.saturating_mul(per_round).min(n_trees);
-        // Without the option, a file from the scikit-learn interface ends at its best iteration.
-        match ends_at_best.or(self.scikit_learn.is_some().then_some(true)) {
+        // The scikit-learn interface stops at the best iteration by default.
+        let default_ends_at_best = self.scikit_learn.is_some().then_some(true);
+        match ends_at_best.or(default_ends_at_best) {
             Some(false) => Ok(n_trees),
             None if up_to_best < n_trees => Err(Error::Ambiguous {
                 problem: format!(

@@ -3,7 +3,7 @@
 //!
 //! The method is randomised smoothing, as used in non-smooth optimisation: `N` is averaged over
 //! random perturbations of `w`, which replaces each sharp corner with many slight ones. Here the
-//! size of the noise is proportional to the result, so that the result is still a norm.
+//! noise grows in proportion to `w`, so that the smoothed function is still a norm.
 //!
 //! The smoothed norm of `w` is the `r` that solves `r = mean N(w ± width·r·u)`. The mean is over
 //! both signs and over fixed random vectors `u` with `N(u) = 1`, and `width` is the relative size
@@ -68,12 +68,13 @@ impl SmoothedDualNorm {
         let has_corner = noise.iter().take(SEGMENTS).enumerate().any(|(segment, end)| {
             let (mut axis, column) = (vec![0.0; n_columns], segment * n_columns / SEGMENTS);
             axis[column] = axis_lengths[column].recip();
-            jumps_between(&**norm, [axis, end.clone()]).unwrap_or(false)
+            gradient_jumps_between(&**norm, [axis, end.clone()]).unwrap_or(false)
         });
         has_corner.then(|| Self { norm: norm.clone(), noise })
     }
 
-    /// The number of calls to `worst_direction` that one gradient needs.
+    /// The number of gradients of `N` (calls to `Norm::worst_direction`) that one smoothed gradient
+    /// needs.
     pub fn n_calls(&self) -> usize {
         2 * self.noise.len()
     }
@@ -106,7 +107,7 @@ impl SmoothedDualNorm {
 
 /// Whether `worst_direction`, the gradient of the dual norm, is discontinuous on the segment
 /// between the two `ends`. Each bisection keeps the half over which the gradient changes more.
-fn jumps_between(norm: &dyn Norm, mut ends: [Vec<f64>; 2]) -> Result<bool> {
+fn gradient_jumps_between(norm: &dyn Norm, mut ends: [Vec<f64>; 2]) -> Result<bool> {
     let distance = |a: &[f64], b: &[f64]| lp_norm(&zip(a, b, |a, b| a - b), 2.0);
     let mut directions = [checked_direction(norm, &ends[0])?, checked_direction(norm, &ends[1])?];
     let initial_distance = distance(&directions[0], &directions[1]);

@@ -126,10 +126,10 @@ impl Cholesky {
             .map_or(f64::NEG_INFINITY, |(smallest_eigenvalue, _)| smallest_eigenvalue);
         let rounding_error =
             4.0 * (sqrt_diagonal.len() as f64 + 2.0).powi(2) * f64::EPSILON / smallest_eigenvalue;
-        let lower = (smallest_eigenvalue > eigenvalue_tolerance
-            && rounding_error < MAX_ROUNDING_ERROR)
-            .then(|| cholesky_rows(&scaled));
-        let mut rows = lower.flatten().ok_or_else(|| {
+        let is_well_conditioned =
+            smallest_eigenvalue > eigenvalue_tolerance && rounding_error < MAX_ROUNDING_ERROR;
+        let factor = is_well_conditioned.then(|| cholesky_rows(&scaled)).flatten();
+        let mut rows = factor.ok_or_else(|| {
             invalid(format!(
                 "is singular or indefinite: scaled to a unit diagonal, its smallest eigenvalue is {smallest_eigenvalue:.1e}"
             ))

@@ -96,11 +96,11 @@ impl IncrementalQr {
 /// `AᵀA·v`, given the `columns` of `A`. Trailing zeros may be omitted from a column, provided that
 /// the lengths do not decrease.
 pub(crate) fn gram_product(columns: &[impl AsRef<[f64]>], v: &[f64]) -> Vec<f64> {
-    let mut image = vec![0.0; columns.last().map_or(0, |column| column.as_ref().len())];
+    let mut a_times_v = vec![0.0; columns.last().map_or(0, |column| column.as_ref().len())];
     for (column, &factor) in columns.iter().zip(v) {
-        add_scaled(&mut image, factor, column.as_ref());
+        add_scaled(&mut a_times_v, factor, column.as_ref());
     }
-    columns.iter().map(|column| dot(column.as_ref(), &image)).collect()
+    columns.iter().map(|column| dot(column.as_ref(), &a_times_v)).collect()
 }
 
 #[cfg(test)]

@@ -110,17 +110,17 @@ mod backend {
     /// `A ← H·A·H`, where `rows` is the lower triangle of `A`, `H = I − 2·v·vᵀ` and `v` is the unit
     /// `normal`.
     fn reflect(rows: &mut [Vec<f64>], normal: &[f64]) {
-        // `image` becomes `p = A·v − (vᵀA·v)·v`, and then `H·A·H = A − 2·v·pᵀ − 2·p·vᵀ`.
-        let mut image = vec![0.0; normal.len()];
+        // With `p = A·v − (vᵀA·v)·v`, `H·A·H = A − 2·v·pᵀ − 2·p·vᵀ`.
+        let mut p = vec![0.0; normal.len()];
         for (i, row) in rows.iter().enumerate() {
-            image[i] = dot(row, normal);
-            add_scaled(&mut image[..i], normal[i], row);
+            p[i] = dot(row, normal);
+            add_scaled(&mut p[..i], normal[i], row);
         }
-        let along_normal = dot(&image, normal);
-        add_scaled(&mut image, -along_normal, normal);
+        let along_normal = dot(&p, normal);
+        add_scaled(&mut p, -along_normal, normal);
         for (i, row) in rows.iter_mut().enumerate() {
-            add_scaled(row, -2.0 * normal[i], &image);
-            add_scaled(row, -2.0 * image[i], normal);
+            add_scaled(row, -2.0 * normal[i], &p);
+            add_scaled(row, -2.0 * p[i], normal);
         }
     }
 
@@ -168,9 +168,9 @@ mod tests {
     fn eigenvalues_match_closed_forms_at_any_rank_and_scale() {
         for order in [2, 3, 50] {
             let n = order as f64;
-            let spread = 2.0 * (PI / (n + 1.0)).cos();
+            let half_width = 2.0 * (PI / (n + 1.0)).cos();
             let second_difference = |i: usize, j| [2.0, -1.0, 0.0][i.abs_diff(j).min(2)];
-            assert_range(order, second_difference, [2.0 - spread, 2.0 + spread]);
+            assert_range(order, second_difference, [2.0 - half_width, 2.0 + half_width]);
 
             // The covariance matrix of a random walk is dense, so every reflection is needed.
             let random_walk_eigenvalue =

@@ -26,8 +26,8 @@ pub(super) struct AllowedChanges {
 }
 
 impl AllowedChanges {
-    /// Allows any change, for a column with these encoded `values`. `eps` is the attacker's budget,
-    /// which caps the default switch cost.
+    /// Allows any change, for a column with these encoded `values`. The attack size `eps` caps the
+    /// default switch cost.
     pub fn unconstrained(values: ArrayView1<'_, f64>, eps: f64) -> Self {
         // Skip NaN, and infinite cells, which are encoded as `±f64::MAX` and would swamp the
         // statistics.

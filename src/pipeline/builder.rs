@@ -113,8 +113,8 @@ impl SchemaBuilder {
     /// final full stop.
     ///
     /// By default, a rare spelling is merged with a warning, and two common spellings are an error.
-    /// With `true`, both are merged. With `false`, each spelling is a separate category or label
-    /// (see [`Word::exact`](super::Word::exact)).
+    /// With `true`, common spellings are merged too. With `false`, each spelling is a separate
+    /// category or label (see [`Word::exact`](super::Word::exact)).
     pub fn merge_spellings(mut self, merge: bool) -> Self {
         self.merge_spellings = Some(merge);
         self
@@ -147,6 +147,7 @@ impl SchemaBuilder {
             self.one_hot.iter().map(fields_of).collect::<Result<_>>()?;
 
         let used = (0..roles.len()).filter(|&field| !matches!(roles[field], ColumnRole::Ignored));
+        // Treat variants of a missing-value marker as missing too, such as `-999.00` for `-999`.
         let spelling =
             &self.spelling.with_marker_variants(used.flat_map(|field| records.column(field)));
         let (mut non_binary_fields, merge_spellings) =

@@ -30,8 +30,8 @@ pub struct Column {
     pub(super) fill_value: f64,
     /// Whether the encoding ends with a 0/1 column that is 1 for a missing cell.
     pub(super) has_missing_indicator: bool,
-    /// Whether training had missing cells here although there is no indicator. If so, a missing
-    /// cell gets no note (a warning that a cell is unlike the training data).
+    /// Whether missing cells were seen in training but given no indicator. If so, a missing cell
+    /// gets no note (a warning that a cell is unlike the training data).
     pub(super) expects_missing: bool,
     /// Whether the column holds yes/no values, which a cell may spell as `1`, `True`, `y` and so
     /// on.

@@ -17,7 +17,8 @@ pub struct Decision<L> {
     /// With two classes, the score of the positive class, which is predicted if the score is at
     /// least 0. With more classes, the predicted label's smallest margin over any other class.
     pub score: f64,
-    /// The calibrated probability of the predicted label. For a rare class it may be below 0.5.
+    /// The calibrated probability of the predicted label. The label is not chosen by its
+    /// probability, so this may be below 0.5, especially for a rare class.
     pub probability: f64,
     /// The calibrated probability of each of the model's classes. With two classes, the second is
     /// the positive class.

@@ -17,7 +17,7 @@ use crate::numeric::order::sort_values;
 
 /// Columns whose standard deviations differ by more than this factor are probably measured on
 /// different scales.
-const MAX_SPREAD_RATIO: f64 = 100.0;
+const MAX_STD_DEV_RATIO: f64 = 100.0;
 /// Added before comparing a change with an integer, so that 0.999… from rounding counts as 1.
 const ROUNDING_TOLERANCE: f64 = 1e-9;
 
@@ -33,10 +33,10 @@ pub(super) fn describe(
 ) -> String {
     let is_categorical = |unit: &Range<usize>| {
         let (column, allowed) = (&schema.columns[unit.start], &changes[unit.start]);
-        let is_binary = schema.group_of(unit.start).is_some() || allowed.has_explicit_cost;
+        let has_switch_cost = schema.group_of(unit.start).is_some() || allowed.has_explicit_cost;
         unit.len() > 1
             || column.kind != ColumnKind::Number
-            || (is_binary && allowed.is_binary_flip())
+            || (has_switch_cost && allowed.is_binary_flip())
     };
     let movable = schema
         .attack_units()
@@ -110,21 +110,21 @@ pub(super) fn describe(
     lines.join("\n")
 }
 
-/// A warning if the numeric columns have such different spreads that one ε is tiny for one column
-/// and huge for another.
+/// A warning if the numeric columns have such different standard deviations that one ε is tiny for
+/// one column and huge for another.
 fn unequal_units_warning<'a>(
     numeric_columns: impl Iterator<Item = ColumnWithChanges<'a>> + Clone,
 ) -> Option<String> {
-    let spreads = numeric_columns
+    let std_devs = numeric_columns
         .filter(|(column, allowed)| !column.is_binary && allowed.standard_deviation > 0.0)
         .map(|(column, allowed)| (allowed.standard_deviation / allowed.scale, &column.name));
-    let (min_spread, narrow) = spreads.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
-    let (max_spread, wide) = spreads.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (max_spread > MAX_SPREAD_RATIO * min_spread).then(|| {
+    let (min_std_dev, narrow) = std_devs.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (max_std_dev, wide) = std_devs.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (max_std_dev > MAX_STD_DEV_RATIO * min_std_dev).then(|| {
         format!(
             "The same ε applies to {narrow} and {wide}, which varies {:.0} times as much. If their \
              units differ, standardise or scale them.",
-            max_spread / min_spread
+            max_std_dev / min_std_dev
         )
     })
 }

@@ -36,7 +36,7 @@ pub(super) fn cheapest_evasion<L: Label>(
     // imputed value of a missing number. And in a yes/no column that may change in only one
     // direction, it can switch to an unknown category. If the attack fails without such edits,
     // their columns are frozen and the attack is repeated.
-    let (mut evasion, mut frozen_positions) = (model.evasion(rows, prediction)?, Vec::new());
+    let (mut evasion, mut frozen_encoded_columns) = (model.evasion(rows, prediction)?, Vec::new());
     let mut edits = loop {
         let Some(Evasion { edits, .. }) = evasion else { return Ok(None) };
         let (allowed, forbidden_columns) =
@@ -44,10 +44,11 @@ pub(super) fn cheapest_evasion<L: Label>(
         if forbidden_columns.is_empty() || flips(model, rows, prediction.class, &allowed)? {
             break allowed;
         }
-        frozen_positions.extend(
+        frozen_encoded_columns.extend(
             forbidden_columns.iter().chain(missing_columns).flat_map(|&column| schema.span(column)),
         );
-        let model = model.with_threat(model.threat().clone().freeze(frozen_positions.clone()))?;
+        let model =
+            model.with_threat(model.threat().clone().freeze(frozen_encoded_columns.clone()))?;
         evasion = model.evasion(rows, model.certified_predictions(rows)?[0])?;
     };
 
@@ -62,9 +63,8 @@ pub(super) fn cheapest_evasion<L: Label>(
             let others = Vec::from_iter(
                 edits.iter().copied().filter(|edit| unit_of(edit) != unit_of(&tried)),
             );
-            if (1..edits.len()).contains(&others.len())
-                && flips(model, rows, prediction.class, &others)?
-            {
+            let is_proper_subset = (1..edits.len()).contains(&others.len());
+            if is_proper_subset && flips(model, rows, prediction.class, &others)? {
                 edits = others;
             }
         }
@@ -94,10 +94,9 @@ fn allowed_edits(
             attacker.column(level).may_turn_on() && !attacker.column(level).may_turn_off()
         };
         let is_categorical = schema.columns[column].kind == ColumnKind::Categories;
-        let closest_allowed = match (
-            is_categorical.then(|| level_positions.clone().find(is_one_way_target)).flatten(),
-            schema.decode(column, row),
-        ) {
+        let one_way_target =
+            is_categorical.then(|| level_positions.clone().find(is_one_way_target)).flatten();
+        let closest_allowed = match (one_way_target, schema.decode(column, row)) {
             _ if missing_columns.contains(&column) => Vec::new(),
             (None, _) => column_edits.to_vec(),
             (Some(to), CellValue::Level(from)) => {

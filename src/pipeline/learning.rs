@@ -48,8 +48,8 @@ pub(super) struct SchemaLearner<'a> {
     pub records: &'a Records,
     /// How the records write numbers and missing values.
     pub spelling: &'a Spelling,
-    /// Whether to merge categories that differ only trivially, as in letter case. `None` merges
-    /// rare variants and rejects common ones.
+    /// Whether to merge categories that differ only trivially, as in letter case. With `None`, a
+    /// rare variant is merged into the common one, and two common variants are an error.
     pub merge_spellings: Option<bool>,
     /// The fields that must not be treated as binary, even if they hold only 0 and 1.
     pub non_binary_fields: BTreeSet<usize>,
@@ -189,8 +189,9 @@ impl SchemaLearner<'_> {
     fn is_clearly_binary(&self, field: usize, binary: &BinaryColumn) -> bool {
         let is_word =
             |cell: &str| self.spelling.number(cell).is_none() && !self.spelling.is_missing(cell);
-        (1..self.records.n_rows - binary.missing.len()).contains(&binary.ones.len())
-            || self.records.column(field).any(is_word)
+        let n_present = self.records.n_rows - binary.missing.len();
+        let has_both_values = (1..n_present).contains(&binary.ones.len());
+        has_both_values || self.records.column(field).any(is_word)
     }
 
     /// Whether the field is used. Warns about a field that is dropped because all its cells are
@@ -246,6 +247,8 @@ impl SchemaLearner<'_> {
             ColumnRole::OneHotMember => false,
             _ => !are_mostly_numbers(&present_cells),
         };
+        // A marker that the caller listed as not missing is an ordinary level of a categorical
+        // column.
         let is_missing = |cell: &&str| !is_categorical || spelling.is_missing_category(cell);
         let missing_cells = Vec::from_iter(missing_cells.into_iter().filter(is_missing));
         if missing_cells.iter().any(|cell| !cell.eq_ignore_ascii_case(missing_cells[0])) {

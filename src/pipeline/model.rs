@@ -31,8 +31,8 @@ pub struct Pipeline<L: Label = String> {
     pub(super) background: BackgroundQuantiles,
     eps: f64,
     explainer: Explainer<Calibrated<AnyModel<f64, L>>>,
-    /// The model with each one-way constraint reversed, which certifies that a record is not itself
-    /// the result of an attack. `None` if reversing changes nothing.
+    /// The model under an attacker whose one-way constraints are reversed. Its radius certifies
+    /// that a record is not itself the result of an attack. `None` if there is nothing to reverse.
     reversed: Option<AnyModel<f64, L>>,
     finds_evasions: bool,
 }
@@ -50,9 +50,8 @@ impl<L: Label> Pipeline<L> {
     /// - [`Error::Column`](crate::Error::Column) if the model's threat model treats a categorical
     ///   column or a missing indicator as continuous. A [`NamedThreat`](super::NamedThreat) never
     ///   does.
-    /// - [`Error::Cell`](crate::Error::Cell) if an attack can turn a number in `background` into
-    ///   one
-    ///   that the schema reads as a missing cell (a missing-value marker, such as −1).
+    /// - [`Error::Cell`](crate::Error::Cell) if an attack can turn a number in `background` into a
+    ///   missing-value marker, such as −1.
     pub fn new(
         mut schema: Schema,
         model: Calibrated<impl Into<AnyModel<f64, L>>>,
@@ -179,6 +178,7 @@ impl<L: Label> Pipeline<L> {
         let scores = model.class_scores(&*table_with_columns(&x, row.len())?)?;
         let score = match model.classes().len() {
             2 => scores[(0, POSITIVE)],
+            // As with softmax logits, only differences between these scores are meaningful.
             _ if model.has_relative_scores() => scores[(0, class)] - scores[(0, other_class)],
             _ => scores[(0, class)],
         };
@@ -187,14 +187,14 @@ impl<L: Label> Pipeline<L> {
             Note { column: name.clone(), cell: cell.into(), kind }
         };
         let missing_columns = self.movable_missing_columns(cells);
-        // Add a note for each missing cell, unless encoding already added one because training had
-        // no missing cell in that column.
-        let is_expected =
+        // Note that an attacker may have blanked each missing cell. If training had no missing cell
+        // in the column, encoding has already added a note.
+        let has_no_note_yet =
             |&&column: &&usize| self.schema.columns[column].note_for(CellValue::Missing).is_none();
         notes.extend(
             missing_columns
                 .iter()
-                .filter(is_expected)
+                .filter(has_no_note_yet)
                 .map(|&column| note(column, NoteKind::MaybeBlanked)),
         );
         let markers = MissingValueMarkers::new(&self.schema, model.attacker());
@@ -249,7 +249,7 @@ impl<L: Label> Pipeline<L> {
         let prediction = self.model().certified_predictions(rows)?[0];
         let radius = prediction.radius.min(markers.radius(aview1(row), class));
         let reverse_radius = match &self.reversed {
-            // The attacker may have blanked such a cell, and its original value is unknown.
+            // The attacker may have blanked a missing cell, whose original value is unknown.
             _ if !missing_columns.is_empty() => 0.0,
             None => radius,
             Some(model) => {

@@ -5,12 +5,10 @@ use std::collections::BTreeSet;
 
 use super::word::{parse_number, unquoted};
 
-/// The number of integers that counts as many. A column with more, all different, looks like
-/// identifiers.
+/// A column with more than this many integers, all different, looks like identifiers.
 const IDENTIFIER_COUNT_THRESHOLD: usize = 50;
-/// Integers with the same number of digits look like category codes if their distinct values are
-/// few. Both the number of rows and the width of the range must exceed this multiple of the number
-/// of distinct values.
+/// Category codes repeat often and are far apart: on average, each occurs in more than this many
+/// rows, and they are spaced by more than this.
 const CODE_SPARSITY: f64 = 10.0;
 /// In a column with at most this many distinct cells, numbers with a unit, such as `36 months` and
 /// `60 months`, are treated as categories.
@@ -32,8 +30,8 @@ pub(super) fn are_mostly_numbers(cells: &[&str]) -> bool {
 
 /// Whether a cell is a number once currency signs, separators and similar symbols are removed.
 fn is_number_with_symbols(cell: &str) -> bool {
-    // Any non-ASCII symbol, such as `€`, counts too, except for dashes and inequality signs, which
-    // may denote a range.
+    // Non-ASCII symbols such as `€` are removed too. Dashes and inequality signs are kept, because
+    // they may denote a range.
     let is_symbol = |letter: char| {
         letter.is_whitespace()
             || ".,'%()$".contains(letter)

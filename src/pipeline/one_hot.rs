@@ -6,8 +6,8 @@
 
 use std::ops::Range;
 
-/// A run in which some rows have no 1 is reported only if it is unlikely to be chance: independent
-/// columns would be expected to have a 1 together at least this many times.
+/// Columns may never share a 1 just by chance. A partial run (see [`ExclusiveRuns`]) is reported
+/// only if independent columns would be expected to share a 1 at least this many times.
 const MIN_EXPECTED_CO_OCCURRENCES: f64 = 3.0;
 
 /// Adjacent 0/1 columns that the attacker changes as a unit: a one-hot group, or a single binary
@@ -47,13 +47,15 @@ pub(super) fn find_exclusive_runs(
 ) -> ExclusiveRuns {
     let (mut runs, mut start) = (ExclusiveRuns::default(), 0);
     while start < columns.len() {
-        let (length, n_covered, co_occurrences) = exclusive_prefix(&columns[start..], n_rows);
+        let (length, n_covered, expected_co_occurrences) =
+            exclusive_prefix(&columns[start..], n_rows);
         let is_past_last_partial_run = runs.partial.last().is_none_or(|last| last.end <= start);
         if length > 1 && n_covered == n_rows {
             runs.partial.retain(|run| run.end <= start);
             runs.complete.push(start..start + length);
             start += length - 1;
-        } else if is_past_last_partial_run && co_occurrences >= MIN_EXPECTED_CO_OCCURRENCES {
+        } else if is_past_last_partial_run && expected_co_occurrences >= MIN_EXPECTED_CO_OCCURRENCES
+        {
             runs.partial.push(start..start + length);
         }
         start += 1;
@@ -70,15 +72,15 @@ fn exclusive_prefix(columns: &[Option<&BinaryColumn>], n_rows: usize) -> (usize,
     let Some(first) = columns[0].filter(|first| !first.ones.is_empty()) else { return (0, 0, 0.0) };
     let mut is_covered = vec![false; n_rows];
     first.missing.iter().for_each(|&row| is_covered[row] = true);
-    let (mut length, mut n_ones, mut co_occurrences) = (0, 0, 0.0);
+    let (mut length, mut n_ones, mut expected_co_occurrences) = (0, 0, 0.0);
     for (count, BinaryColumn { ones, .. }) in (1..).zip(columns.iter().map_while(|&column| column))
     {
         if ones.iter().any(|&row| std::mem::replace(&mut is_covered[row], true)) {
             break;
         }
-        co_occurrences += n_ones as f64 * ones.len() as f64 / n_rows as f64;
+        expected_co_occurrences += n_ones as f64 * ones.len() as f64 / n_rows as f64;
         n_ones += ones.len();
         length = if ones.is_empty() { length } else { count };
     }
-    (length, n_ones + first.missing.len(), co_occurrences)
+    (length, n_ones + first.missing.len(), expected_co_occurrences)
 }

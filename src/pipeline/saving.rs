@@ -39,6 +39,7 @@ struct PipelineFile<Classifier> {
     columns: Vec<SavedColumn>,
     /// The one-hot groups and single binary columns, in column order.
     one_hot: Vec<SavedBinaryGroup>,
+    /// Whether categories that differ only trivially are merged. `None` if the option was not set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     merge_spellings: Option<bool>,
     classifier: Classifier,
@@ -70,7 +71,7 @@ struct SavedColumn {
     stand_in: Option<f64>,
     /// Whether the encoding ends with a missing indicator.
     has_missing: bool,
-    /// Whether training had missing cells here although there is no indicator.
+    /// Whether missing cells were seen in training but given no indicator.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     expects_missing: bool,
     /// Whether the column is binary (yes/no).
@@ -179,7 +180,7 @@ impl<L: Label> Pipeline<L> {
             .map_err(|error| malformed(format!("{error}; {advice}")))?;
         let label = folder.names.get(folder.label).ok_or_else(|| malformed("it has no label"))?;
         let mut name_counts = BTreeMap::from([(label.trim().to_owned(), 1)]);
-        let saved = |mut column: LegacyColumn| {
+        let convert = |mut column: LegacyColumn| {
             let n_uses = name_counts
                 .entry(column.name.trim().to_owned())
                 .and_modify(|count| *count += 1)
@@ -204,7 +205,7 @@ impl<L: Label> Pipeline<L> {
         };
         let LegacyColumnsFile { missing, not_missing, .. } = folder;
         let spelling = Spelling { missing, not_missing, decimal_comma: false };
-        let columns = folder.columns.into_iter().map(saved).collect();
+        let columns = folder.columns.into_iter().map(convert).collect();
         Self::load(
             load_columns(columns, label.clone(), spelling, Vec::new()),
             folder.eps,

@@ -98,6 +98,7 @@ impl Spelling {
         is_among(cell, &self.missing) && !is_among(cell, &self.not_missing)
     }
 
+    /// Whether a cell of a numeric column is missing. `not_missing` does not apply there.
     pub(super) fn is_missing_number(&self, cell: &str) -> bool {
         is_among(unquoted(cell), &self.missing)
     }

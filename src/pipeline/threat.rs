@@ -366,10 +366,11 @@ impl From<NamedThreat<'_>> for Threat {
                 _ => {}
             }
         }
-        for unit in schema.attack_units().filter(|unit| unit.len() > 1) {
-            let levels = Vec::from_iter(unit.clone().map(|column| schema.span(column).start));
+        // Add the groups of columns that were already one-hot encoded in the records.
+        for group in schema.attack_units().filter(|columns| columns.len() > 1) {
+            let levels = Vec::from_iter(group.clone().map(|column| schema.span(column).start));
             threat =
-                threat.one_hot(levels, AllowedChanges::min_switch_cost(&changes[unit.clone()]));
+                threat.one_hot(levels, AllowedChanges::min_switch_cost(&changes[group.clone()]));
         }
         if scales.iter().all(|&scale| scale == 1.0) { threat } else { threat.scales(scales) }
     }

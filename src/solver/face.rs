@@ -150,15 +150,15 @@ impl Face {
                 let tied = active.iter().position(|&sign| sign != 0.0).unwrap_or(0);
                 // The tied coordinates' common value of `factor·|coordinate|` after the step. It is
                 // negative if the step takes them through zero.
-                let half_side = active[tied] * factors[tied] * target[tied];
-                let mut crossed = half_side < 0.0;
+                let tied_value = active[tied] * factors[tied] * target[tied];
+                let mut crossed = tied_value < 0.0;
                 for j in (0..factors.len()).filter(|&j| factors[j] > 0.0) {
-                    if active[j] == 0.0 && factors[j] * target[j].abs() > half_side {
+                    if active[j] == 0.0 && factors[j] * target[j].abs() > tied_value {
                         active[j] = target[j].signum();
                         crossed = true;
                     }
                     if active[j] != 0.0 {
-                        step[j] = active[j] * half_side.max(0.0) / factors[j] - self.origin[j];
+                        step[j] = active[j] * tied_value.max(0.0) / factors[j] - self.origin[j];
                     }
                 }
                 crossed

@@ -83,11 +83,11 @@ pub(crate) fn solve_game(payoffs: &[&[f64]]) -> Option<Equilibrium> {
     {
         defence[undominated[variable]] = row[width - 1];
     }
-    let (total, dual_values) = tableau[n_attacks][n_undominated..].split_last()?;
+    let (sum_of_y, dual_values) = tableau[n_attacks][n_undominated..].split_last()?;
     Some(Equilibrium {
         attack: to_probabilities(dual_values),
         defence: to_probabilities(&defence),
-        value: highest - (total.recip() - 1.0) * span,
+        value: highest - (sum_of_y.recip() - 1.0) * span,
     })
 }
 

@@ -67,7 +67,8 @@ pub(crate) fn lbfgs(
         let mut ascent = inverse_hessian.product(problem, &point.derivatives);
         problem.project_direction(&point, &mut ascent);
         let Some(next) = line_search(problem, &point, &ascent) else {
-            // The objective is non-negative, so a negligible value cannot fall by more.
+            // The objective is non-negative, so a value that is itself negligible leaves nothing to
+            // gain.
             break if point.value <= negligible {
                 StopReason::Converged
             } else {

@@ -35,9 +35,9 @@ pub(crate) fn separate_from_origin(
     linear_oracle: impl Fn(&[f64]) -> Result<Vec<f64>>,
 ) -> Result<Option<Separator>> {
     // The corral's points are divided by the length of `first`, so that they are of order 1.
-    let unit = lp_norm(&first, 2.0);
+    let first_length = lp_norm(&first, 2.0);
     let normalise =
-        |point: Vec<f64>| -> Vec<f64> { point.iter().map(|value| value / unit).collect() };
+        |point: Vec<f64>| -> Vec<f64> { point.iter().map(|value| value / first_length).collect() };
     let mut corral = Corral::from_point(normalise(first));
     let mut best: Option<Separator> = None;
     for _ in 0..iterations {
@@ -48,11 +48,11 @@ pub(crate) fn separate_from_origin(
         }
         scale(&mut direction, length.recip());
         let point = normalise(linear_oracle(&direction)?);
-        let distance = dot(&point, &direction) * unit;
+        let distance = dot(&point, &direction) * first_length;
         if distance > best.as_ref().map_or(0.0, |best| best.distance) {
             best = Some(Separator { direction, distance });
         }
-        if distance >= (1.0 - WOLFE_TOLERANCE) * length * unit {
+        if distance >= (1.0 - WOLFE_TOLERANCE) * length * first_length {
             break;
         }
         // On a curved set, the corral's points converge until rounding error prevents progress. In
@@ -118,10 +118,11 @@ impl Corral {
             let forward_solution = solve_lower(&self.factor, &vec![1.0; self.points.len()]);
             let mut target = solve_lower_transposed(&self.factor, &forward_solution);
             scale(&mut target, dot(&forward_solution, &forward_solution).recip());
-            let exits = (0..target.len())
+            let zero_crossings = (0..target.len())
                 .filter(|&i| target[i] < 0.0)
                 .map(|i| (self.weights[i] / (self.weights[i] - target[i]), i));
-            let Some((fraction, leaving)) = exits.min_by(|a, b| a.0.total_cmp(&b.0)) else {
+            let Some((fraction, leaving)) = zero_crossings.min_by(|a, b| a.0.total_cmp(&b.0))
+            else {
                 self.weights = target;
                 break;
             };

@@ -17,7 +17,7 @@ const MAX_COSTLY_REFINEMENTS: u32 = 2;
 /// so the solver goes on long enough to fit columns that are non-zero in only a few rows.
 const NOISE_TOLERANCE_FACTOR: f64 = 0.2;
 /// The first L-BFGS step aims to reduce the objective by this fraction.
-const FIRST_GAIN: f64 = 0.3;
+const FIRST_STEP_GAIN: f64 = 0.3;
 
 /// A callback that receives the number of finished iterations and the objective's value, before
 /// each iteration. It returns `Break` to stop the solver.
@@ -50,13 +50,12 @@ impl Stopping {
     /// parameters divided by the number of rows.
     pub fn first_order(tolerance: f64, parameters_per_row: f64, max_iterations: usize) -> Self {
         let tolerance = tolerance.min(NOISE_TOLERANCE_FACTOR * parameters_per_row);
-        Self { expected_gain: FIRST_GAIN, ..Self::new(tolerance, max_iterations) }
+        Self { expected_gain: FIRST_STEP_GAIN, ..Self::new(tolerance, max_iterations) }
     }
 
     /// Whether the last few iterations gained less than `min_progress`. `history` lists the
     /// objective's values, ending with the current one. Iterations with a refined Hessian cost
-    /// more,
-    /// and so must gain more.
+    /// more, and so must gain more.
     pub(super) fn progress_is_slow(self, history: &[f64], hessian_refinement: u32) -> bool {
         let Some(&[first, .., before_last, last]) = history.last_chunk::<{ PATIENCE + 1 }>() else {
             return false;

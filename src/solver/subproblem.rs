@@ -93,7 +93,8 @@ impl QuadraticModel<'_> {
             (termination == Termination::Solved).then(|| self.reduction(&iterate));
         let length = self.preconditioner.inner_product(&iterate.step, &iterate.step).sqrt();
 
-        if !newton_reduction.is_some_and(|reduction| reduction <= negligible) {
+        let has_converged = newton_reduction.is_some_and(|reduction| reduction <= negligible);
+        if !has_converged {
             self.enforce_bounds(&mut active, radius, &mut iterate);
         }
         let predicted_reduction = self.reduction(&iterate);
@@ -155,12 +156,12 @@ impl QuadraticModel<'_> {
             // the solver could wrongly declare convergence. So an absolute target applies too.
             let may_be_premature =
                 self.preconditioner.block.is_some() && self.reduction(iterate) <= negligible;
-            let absolute_target = if may_be_premature {
-                f64::EPSILON.max(negligible * self.cg_tolerance)
+            let stopping_target = if may_be_premature {
+                target.min(f64::EPSILON.max(negligible * self.cg_tolerance))
             } else {
                 target
             };
-            if squared_residual <= target.min(absolute_target) {
+            if squared_residual <= stopping_target {
                 return Termination::Solved;
             }
             if iteration >= self.max_cg_iterations && self.reduction(iterate) > negligible {

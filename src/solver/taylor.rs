@@ -45,14 +45,16 @@ pub(crate) fn taylor_slopes(
     })
 }
 
-/// Returns a random direction that stays on `face`, and on its sphere to first order.
+/// Returns a random direction from the current point, `face.origin`, that stays on `face`, and on
+/// its sphere to first order.
 fn direction_on(face: &Face, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
     let component = |(j, &origin): (usize, &f64)| {
         let size: f64 = rng.random_range(0.3..1.0);
         match &face.bounds {
             Bounds::Orthant { signs } if origin == 0.0 && signs[j] != 0.0 => size * signs[j],
             Bounds::Cube { ties, .. } if ties[j] != 0.0 => 0.0,
-            // Move towards 0, because the coordinate may be at the cube's bound without being tied.
+            // Move towards 0, because the coordinate may be at the cube's bound even though it is
+            // not tied (held there).
             Bounds::Cube { .. } => -size * origin.signum(),
             Bounds::Orthant { .. } => {
                 if rng.random() {

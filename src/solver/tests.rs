@@ -32,12 +32,12 @@ fn exact_model<'a>(
     })
 }
 
-fn unobserved(_iterations: usize, _value: f64) -> ControlFlow<()> {
+fn never_interrupt(_iterations: usize, _value: f64) -> ControlFlow<()> {
     ControlFlow::Continue(())
 }
 
 fn solve<P: Problem>(problem: &P, start: &[f64]) -> SolverResult<P::Derivatives> {
-    minimise(problem, problem.evaluate(start.to_vec()), TIGHT, &unobserved)
+    minimise(problem, problem.evaluate(start.to_vec()), TIGHT, &never_interrupt)
 }
 
 /// Multiplies `v` by the tridiagonal matrix with 2 on its diagonal and −1 next to it.
@@ -225,8 +225,12 @@ fn a_bound_constrained_quadratic_meets_its_optimality_conditions() {
 #[test]
 fn the_solver_reports_why_it_stopped_early() {
     let start = || RayleighQuotient.evaluate(vec![1.0, -2.0, 3.0, 0.5]);
-    let capped =
-        minimise(&RayleighQuotient, start(), Stopping { max_iterations: 1, ..TIGHT }, &unobserved);
+    let capped = minimise(
+        &RayleighQuotient,
+        start(),
+        Stopping { max_iterations: 1, ..TIGHT },
+        &never_interrupt,
+    );
     assert_eq!((capped.stop, capped.iterations), (StopReason::IterationLimit, 1));
 
     let values = std::cell::RefCell::new(Vec::new());
@@ -292,7 +296,7 @@ fn running_out_of_hessian_products_is_not_convergence() {
         &IllConditionedQuadratic,
         start,
         Stopping { tolerance: 1e-4, ..TIGHT },
-        &unobserved,
+        &never_interrupt,
     );
     assert_eq!(result.stop, StopReason::Converged);
     assert_abs_diff_eq!(result.point.value, 1.0, epsilon = 2e-4);

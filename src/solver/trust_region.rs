@@ -65,10 +65,10 @@ pub(crate) fn minimise<P: Problem>(
             if proposal.newton_reduction.is_some_and(|reduction| reduction <= negligible) {
                 break 'outer StopReason::Converged;
             }
-            // If the Newton step fits inside the trust region, convergence is near. Slow progress
-            // is then no reason to give up.
-            let is_slow = proposal.newton_reduction.is_none()
-                && stopping.progress_is_slow(&history, refinement);
+            // Give up on slow progress only while the Newton step is not within the trust region.
+            // Once it is, convergence is near.
+            let found_newton_step = proposal.newton_reduction.is_some();
+            let is_slow = !found_newton_step && stopping.progress_is_slow(&history, refinement);
             if is_slow || proposal.is_lost_in_rounding(point.value) {
                 break 'outer StopReason::Stalled;
             }

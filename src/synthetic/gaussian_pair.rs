@@ -141,6 +141,7 @@ impl GaussianPair {
     pub fn bayes_optimum(&self, norm: impl Norm, eps: f64) -> Result<BayesOptimum> {
         let (eps, threat, n_columns) =
             (check::non_negative("eps", eps)?, Threat::new(norm), self.mean.len());
+        // This only checks that the norm suits the number of columns.
         Attacker::new::<f64>(&threat, n_columns)?;
         // In whitened coordinates, √m is the distance from the origin to the attack ball around the
         // mean. `support_point` returns the point of that ball with the smallest dot product with
@@ -153,6 +154,7 @@ impl GaussianPair {
         let max_iterations = 20_000 + 50 * n_columns;
         let separator =
             separate_from_origin(self.cholesky.solve(&self.mean), max_iterations, support_point)?;
+        // There is no separator if the ball contains the origin. A constant model is then optimal.
         let (weights, intercept) = separator.map_or((vec![0.0; n_columns], 1.0), |separator| {
             (self.cholesky.transpose_solve(&separator.direction), 0.0)
         });

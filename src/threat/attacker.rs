@@ -46,9 +46,9 @@ pub struct Attacker {
     pub(crate) set: AttackSet,
     /// The multiples of ε by which rows of the negative class and the positive class may be moved.
     pub budgets: [f64; 2],
-    /// Whether the user has yet to confirm which class is positive. This is so after a fit in which
-    /// the positive class was not named and could not be inferred, and after loading, because files
-    /// do not record the confirmation.
+    /// Whether the user has yet to confirm which class is positive. A fit sets this if the positive
+    /// class was not named and could not be inferred. Loading sets it too, because files do not
+    /// record the confirmation.
     pub is_positive_class_unconfirmed: bool,
     pub n_columns: usize,
     pub(crate) groups: Arc<[OneHotColumns]>,
@@ -218,8 +218,8 @@ impl Attacker {
         (smallest <= largest && largest <= smallest * SAME_INCREMENT_RATIO).then_some(smallest)
     }
 
-    /// Like [`Self::common_increment`], but also `None` if a continuous column can change. Given a
-    /// result, every attack on these `columns` is a whole number of equal steps (edits) of that
+    /// Like [`Self::common_increment`], but also `None` if a continuous column can change. If it is
+    /// `Some`, every attack on these `columns` is a whole number of equal steps (edits) of that
     /// size.
     pub fn edit_increment(&self, columns: impl Iterator<Item = usize> + Clone) -> Option<f64> {
         let mut constraints = columns.clone().map(|column| self.column(column));

@@ -113,6 +113,7 @@ impl BestResponseCache {
         let efficiencies = attacker.norm_argument(response.efficiencies());
         check::no_overflow("a weight times its column's scale", &efficiencies)?;
         if efficiencies.iter().any(|&efficiency| efficiency != 0.0) {
+            // Check that the methods of a user-defined norm agree with each other at this point.
             check_contract_at(&*attacker.norm, &efficiencies)?;
             let dual = attacker.norm.dual(&efficiencies);
             check::that(dual >= 0.0, "the dual norm of the weights", "at least 0", dual)?;
@@ -229,6 +230,7 @@ impl<W: Weights> BestResponse<'_, W> {
         Ok(columns.into_iter().zip(components).filter(may_change).collect())
     }
 
+    /// The multiple of ε that the attacker may spend on a row of this class.
     #[inline]
     fn budget(&self) -> f64 {
         self.attacker.budgets[self.cache.class]

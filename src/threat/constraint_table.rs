@@ -38,7 +38,7 @@ impl ConstraintTable {
         constraints.iter().try_for_each(|constraint| builder.apply::<F>(constraint))?;
         builder.runs.iter_mut().try_for_each(ColumnConstraints::tighten_range)?;
         let ConstraintTableBuilder { starts, runs, groups, .. } = builder;
-        // Unless some run before the last has several columns, run `i` starts at column `i`.
+        // `starts` is needed only if some run before the last has several columns.
         let has_long_runs = starts.last() != Some(&(starts.len() - 1));
         Ok((Self { runs: runs.into(), starts: has_long_runs.then(|| starts.into()) }, groups))
     }

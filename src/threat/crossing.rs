@@ -30,6 +30,7 @@ impl ColumnConstraints {
     /// the constraints forbid the change, the value is missing (NaN), or the threshold is infinite.
     #[inline(always)]
     pub fn crossing(&self, value: f64, threshold: f64, rising: bool) -> Option<Crossing> {
+        // `unit_change` is the column's scale, or 0 if it may not move in this direction.
         let (to, unit_change) =
             (self.nearest_value_across(threshold, rising), self.unit_change(rising));
         if !self.is_in_range(to) || unit_change == 0.0 || value.is_nan() || threshold.is_infinite()

@@ -119,7 +119,7 @@ impl Attacker {
     /// Rounds the attack that `plan(size)` returns to edits in `F`, sorted by column.
     ///
     /// If rounding leaves the edits just over `size`, `plan` is called again with a slightly
-    /// smaller size. The reduction doubles until the edits fit, and if they never do, the result is
+    /// smaller size. The shrinkage doubles until the edits fit, and if they never do, the result is
     /// empty. Planning again, instead of scaling the edits down, keeps values that land on an
     /// integer or on the end of a range exactly there.
     pub(super) fn edits_from_plan<F: Float>(
@@ -214,21 +214,22 @@ impl Attacker {
     /// Whether the total size of `edits` is at most `size`. Each edit must already satisfy its
     /// column's constraints.
     ///
-    /// All the edits in a one-hot group count as one switch. `has_codes` tells whether a column
-    /// holds the integer codes of categories. Codes have no order, so any change to such a column
-    /// has the size of a change by 1.
+    /// All the edits in a one-hot group count as one switch. Category codes have no order, so any
+    /// change to a column that `holds_category_codes` has the size of a change by 1.
     pub fn is_within_budget(
         &self,
         edits: &[Edit<f64>],
         size: f64,
-        has_codes: impl Fn(usize) -> bool,
+        holds_category_codes: impl Fn(usize) -> bool,
     ) -> bool {
         let displacement = |edit @ &Edit { column, .. }: &Edit<f64>| match self.column(column) {
-            constraints if constraints.group().is_none() && has_codes(column) => Displacement {
-                column,
-                distance: 1.0,
-                unit: SizeUnit::Increment(constraints.increment()),
-            },
+            constraints if constraints.group().is_none() && holds_category_codes(column) => {
+                Displacement {
+                    column,
+                    distance: 1.0,
+                    unit: SizeUnit::Increment(constraints.increment()),
+                }
+            }
             _ => self.displacement(*edit),
         };
         let mut switched_groups = BTreeSet::new();

@@ -32,7 +32,7 @@ pub(crate) enum ItemTarget {
 pub(crate) enum ItemOptions {
     /// A continuous change of any size up to `max_size`.
     Fractional { efficiency: f64, max_size: f64, rising: bool },
-    /// Up to `count` changes by 1, each of size `increment`.
+    /// Up to `count` steps. Each step changes the value by 1, and has the size `increment`.
     Bounded { efficiency: f64, increment: f64, count: f64, rising: bool },
     /// At most one of these options, which are sorted by increasing size and gain.
     MultipleChoice(Vec<JumpOption>),

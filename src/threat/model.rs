@@ -54,7 +54,6 @@ pub(crate) enum Constraint {
     NoFall(Columns),
     /// The lower and upper ends of the columns' range.
     Range(Columns, f64, f64),
-    /// The columns hold integers.
     Whole(Columns),
     /// A one-hot group, with the cost of switching its level.
     OneHot(Columns, f64),
@@ -130,8 +129,8 @@ impl Threat {
         self.with(Constraint::Range(columns.into(), low, high))
     }
 
-    /// These columns hold integers, both before and after an attack. Use this for counts or, with a
-    /// range from 0 to 1, for binary features such as words and permissions.
+    /// These columns are integer-valued (whole numbers), both before and after an attack. Use this
+    /// for counts or, with a range from 0 to 1, for binary features such as words and permissions.
     ///
     /// A non-integer value in one of these columns is an
     /// [`Error::NotWhole`](crate::Error::NotWhole). Under ℓ1 with no scales, ε then counts changes
@@ -245,6 +244,8 @@ impl Threat {
         for (label, budget) in named {
             budgets[class_of(label, labels)?] = check::non_negative("a class budget", *budget)?;
         }
+        // Only two budgets are stored, so all classes after class 0 must share the second.
+        // `Attacker::check_n_classes` later compares it with the budget of class 0.
         if budgets[POSITIVE..].windows(2).any(|pair| pair[0] != pair[1]) {
             return Err(UNEQUAL_BUDGETS);
         }

@@ -27,8 +27,9 @@ use crate::numeric::vector::power;
 const INITIAL_LENGTH: usize = 8;
 /// The maximum number of lists of discrete items. Every list adds items to every row's shortlist.
 const MAX_LISTS: usize = 12;
-/// The part that a row's stored columns contribute to the pool's `efficiency^q` is subtracted from
-/// it. If less than this fraction remains, cancellation makes the remainder too imprecise to use.
+/// A row's stored columns are removed from the pool by subtracting their `efficiency^q`. If less
+/// than this fraction of the pool's total remains, cancellation makes the remainder too imprecise
+/// to use.
 const MIN_POOL_FRACTION: f64 = 1e-3;
 
 /// The items of the all-zeros row, best first. An item's id is its column index, or
@@ -331,6 +332,7 @@ impl<'a, E: ItemSource> Shortlist<'a, E> {
         if q.is_infinite() || pooled.is_infinite() {
             return Some(pooled);
         }
+        // The skipped ids rank ahead of the pool, so only the other stored ids are in it.
         sort_by_key(&mut self.fractional.skipped, |&id| id.into());
         let stored_in_pool =
             self.stored_ids.iter().filter(|id| self.fractional.skipped.binary_search(id).is_err());
@@ -349,8 +351,8 @@ impl<'a, E: ItemSource> Shortlist<'a, E> {
     }
 }
 
-/// The size that an attack smaller than `size` can spend on a listed item with these `options`, for
-/// at least as much gain as from any worse-ranked item of the same list.
+/// How much of an attack smaller than `size` a listed item can absorb, while gaining at least as
+/// much as any worse-ranked item of the same list would.
 fn absorbable_size(options: &ItemOptions, knapsack: Knapsack, size: f64) -> f64 {
     let best = match options {
         ItemOptions::Fractional { max_size, .. } => return *max_size,
@@ -358,8 +360,9 @@ fn absorbable_size(options: &ItemOptions, knapsack: Knapsack, size: f64) -> f64 
     };
     match (options, knapsack.edit_size()) {
         _ if best >= size => 0.0,
-        // Here every size is a multiple of `increment`, so above 1.5 means at least 2. A jump of
-        // several increments may not fit in the budget that a worse-ranked item would use.
+        // This is an ℓ1 attack in which every size is a multiple of `increment`, so above 1.5 means
+        // at least 2. A jump of several increments may not fit in the budget that a worse-ranked
+        // item would use.
         (ItemOptions::MultipleChoice(_), Some(increment)) if best > 1.5 * increment => 0.0,
         (ItemOptions::Bounded { .. }, Some(_)) => options.best_within(f64::INFINITY).size,
         _ => best,

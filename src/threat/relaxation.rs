@@ -51,14 +51,15 @@ impl Attacker {
     /// The continuous relaxation at `eps` under the attacker's own norm.
     pub fn relaxed(&self, eps: f64) -> Self {
         match self.set {
+            // Only a `Ranged` set can have integer or one-hot columns.
             AttackSet::Ranged(lp) => self.continuous(lp, eps),
             AttackSet::Ball | AttackSet::Restricted(_) => self.clone(),
         }
     }
 
-    /// The exponent `p`, if training may give each change by 1 the cost `incrementᵖ`, and limit the
-    /// sum of those costs to `sizeᵖ`, where `size` is the largest allowed at `eps`. `None`
-    /// otherwise.
+    /// Returns the norm's exponent `p` if training may treat costs as additive: each change by 1
+    /// costs `incrementᵖ`, and the costs sum to at most `sizeᵖ`, where `size` is the largest
+    /// allowed at `eps`.
     ///
     /// Under ℓ1 this is exact. For `1 < p < ∞`, changing a column by 2 really costs `2ᵖ` times as
     /// much as changing it by 1, so charging only twice as much makes the attacker stronger. This

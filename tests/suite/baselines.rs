@@ -125,10 +125,10 @@ proptest! {
         let (mut margin, mut diameter) = ([0.0_f64; 2], [0.0_f64; 2]);
         for w in directions {
             let scores = x.dot(&w).to_vec();
-            let max_signed = |sign: f64, start: usize, stride: usize| scores[start..].iter().step_by(stride).fold(f64::MIN, |largest, score| largest.max(sign * score));
+            let range = |start: usize, stride: usize| scores[start..].iter().step_by(stride).fold((f64::MAX, f64::MIN), |(low, high), &score| (low.min(score), high.max(score)));
             // Even rows are positive and odd rows negative.
-            let (min_positive, max_negative) = (-max_signed(-1.0, 0, 2), max_signed(1.0, 1, 2));
-            let (min_score, max_score) = (-max_signed(-1.0, 0, 1), max_signed(1.0, 0, 1));
+            let ((min_positive, _), (_, max_negative)) = (range(0, 2), range(1, 2));
+            let (min_score, max_score) = range(0, 1);
             for (index, attack_shift) in [0.0, 0.3 * norm.dual(&w.to_vec())].into_iter().enumerate() {
                 margin[index] = margin[index].max(0.5 * (min_positive - max_negative) - attack_shift);
                 diameter[index] = diameter[index].max(max_score - min_score + 2.0 * attack_shift);

@@ -177,13 +177,13 @@ fn categorical_splits_and_level_names_are_imported() {
     // category codes 0 to 5, so only `channel` is left.
     let unambiguous = read::<f64>(ordered, text(ordered).replace("] none", "] [7:9]")).unwrap();
     assert_eq!(unambiguous.categories(2).unwrap(), CHANNELS);
-    // Declare `unused` as a categorical column with two levels, which no tree splits on. Then give
-    // the numeric columns a range of 0 to 1. They must not be mistaken for the owner of the levels.
+    // Give `unused` two levels, although no tree splits on it, and give the numeric columns the
+    // range 0 to 1, which looks like two category codes. The levels must still go to `unused`.
     let edited_file = text(with_level_names[0])
         .replace("\"web\"]", "\"web\"], [\"no\", \"yes\"]")
         .replace("feature: 2]", "feature: 2,3]");
     let edited_model = read::<f64>(
-        ordered,
+        "lightgbm",
         edited_file.replace("-0.29999999999999999:0.29999999999999999", "0:1"),
     )
     .unwrap();
@@ -377,8 +377,8 @@ fn certificates_allow_for_xgboost_summing_in_f32() {
     }
 }
 
-/// The numeric columns that the model uses are frozen, so the reference can try every category
-/// code. A change of level has size 1 / 0.25 = 4, the inverse of the column's scale.
+/// The numeric columns that the model uses are frozen, so trying every category code finds every
+/// attack. A change of level has size 1 / 0.25 = 4, the inverse of the column's scale.
 #[test]
 fn a_categorical_column_changes_at_its_cost_unless_frozen() {
     for name in ["lightgbm-categories.txt", "xgboost-categories.json"] {

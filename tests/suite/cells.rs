@@ -16,7 +16,8 @@ use crate::support::{csr_parts, n_rounding_cases, rng};
 /// is raised by 8 units in the last place. If the radius is infinite, no attack may succeed. Dense
 /// and sparse rows must give the same radius.
 fn check_radius_is_tight<F: Float>(seed: u64) {
-    let case = AdditiveCase::<F>::random(&mut rng(seed), f64::INFINITY, 0);
+    let (p, max_exponent) = (f64::INFINITY, 0);
+    let case = AdditiveCase::<F>::random(&mut rng(seed), p, max_exponent);
     let row = case.row();
     let (offsets, indices, values) = csr_parts(&row);
     let radii = case.model.certified_radius(&row).unwrap();
@@ -54,7 +55,8 @@ fn check_attack_is_worst<F: Float>(seed: u64, max_exponent: i32) {
     let case = AdditiveCase::<F>::random(&mut rng, f64::INFINITY, max_exponent);
     let label: bool = rng.random();
     let class_budget = case.spec.budgets[usize::from(label)];
-    // For each column, a `(value, threshold)` pair for each cell that the constraints allow.
+    // For each column, the nearest value in each allowed cell, paired with a threshold (unused
+    // here).
     let options = case.candidate_values();
     // Mostly, choose an ε that only just reaches some cell of column 0, or only just misses it. The
     // `max` avoids dividing by a class budget of 0.

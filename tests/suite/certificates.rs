@@ -167,6 +167,7 @@ fn a_constant_models_radii_are_infinite_whatever_its_intercept() {
     let fitted_on_zeros = robust_linear::baselines::ConvexTraining::hinge()
         .fit(&(&x * 0.0), &[-1, 1, -1, 1], 0.1)
         .unwrap();
+    // 5e-324 is the smallest positive `f64`.
     for constant in [rethresholded, fitted_on_zeros, linear_model(&[0.0], -5e-324, Lp::ONE)] {
         assert_eq!(constant.certified_radius(&x).unwrap().to_vec(), [f64::INFINITY; 4]);
     }

@@ -27,10 +27,10 @@ fn bit_flips(norm: Lp) -> Threat {
 }
 
 #[test]
-fn a_word_cannot_be_added_twice() {
-    // Only negative rows contain the six words, and only positive rows are attacked. Two of the
-    // words cost just 1/9 to add, but the range stops their columns at 1. Making a positive row
-    // look negative therefore takes all six words, which cost 4 + 2/9, more than ε = 4.
+fn a_range_limits_how_far_a_cheap_column_can_be_changed() {
+    // Each of six columns is 1 in negative rows and 0 in positive rows, and only positive rows are
+    // attacked. Raising a column to 1 costs `1 / scale`. The two cheap columns cannot go beyond 1,
+    // so making a row look negative takes all six. That costs 4 + 2/9, which is more than ε = 4.
     let (x, y) = table((400, 6), 0, |_, y, _| f64::from(y < 0.0));
     let scales = [9.0, 1.0, 1.0, 1.0, 1.0, 9.0];
     let threat = Threat::new(Lp::ONE).range(.., 0.0, 1.0).scales(scales).negative_budget(0.0);

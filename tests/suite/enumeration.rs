@@ -314,11 +314,11 @@ fn check_against_enumeration(
     let is_exact = model.has_exact_certificates();
     let is_one_vs_one =
         matches!(model, AnyModel::PairwiseLinear(_) | AnyModel::PairwiseAdditive(_));
-    let may_be_inexact = model.is_constant() || is_one_vs_one;
+    let need_not_claim_exactness = model.is_constant() || is_one_vs_one;
     // Under ℓ∞ the columns are attacked independently, and under ℓ1 with equal costs the attacker
     // just takes the best changes. In other cases the certificate may be only a bound.
     let must_be_exact = case.p.is_infinite() || (case.p == 1.0 && case.has_uniform_cost);
-    assert!(is_exact || may_be_inexact || !must_be_exact, "case {seed}");
+    assert!(is_exact || need_not_claim_exactness || !must_be_exact, "case {seed}");
 
     let dense = Array2::from_shape_vec((1, case.x.len()), case.x.clone()).unwrap();
     let (offsets, indices, values) = csr_parts(&dense);

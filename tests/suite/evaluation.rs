@@ -107,7 +107,8 @@ fn a_false_positive_bound_fails_no_more_often_than_its_confidence_allows() {
             model.with_false_positive_rate(&x, &y, rate),
         ];
         for (count, thresholded) in failures.iter_mut().zip(thresholded) {
-            *count += usize::from(1.0 + thresholded.unwrap().intercept() > rate);
+            let threshold = -thresholded.unwrap().intercept();
+            *count += usize::from(1.0 - threshold > rate);
         }
     }
     // `with_false_positive_bound` allows 3 false positives in 400 rows, and

@@ -1,7 +1,6 @@
 //! Edge cases that often break classifiers, such as outliers, extreme scales, constant columns and
-//! unusual memory layouts. Most tests run every training method to which they apply. `METHODS`
-//! lists all the methods, `ESTIMATORS` leaves out the baselines, and `LOSS_MINIMISERS` is
-//! `ESTIMATORS` plus the hinge and logistic baselines.
+//! unusual memory layouts. Most tests run every training method to which they apply.
+//! `LOSS_MINIMISERS` is the crate's own methods plus the hinge and logistic baselines.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, ShapeBuilder, Slice, array, concatenate, s};
@@ -246,6 +245,7 @@ fn more_iterations_never_give_a_worse_objective() {
                     builder.max_iterations(limit).fit(&x, &y, 0.1).unwrap().into()
                 }
                 Method::Multiclass(norm) => {
+                    // `smoothed_finish(false)` turns off fine-tuning on the smoothed 0-1 loss.
                     let builder = RobustMulticlass::builder().norm(norm).smoothed_finish(false);
                     builder.max_iterations(limit).fit(&x, &y, 0.1).unwrap().into()
                 }

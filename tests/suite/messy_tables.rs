@@ -73,7 +73,7 @@ fn assert_matches_reference(
     }
 }
 
-/// Asserts that `n_noise_columns` columns of `noise` do not harm the fit, on a small and on a large table.
+/// Asserts that the fit tolerates added columns of `noise`, on a small and on a large table.
 fn assert_tolerates_noise_columns(n_noise_columns: usize, noise: impl Fn(&mut Rng, usize) -> f64) {
     let draw = |rng: &mut Rng| {
         let y = random_sign(rng, 0.4);

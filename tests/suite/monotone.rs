@@ -41,6 +41,7 @@ fn threats(is_linear: bool) -> Vec<Threat> {
     threats.extend(
         balls.iter().map(|ball| ball.clone().only_rise(0).freeze(1).range(.., -20.0, 20.0)),
     );
+    // ℓ1 is listed twice, so that a random choice picks it more often.
     threats.extend([Lp::ONE, Lp::ONE, Lp::TWO].map(|norm| Threat::new(norm).whole(..)));
     threats
         .extend(is_linear.then(|| {
@@ -93,17 +94,17 @@ fn fitted_scores_are_monotone_in_the_constrained_columns() {
                     * f64::from(rng.random::<bool>())
                     * 10_f64.powf(rng.random_range(-3.0..1.0));
             }
-            let [before, after] = [&rows, &moved].map(|x| {
+            let [(before, before_f32), (after, after_f32)] = [&rows, &moved].map(|x| {
                 (model.scores(x).unwrap(), model_f32.scores(&x.mapv(|value| value as f32)).unwrap())
             });
             for row in 0..n_rows {
                 prop_assert!(
-                    after.0[(row, 1)] >= before.0[(row, 1)]
-                        && after.1[(row, 1)] >= before.1[(row, 1)],
+                    after[(row, 1)] >= before[(row, 1)]
+                        && after_f32[(row, 1)] >= before_f32[(row, 1)],
                     "{model:?}"
                 );
             }
-            n_changed.borrow_mut()[kind] += usize::from(after.0 != before.0);
+            n_changed.borrow_mut()[kind] += usize::from(after != before);
             Ok(())
         },
     );

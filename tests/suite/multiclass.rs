@@ -84,7 +84,7 @@ fn radii_do_not_depend_on_layout_or_on_the_rows_seen_before() {
     let scores = x.dot(&multiclass.weights().t()) + multiclass.intercepts();
     assert_relative_eq!(multiclass.scores(&x).unwrap(), scores, epsilon = 1e-12);
     let by_formula = |(scores, &class): (ArrayView1<'_, f64>, &usize)| {
-        let distance = |other: usize| {
+        let weight_distance = |other: usize| {
             (&multiclass.weights().row(class) - &multiclass.weights().row(other))
                 .pow2()
                 .sum()
@@ -92,7 +92,7 @@ fn radii_do_not_depend_on_layout_or_on_the_rows_seen_before() {
         };
         let other_classes = (0..40).filter(|&other| other != class);
         other_classes
-            .map(|other| (scores[class] - scores[other]) / distance(other))
+            .map(|other| (scores[class] - scores[other]) / weight_distance(other))
             .fold(f64::INFINITY, f64::min)
     };
     let expected: Array1<f64> =
@@ -132,7 +132,8 @@ fn a_multiclass_model_of_two_classes_has_the_linear_models_certificates() {
         let (w, x, intercept) =
             (Array1::from(normals(&mut rng, 4)), normals(&mut rng, 4), normal(&mut rng));
         let threat = Threat::new(lp([1.0, 1.5, 2.0, f64::INFINITY][seed as usize % 4]));
-        let threat = ThreatSpec::random(&mut rng, threat, &x, |limit| limit).threat;
+        let no_rounding = |limit| limit;
+        let threat = ThreatSpec::random(&mut rng, threat, &x, no_rounding).threat;
         let linear = RobustLinear::from_weights(&w, intercept, [7, 3]).unwrap();
         let multiclass = RobustMulticlass::from_weights(
             &stack![Axis(0), Array1::zeros(4), w],

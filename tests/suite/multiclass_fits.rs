@@ -244,7 +244,6 @@ fn the_model_is_identical_on_any_number_of_threads() {
 fn cross_validation_rejects_a_useless_bandwidth() {
     let (x, y) = ring(600, 3, 0.5, 0);
     let x = x.mapv(f64::exp);
-    let candidates = [Bandwidth::Fixed(1e3), Bandwidth::Auto];
     let builder = RobustMulticlass::builder().smoothed_finish(true);
     let choice =
         builder.cross_validate(&x, &y, 0.1, &[Bandwidth::Fixed(20.0), Bandwidth::Auto], 3).unwrap();
@@ -252,6 +251,7 @@ fn cross_validation_rejects_a_useless_bandwidth() {
         (choice.best, parameter_bits(&choice.model)),
         (1, parameter_bits(&builder.fit(&x, &y, 0.1).unwrap()))
     );
+    let candidates = [Bandwidth::Fixed(1e3), Bandwidth::Auto];
     let builder = RobustLinear::builder();
     let choice = builder.cross_validate_pairwise(&x, &y, 0.1, &candidates, 3).unwrap();
     assert_eq!(

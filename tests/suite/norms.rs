@@ -47,9 +47,14 @@ fn mahalanobis_matches_its_quadratic_form_and_finite_differences() {
     for norm in [&covariance as &dyn Norm, &precision, &lp(3.0)] {
         let dual_along_v =
             |step: f64| norm.dual(&std::array::from_fn::<_, 4, _>(|j| w[j] + step * v[j]));
-        let second = (dual_along_v(1e-4) - 2.0 * dual_along_v(0.0) + dual_along_v(-1e-4)) / 1e-8;
+        let second_difference =
+            (dual_along_v(1e-4) - 2.0 * dual_along_v(0.0) + dual_along_v(-1e-4)) / 1e-8;
         // `dual_curvature(w, v)` is the product of the dual norm's Hessian at `w` with `v`.
-        assert_relative_eq!(dot(&v, &norm.dual_curvature(&w, &v)), second, max_relative = 1e-5);
+        assert_relative_eq!(
+            dot(&v, &norm.dual_curvature(&w, &v)),
+            second_difference,
+            max_relative = 1e-5
+        );
     }
     // A vector of the wrong length has no norm.
     assert!(covariance.dual(&[1.0]).is_nan());

@@ -131,8 +131,8 @@ fn group_norms_come_close_to_the_best_hyperplane() {
     // The best margin, in standard deviations, is the Euclidean length of the residual: the mean
     // minus its projection on to the attacker's ball.
     // - Under ℓ∞ with ε = 0.6, the residual is the mean with every group shortened by 0.6.
-    // - Under ℓ1, it is the mean with every group's length capped. The cap is 0.6 if ε is the total
-    //   length above 0.6.
+    // - Under ℓ1, it is the mean with every group's length capped. ε is set to the total length
+    //   above 0.6, which puts the cap at 0.6.
     let shrunk: Vec<f64> = groups.iter().map(|length| (length - 0.6).max(0.0)).collect();
     let capped: Vec<f64> = groups.iter().map(|length| length.min(0.6)).collect();
     for (lp, eps, residual) in
@@ -175,7 +175,7 @@ fn a_multiclass_model_trains_as_well_as_under_lp() {
 }
 
 #[test]
-fn constraints_hold_and_cost_no_more_than_under_lp() {
+fn constrained_fits_obey_their_constraints_and_train_as_well_as_under_lp() {
     let (x, y) = two_classes(2000);
     for (lp, eps) in CASES {
         let builders = [

@@ -171,10 +171,11 @@ fn radii_attacks_and_probability_ranges_agree_with_brute_force_under_mixed_threa
     for seed in 0..100 {
         let mut rng = rng(seed);
         let x = normals(&mut rng, 2);
+        // An exponent of 0 stands for a Mahalanobis norm.
         let (norm, spec) =
             planar_threat(&mut rng, &x, [0.0, 1.0, 1.5, 2.0, f64::INFINITY][seed as usize % 5]);
-        let default_threat_model = random_model(&mut rng, 3, 12, 2);
-        let model = default_threat_model.with_threat(spec.threat.clone()).unwrap();
+        let base_model = random_model(&mut rng, 3, 12, 2);
+        let model = base_model.with_threat(spec.threat.clone()).unwrap();
         let row = array![[x[0], x[1]]];
         // With several pieces for a class, its margin is not concave, so the minimum may lie inside
         // the ball. Sample inner rings as well as the boundary.
@@ -208,7 +209,7 @@ fn radii_attacks_and_probability_ranges_agree_with_brute_force_under_mixed_threa
             let rows = Array2::from_shape_simple_fn((60, 2), || normal(&mut rng));
             // The first nine labels ensure that every class occurs.
             let labels = Array1::from_shape_fn(60, |row| {
-                if row < 9 { row % 3 } else { default_threat_model.predict(&rows).unwrap()[row] }
+                if row < 9 { row % 3 } else { base_model.predict(&rows).unwrap()[row] }
             });
             let calibrated = Calibrated::fit(model.clone(), &rows, &labels).unwrap();
             let [lows, highs] = calibrated.probability_range(&row, eps).unwrap();

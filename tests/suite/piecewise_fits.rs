@@ -65,6 +65,7 @@ fn the_number_of_pieces_can_be_fixed_or_capped_within_the_limit() {
     }
     assert_refused(builder.clone().pieces(usize::MAX).fit(&x, &y, 0.2), "4096");
     assert_refused(builder.clone().max_pieces(0).fit(&x, &y, 0.2), "the number of pieces");
+    // Nine rows allow at most nine pieces, so a huge number is accepted.
     let (x, y) = checkerboard(9, 3, 2, 0);
     assert_eq!(builder.clone().pieces(usize::MAX).fit(&x, &y, 0.2).unwrap().n_pieces(), 9);
     assert_eq!(builder.max_pieces(usize::MAX).fit(&x, &y, 0.2).unwrap().n_pieces(), 2);
@@ -170,7 +171,7 @@ fn the_model_depends_on_the_seed_but_not_on_the_number_of_threads() {
     let fit =
         |seed| parameter_bits(&RobustPiecewise::builder().seed(seed).fit(&x, &y, 0.2).unwrap());
     let expected = fit(0);
-    // Each piece has nine parameters, so the model has more than nine pieces.
+    // The model must have more than nine pieces, each of which has nine parameters.
     assert!(expected.len() > 9 * 9 && expected != fit(1));
     for threads in [1, 8] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();

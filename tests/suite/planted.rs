@@ -154,13 +154,13 @@ fn ill_conditioned_gaussians_reach_the_bayes_rule() {
     let reflection = Array2::from_shape_fn((columns, columns), |(i, j)| {
         f64::from(i == j) - 2.0 * axis[i] * axis[j] / axis.dot(&axis)
     });
-    let deviations = Array1::logspace(10.0, 0.0, -3.0, columns);
+    let std_devs = Array1::logspace(10.0, 0.0, -3.0, columns);
     let y = Array1::from_shape_fn(20_000, |row| row % 2 == 0);
     let whitened = Array2::from_shape_fn((y.len(), columns), |(row, _)| {
         normal(&mut rng) + if y[row] { 0.39 } else { -0.39 }
     });
-    let x = (whitened * &deviations).dot(&reflection);
-    let bayes = reflection.dot(&deviations.recip()).to_vec();
+    let x = (whitened * &std_devs).dot(&reflection);
+    let bayes = reflection.dot(&std_devs.recip()).to_vec();
     for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
         assert_matches_planted(&x, &y, (&bayes, 0.0), norm, 0.0);
     }

@@ -205,6 +205,7 @@ fn the_model_keeps_the_given_threat_and_its_report_uses_the_final_threshold() {
         let (report, evaluation) = (model.report().unwrap(), model.evaluate(&x, &y, EPS).unwrap());
         assert!(evaluation.negative().robust_error() > evaluation.negative().clean_error());
         assert_eq!(report.clean_error, evaluation.overall().clean_error());
+        // The report certifies trees with a smaller search budget, so it may be more conservative.
         assert!(report.robust_error >= evaluation.overall().robust_error());
     }
 }

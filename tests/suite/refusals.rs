@@ -35,6 +35,7 @@ fn assert_two_class_methods_reject(
     eps: f64,
     expected_text: &str,
 ) {
+    // `METHODS` lists the multiclass methods first.
     let methods =
         METHODS[MULTICLASS_METHODS.len()..].iter().filter(|method| should_reject(method, x));
     let mut results: Vec<Result<()>> =

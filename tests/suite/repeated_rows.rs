@@ -91,11 +91,11 @@ fn duplicates_do_not_tighten_a_confidence_bound() {
         evaluation.overall().robust_error_bound(0.95).unwrap()
     };
     assert_eq!((repeated.overall().rows(), bound(&repeated)), (2400, bound(&once)));
-    assert!(bound(&once.clone().with_design_effect(4.0).unwrap()) > bound(&once) + 0.02);
     // A design effect of 4 counts every four rows as one independent sample.
+    assert!(bound(&once.clone().with_design_effect(4.0).unwrap()) > bound(&once) + 0.02);
 
     // Bounding the false-positive rate by 1% at 95% confidence needs 299 negative rows, and only
     // 200 are distinct.
-    let threshold = model.with_false_positive_bound(&copies, &labels, 0.01, 0.95);
-    assert!(matches!(threshold, Err(Error::TooFewNegatives { needed: 299, found: 200, .. })));
+    let result = model.with_false_positive_bound(&copies, &labels, 0.01, 0.95);
+    assert!(matches!(result, Err(Error::TooFewNegatives { needed: 299, found: 200, .. })));
 }

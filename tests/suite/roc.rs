@@ -16,7 +16,7 @@ use crate::support::{Rng, assert_refused, rng};
 const COLUMNS: usize = 3;
 /// Each column takes the integer values `0..LEVELS`.
 const LEVELS: usize = 4;
-/// The negative and the positive label, in that order.
+/// The negative and the positive label. Here the positive label is the smaller one.
 const CLASSES: [i8; 2] = [1, 0];
 
 /// Draws a two-class model. `kind` is 0 for linear, 1 for multiclass linear, 2 for additive, 3 for
@@ -70,14 +70,14 @@ fn brute_force_scores(
     let scores = model.scores(&grid).unwrap();
     [0, 1].map(|class| {
         let min_score = |row: ndarray::ArrayView1<'_, f64>| {
-            // Multiplying by `class` gives negative rows (class 0) a distance of 0.
+            // Negative rows (class 0) are not attacked, so their size is multiplied by 0.
             let is_reachable = |&point: &usize| {
                 norm.norm(&(&grid.row(point) - &row).to_vec()) <= size * class as f64
             };
-            let margins = (0..grid.nrows())
+            let reachable_scores = (0..grid.nrows())
                 .filter(is_reachable)
                 .map(|point| scores[(point, 1)] - scores[(point, 0)]);
-            margins.fold(f64::INFINITY, f64::min)
+            reachable_scores.fold(f64::INFINITY, f64::min)
         };
         x.outer_iter()
             .zip(y)

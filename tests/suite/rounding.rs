@@ -121,8 +121,8 @@ impl ExactThreat {
             _ => Threat::new(lp(p)),
         };
         let mut spec = ThreatSpec::random(rng, ball.clone(), x, round);
-        // Remove the ranges and direction constraints. This is required for the two norms whose
-        // exact reference cannot handle them.
+        // Remove the ranges and direction constraints in some random cases, and always for the two
+        // norms whose exact reference cannot handle them.
         if p == 0.0 || p == 1.5 || rng.random_bool(0.3) {
             spec.threat = ball
                 .scales(spec.scales.clone())
@@ -252,9 +252,9 @@ fn check_multiclass_case<F: Float>(seed: u64, max_exponent: i32) -> bool {
     let (p, columns) = ExactThreat::random_exponent_and_columns(&mut rng);
     let (common, x, _) = cancelling_case(&mut rng, columns, round::<F>, max_exponent);
     let class_scores = [(); 3].map(|()| {
-        let spread = 10_f64.powi(rng.random_range(-18..3));
+        let relative_noise = 10_f64.powi(rng.random_range(-18..3));
         let weights: Vec<f64> =
-            common.iter().map(|w| round::<F>(w + w * spread * normal(&mut rng))).collect();
+            common.iter().map(|w| round::<F>(w + w * relative_noise * normal(&mut rng))).collect();
         let offset = common[0] * normal(&mut rng) * 10_f64.powi(rng.random_range(-18..1));
         LinearScore {
             intercept: round::<F>(offset + (dot(&common, &x) - dot(&weights, &x))),
@@ -342,7 +342,7 @@ fn check_claims<F: Float>(
     assert_eq!(model.predict(&sparse).unwrap(), label, "case {seed}: wrong sparse prediction");
 
     let radius = model.certified_radius(&row).unwrap()[0];
-    // The size of an attack on this row: ε times the multiplier of its class.
+    // The size of an attack on this row: ε times its class's budget, which classes 1 and 2 share.
     let attack_size = |eps: F| exact(eps.to_f64().unwrap()) * &exact(spec.budgets[label[0].min(1)]);
     // Even the closed ball of the certified radius must not reach the decision boundary. In place
     // of an infinite radius, use `f64::MAX⁸`, which exceeds any finite distance to the boundary

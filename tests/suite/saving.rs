@@ -21,17 +21,21 @@ use crate::support::{
 
 const VERSION_1: &str = include_str!("../fixtures/model-v1.json");
 const VERSION_2: &str = include_str!("../fixtures/model-v2.json");
+const PAIRWISE_LINEAR: &str = include_str!("../fixtures/model-v2-pairwise-linear.json");
+const PIECEWISE: &str = include_str!("../fixtures/model-v6.json");
+const TREES: &str = include_str!("../fixtures/model-v7.json");
+const PAIRWISE_TREES: &str = include_str!("../fixtures/model-v7-pairwise.json");
 
 /// A saved file of each kind of model, with the name of the type that loads it.
 const FILES: [(&str, &str); 8] = [
     (VERSION_1, "RobustLinear"),
     (VERSION_2, "RobustAdditive"),
     (include_str!("../fixtures/model-v2-multiclass.json"), "RobustMulticlass"),
-    (include_str!("../fixtures/model-v2-pairwise-linear.json"), "Pairwise<RobustLinear>"),
+    (PAIRWISE_LINEAR, "Pairwise<RobustLinear>"),
     (include_str!("../fixtures/model-v2-pairwise-additive.json"), "Pairwise<RobustAdditive>"),
-    (include_str!("../fixtures/model-v6.json"), "RobustPiecewise"),
-    (include_str!("../fixtures/model-v7.json"), "RobustTrees"),
-    (include_str!("../fixtures/model-v7-pairwise.json"), "Pairwise<RobustTrees>"),
+    (PIECEWISE, "RobustPiecewise"),
+    (TREES, "RobustTrees"),
+    (PAIRWISE_TREES, "Pairwise<RobustTrees>"),
 ];
 
 const VERSION_3: &str = include_str!("../fixtures/model-v3.json");
@@ -112,10 +116,10 @@ fn a_pairwise_file_without_field_names_has_a_report_only_from_version_5() {
         Value::from_iter(names.iter().filter_map(|&name| fields.get(name).cloned()))
     };
     serde_json::from_value::<Pairwise<RobustTrees<f64, String>>>(without_names(
-        &FILES[7].0.parse().unwrap(),
+        &PAIRWISE_TREES.parse().unwrap(),
     ))
     .unwrap();
-    for file in [FILES[3].0, VERSION_5, VERSION_9] {
+    for file in [PAIRWISE_LINEAR, VERSION_5, VERSION_9] {
         let fields: Value = file.parse().unwrap();
         let model: Pairwise<RobustLinear<f64, String>> =
             serde_json::from_value(without_names(&fields)).unwrap();
@@ -145,7 +149,7 @@ fn deeply_nested_calibrations_hit_the_recursion_limit() {
 
 #[test]
 fn a_piecewise_file_gives_known_results_and_is_validated() {
-    let (file, x) = (FILES[5].0, array![[0.0, 1.5, 0.0], [3.0, 0.0, 0.0], [0.0, 3.0, 0.0]]);
+    let (file, x) = (PIECEWISE, array![[0.0, 1.5, 0.0], [3.0, 0.0, 0.0], [0.0, 3.0, 0.0]]);
     let model = load_any(file).unwrap();
     assert_eq!(model.predict(&x).unwrap().to_vec(), ["ham", "spam", "spam"]);
     assert_relative_eq!(
@@ -171,7 +175,7 @@ fn a_tree_file_gives_known_results_and_is_validated() {
     let nan = f64::NAN;
     let x =
         array![[5.0, 0.0, 0.0], [0.0, 1.0, 0.0], [nan, nan, 0.0], [0.0, 0.0, nan], [0.0, 9.0, 0.0]];
-    let (file, model) = (FILES[6].0, RobustTrees::<f64, String>::from_json(FILES[6].0).unwrap());
+    let (file, model) = (TREES, RobustTrees::<f64, String>::from_json(TREES).unwrap());
     assert_eq!(model.scores(&x).unwrap(), array![1.5, -0.5, 0.5, 0.25, 0.5]);
     let radii = model.certified_radius(&x).unwrap();
     assert_relative_eq!(
@@ -283,6 +287,8 @@ fn a_calibrated_file_gives_known_results_and_is_validated() {
             in_current_version(VERSION_4)
         );
         let probabilities = filter.probabilities(&array![[3.0, 0.0], [0.0, 1.0]]).unwrap();
+        // The scores are 3 and −1. The link has a slope of 2 up to a score of 1 and of 0.5 above,
+        // and the classes' offsets differ by −1.
         let logits = array![2.0_f64 + 0.5 * 2.0 - 1.0, -2.0 - 1.0];
         assert_relative_eq!(
             probabilities.column(1),

@@ -34,6 +34,7 @@ fn an_imported_xgboost_classifier_matches_its_predictions() {
 
 #[test]
 fn a_missing_value_marker_that_the_file_omits_can_be_supplied() {
+    // Erase the marker, −999, from the file's settings.
     let file = String::from_utf8(bytes("served/missing.json")).unwrap().replace("-999,", "NaN,");
     let (x, y) = rows_and_predictions("missing");
     let predict = |importer: Importer| {

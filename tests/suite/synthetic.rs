@@ -38,7 +38,8 @@ fn the_bayes_risk_matches_brute_force_in_the_plane() {
         .into_iter()
         .flat_map(|p| [0.1, 0.5, 0.9].map(|eps| (lp(p), eps)))
     {
-        // The risk of the unit weight vector at this angle. `Gaussian.value(t)` is `1 − Φ(t)`.
+        // The risk of the unit weight vector at this `step` around the circle. `Gaussian.value(t)`
+        // is `1 − Φ(t)`.
         let risk_at = |step: u32| {
             let angle = f64::from(step) * std::f64::consts::TAU / 40_000.0;
             let w = array![angle.cos(), angle.sin()];

@@ -77,6 +77,7 @@ fn training_under_combined_constraints_matches_a_grid_search() {
             2 => Threat::new(lp(p)).freeze(1).scales([1.5, 1.0]),
             3 => Threat::new(lp(p)).only_rise(..).negative_budget(0.0).positive_budget(3.0),
             4 => Threat::new(lp(p)).scales([2.0, 0.3]).negative_budget(0.2),
+            // These cases are all ℓ∞, so `p` serves only to vary the class budget.
             _ => Threat::new(Lp::INFINITY)
                 .range(.., -1.2, 1.2)
                 .only_fall(seed as usize % 2)
@@ -104,7 +105,7 @@ fn training_under_combined_constraints_matches_a_grid_search() {
                 })
                 .min()
         };
-        let best = (-12..=4)
+        let grid_error = (-12..=4)
             .filter_map(|step| {
                 min_errors_over_intercepts(attacked_scores_at(
                     f64::from(step) * std::f64::consts::PI / 16.0,
@@ -113,13 +114,16 @@ fn training_under_combined_constraints_matches_a_grid_search() {
             .min()
             .unwrap() as f64
             / 1500.0;
-        let found = RobustLinear::builder()
+        let fitted_error = RobustLinear::builder()
             .threat(threat.clone())
             .fit(&x, &y, 0.5)
             .unwrap()
             .report()
             .unwrap()
             .robust_error;
-        assert!(found < best + 0.012, "{threat:?}: {found} against {best}");
+        assert!(
+            fitted_error < grid_error + 0.012,
+            "{threat:?}: {fitted_error} against {grid_error}"
+        );
     }
 }

@@ -158,7 +158,7 @@ impl Case {
     }
 
     /// Returns every reachable point, with the ε that a row of this `label` needs to reach it.
-    fn points(&self, label: bool) -> Vec<Change> {
+    fn points(&self, label: bool) -> Vec<(Vec<f64>, f64)> {
         let join = |changes: Vec<Change>| {
             let (values, sizes): (Vec<Vec<f64>>, Vec<f64>) = changes.into_iter().unzip();
             (values.concat(), lp(self.p).norm(&sizes) / self.budgets[usize::from(label)])
@@ -199,9 +199,9 @@ impl Case {
                 + minimum(&single_column)
                 + multi_column.chunks(1).map(minimum).sum::<f64>()
         };
-        let mut sizes = Vec::from_iter(points.iter().map(|&(_, eps)| eps));
-        sizes.sort_by(f64::total_cmp);
-        sizes.get(sizes.partition_point(|&eps| margin(eps) > 0.0)).copied().unwrap_or(f64::INFINITY)
+        let mut radii = Vec::from_iter(points.iter().map(|&(_, eps)| eps));
+        radii.sort_by(f64::total_cmp);
+        radii.get(radii.partition_point(|&eps| margin(eps) > 0.0)).copied().unwrap_or(f64::INFINITY)
     }
 
     /// Returns the ε that a row of this `label` needs to reach `point`. Panics if the threat model

@@ -72,7 +72,7 @@ fn trees_learn_a_checkerboard_of_two_or_three_classes() {
 }
 
 #[test]
-fn the_fit_equals_the_additive_fit_without_interactions_or_at_depth_1() {
+fn the_fit_equals_the_additive_fit_if_the_data_have_no_interactions_or_the_depth_is_1() {
     let (x, y) = table((600, 3), 0, |rng, y, _| 2.0 * y + rng.random_range(-2.5..2.5));
     let (squares, colours) = checkerboard(600, 3, 2, 0);
     let colours = colours.mapv(|colour| colour as i8);
@@ -176,8 +176,8 @@ fn training_accounts_for_every_kind_of_threat_constraint() {
         (l_infinity().one_hot([0, 4], 1.0).freeze(1..4), 0.13),
         // Flipping column 0 costs more than ε, and column 1 is frozen, so both are safe to use.
         (l_infinity().one_hot([0, 4], 1.5).freeze(1), 0.0),
-        // Only positive rows are attacked, and only by increases, so rows that start with two ones
-        // are safe.
+        // Only positive rows are attacked, and only by increases, so rows with a 1 in both columns
+        // 0 and 1 are safe.
         (l_infinity().only_rise(..).range(.., 0.0, 1.0).negative_budget(0.0), 0.2),
         (Threat::new(Lp::TWO).freeze([2, 3]), 0.13),
         (Threat::new(Lp::ONE).whole(..).freeze([2, 3]), 0.13),

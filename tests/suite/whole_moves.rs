@@ -109,8 +109,9 @@ fn a_wide_sparse_row_gets_the_dense_results() {
         let n_distinct_scales = *[1, 3, 30].choose(&mut rng).unwrap();
         let scales: Vec<f64> =
             (0..150).map(|_| 4.0 / f64::from(4 + rng.random_range(0..n_distinct_scales))).collect();
-        let first_whole = *[0, 70, 150].choose(&mut rng).unwrap();
-        let threat = Threat::new(lp).scales(scales).range(.., 0.0, 2.0).whole(first_whole..);
+        let first_integer_column = *[0, 70, 150].choose(&mut rng).unwrap();
+        let threat =
+            Threat::new(lp).scales(scales).range(.., 0.0, 2.0).whole(first_integer_column..);
         let weights = Array1::from_shape_simple_fn(150, || rng.random_range(-1.0..1.0));
         let model =
             RobustLinear::from_weights(&weights, rng.random_range(0.0..40.0), [0, 1]).unwrap();

@@ -145,8 +145,8 @@ fn report_of(name: &str, files: &[String], flags: &str) -> Result<String> {
     (0..files.len()).try_for_each(|index| std::fs::write(path(index), &files[index]))?;
     let test = (files.len() > 1).then(|| path(1));
     let options = FitArgs { file: path(0), test, out: out.clone(), ..options(flags) };
-    let page = FitJob::new(&options).and_then(|job| job.run());
-    let page = page.and_then(|()| Ok(std::fs::read_to_string(out.join("report.html"))?));
+    let outcome = FitJob::new(&options).and_then(|job| job.run());
+    let page = outcome.and_then(|()| Ok(std::fs::read_to_string(out.join("report.html"))?));
     std::fs::remove_dir_all(out)?;
     page
 }
@@ -212,6 +212,7 @@ fn the_summary_names_the_test_set_and_the_attacker() {
     }
 }
 
+/// `claims` is 0 or 1 in the training file, so it is binary, and the test file's 2 is an error.
 #[test]
 fn a_test_file_does_not_make_a_binary_column_numeric() {
     let table = |max_claims: usize| {

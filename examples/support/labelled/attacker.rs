@@ -68,9 +68,9 @@ impl Attacker {
         )?;
         budgets.retain(|_, budget| *budget != 1.0);
 
-        // The default cost of switching a category is capped by the smallest attack size of any
-        // attacked class, so that every such class can afford a switch. `next_down` keeps the cap
-        // within that size even if the product was rounded up.
+        // `NamedThreat::new` caps the default cost of switching a category at `min_size`, so that
+        // every attacked class can afford a switch. `next_down` undoes any upward rounding of the
+        // product.
         let sizes = budgets
             .values()
             .filter(|&&budget| budget > 0.0)
@@ -108,10 +108,9 @@ impl Attacker {
         format!("ε = {} ({} norm)", self.eps, self.norm)
     }
 
-    /// Fails if `--budget` exempts the `positive` label from attack, but not the other label.
-    /// Training for a false-positive rate defends only against attacks on the positive label, so it
-    /// would then defend against nothing. `flag` is the command-line flag that selects the positive
-    /// label.
+    /// Fails if the `positive` label is the only one that `--budget` exempts from attack. Training
+    /// for a false-positive rate defends only the positive label, so it would then defend against
+    /// nothing. `flag` is the command-line flag that selects the positive label.
     pub fn check_is_attacked(&self, positive: &Word, flag: &str) -> Result<()> {
         let exempt =
             Vec::from_iter(self.budgets.keys().filter(|&label| self.budgets[label] == 0.0));

@@ -93,7 +93,9 @@ impl Dataset {
             error => error.to_string(),
         })?;
         let mut warnings = WarningCounts::default();
-        sheet.rows.iter().for_each(|row| drop(warnings.add_if_short(&sheet, row)));
+        for row in &sheet.rows {
+            warnings.add_if_short(&sheet, row);
+        }
         for (row, Note { column, kind, .. }) in &encoded.notes {
             warnings.add_cell(
                 &sheet,

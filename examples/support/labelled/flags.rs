@@ -213,8 +213,8 @@ pub fn find_class(labels: &[Word], flag: &str, wanted: &str) -> Result<usize> {
             value(wanted).is_some_and(|number| value(known.as_str()) == Some(number))
         })
     });
-    let none = if labels.len() == 2 { "neither" } else { "none" };
-    Ok(class.ok_or(format!("{flag}: {wanted:?} is {none} of the labels {labels:?}"))?)
+    let neither_or_none = if labels.len() == 2 { "neither" } else { "none" };
+    Ok(class.ok_or(format!("{flag}: {wanted:?} is {neither_or_none} of the labels {labels:?}"))?)
 }
 
 /// Parses `settings` such as `fraud=20` into a number for each label. `form` describes the expected

@@ -18,7 +18,7 @@ use crate::tabular::{Result, group_numbers};
 pub fn from_group_column(datasets: &[&Dataset], spelling: &Spelling) -> Vec<usize> {
     let cells = datasets.iter().flat_map(|dataset| {
         (0..dataset.y.len())
-            .map(|row| dataset.group.map_or("", |index| dataset.row(row).cell(index)))
+            .map(|row| dataset.group.map_or("", |column| dataset.row(row).cell(column)))
     });
     group_numbers(cells, spelling)
 }
@@ -53,11 +53,11 @@ impl TrainingOverlap {
         let bits = |row: ArrayView1<'_, f64>| {
             Vec::from_iter(row.iter().map(|value| (value + 0.0).to_bits()))
         };
-        let mut unmatched = HashSet::<_>::from_iter(dataset.x.outer_iter().map(bits));
+        let mut new_rows = HashSet::<_>::from_iter(dataset.x.outer_iter().map(bits));
         for row in fitted_on.iter().flat_map(|fitted| fitted.x.outer_iter()) {
-            unmatched.remove(&bits(row));
+            new_rows.remove(&bits(row));
         }
-        let n_equal = dataset.x.outer_iter().filter(|&row| !unmatched.contains(&bits(row))).count();
+        let n_equal = dataset.x.outer_iter().filter(|&row| !new_rows.contains(&bits(row))).count();
 
         let (path, n_seen) = (dataset.path.display(), n_rows - unseen_rows.len());
         let repeats = format!("{path}: {n_equal} of its {n_rows} rows repeat a training row");

@@ -18,6 +18,7 @@ pub fn build_sheet(
 ) -> Result<(Sheet, bool)> {
     let header = match (options.header, &*options.names) {
         (None, []) => find_header(&rows, spelling)?,
+        // `--header 0` means that there is no header.
         (None | Some(0), names) => return Ok((without_header(rows, names, spelling)?, false)),
         (Some(line), []) => {
             let header = rows.iter().position(|row| row.line == line);

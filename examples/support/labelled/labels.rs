@@ -32,7 +32,8 @@ pub fn rows_by_value(sheet: &Sheet, column: usize, spelling: &Spelling) -> RowsB
 /// else the only text column. A sole text column with two values is also preferred to a last column
 /// with more than two.
 ///
-/// Fails if there is no good guess, or if a different column is named `label` or `target`.
+/// Fails if there is no good guess, or if a column other than the guess is named `label` or
+/// `target`.
 pub fn choose_column(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -> Result<usize> {
     let &last =
         candidates.last().ok_or("no column is left that has values and is not under --ignore")?;
@@ -49,12 +50,12 @@ pub fn choose_column(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -
     let last_classes = classes(last);
     let is_measurement = !text_columns.contains(&last) && last_classes.len() > MAX_NUMERIC_CLASSES;
     let can_be_label = has_repeated_values(&last_classes) && !is_measurement;
-    let is_better =
+    let is_better_than_last =
         |column| !can_be_label || (last_classes.len() > 2 && classes(column).len() == 2);
     let is_named_label =
         |&&column: &&usize| ["label", "target"].contains(&&*fold_case(&sheet.names[column]));
     let chosen: Result<usize> = match *text_columns {
-        [only] if only != last && is_better(only) => {
+        [only] if only != last && is_better_than_last(only) => {
             let name = &sheet.names[only];
             print_stderr(format!(
                 "note: using {name}, the only text column, as the label; see --label"
@@ -92,7 +93,7 @@ pub fn read_classes(
     let word = |row: usize| flags.label_of(sheet.rows[row].cell(column), spelling);
     let mut classes = RowsByLabel::new();
     (0..sheet.rows.len()).for_each(|row| classes.entry(word(row)).or_default().push(row));
-    let respelled = |rows: Vec<usize>| {
+    let with_commonest_spelling = |rows: Vec<usize>| {
         // Maps each spelling to its count and its first row. `Reverse` gives a tie to the earlier
         // row.
         let mut counts = BTreeMap::new();
@@ -102,7 +103,7 @@ pub fn read_classes(
         let commonest = counts.into_values().max().map_or(rows[0], |(_, Reverse(row))| row);
         (word(commonest), rows)
     };
-    let classes = RowsByLabel::from_iter(classes.into_values().map(respelled));
+    let classes = RowsByLabel::from_iter(classes.into_values().map(with_commonest_spelling));
     for (label, rows) in &classes {
         // With two classes, a numeric label such as −1 is a real label even if `--missing` lists
         // it, because `--missing -1` is then meant for the feature columns.

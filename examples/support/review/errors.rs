@@ -38,15 +38,13 @@ impl TestErrors {
             return Ok(Self { all, unseen: None });
         }
         let unseen_set = test.select(unseen_rows);
-        let unseen = match unseen_rows.len() == test.y.len() {
+        let evaluation = match unseen_rows.len() == test.y.len() {
             true => all.clone(),
             false => unseen_set.apply(schema, |x, y| model.evaluate(x, y, eps))?,
         };
-        let unseen = unseen.with_design_effect(design_effect(&groups::from_group_column(
-            &[&unseen_set],
-            schema.spelling(),
-        )))?;
-        Ok(Self { all, unseen: Some(unseen) })
+        let rows_per_independent_sample =
+            design_effect(&groups::from_group_column(&[&unseen_set], schema.spelling()));
+        Ok(Self { all, unseen: Some(evaluation.with_design_effect(rows_per_independent_sample)?) })
     }
 }
 

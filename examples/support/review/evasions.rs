@@ -31,6 +31,8 @@ impl RadiusSample<'_> {
             // The numbers of this class's non-robust and robust rows so far.
             let mut counts = [0, 0];
             for &row in rows {
+                // A misclassified row has no radius, and a row with an infinite radius has no
+                // evasion.
                 let Some(radius) = self.radii[row].filter(|radius| radius.is_finite()) else {
                     continue;
                 };
@@ -83,9 +85,9 @@ impl RadiusSample<'_> {
         };
         // Rounding enlarges the changes, and must not push an evasion that is within ε beyond ε.
         let (radius, eps) = (self.radii[row].unwrap_or_default(), self.pipeline.eps());
-        let has_room = radius > eps || radius * MAX_ROUNDING_GROWTH <= eps;
+        let may_round = radius > eps || radius * MAX_ROUNDING_GROWTH <= eps;
         let rounded_changes =
-            has_room.then(|| exact.iter().map(|change| self.round_outwards(change)).collect());
+            may_round.then(|| exact.iter().map(|change| self.round_outwards(change)).collect());
         for changes in rounded_changes.into_iter().chain([exact]) {
             let decision = decide(&changes)?;
             // A changed row has a certificate only if it still satisfies the threat model's

@@ -59,8 +59,9 @@ impl Report {
         self.body.push(html! { h2 { (title) } });
     }
 
-    /// Prints a line to the terminal only, unless the current section is HTML-only. Write errors
-    /// are ignored, so that a closed pipe does not stop the program before it saves its files.
+    /// Prints a line to the terminal without adding it to the HTML page. Does nothing in an
+    /// HTML-only section. Write errors are ignored, so that a closed pipe does not stop the program
+    /// before it saves its files.
     pub fn print(&self, text: &str) {
         // Print nothing in tests, because the test harness would not capture this direct write.
         if self.is_printed && !cfg!(test) {

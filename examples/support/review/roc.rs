@@ -66,12 +66,13 @@ impl RocAnalysis {
             [name.into(), format!("{:.4}", curve.area())].into_iter().chain(recalls).collect()
         };
         report.table(&Vec::from_iter(heading), self.named_curves().map(row).collect());
-        let rate = target_rate.unwrap_or(STANDARD_RATES[1]);
-        if rates.contains(&rate) {
+        let summary_rate = target_rate.unwrap_or(STANDARD_RATES[1]);
+        if rates.contains(&summary_rate) {
             let [recall, certified] =
-                [self.curves[0].recall_at(rate)?, self.curves[1].recall_at(rate)?].map(percent);
+                [self.curves[0].recall_at(summary_rate)?, self.curves[1].recall_at(summary_rate)?]
+                    .map(percent);
             report.summarise(
-                &format!("Recall at a {}% false-positive rate", rounded(100.0 * rate)),
+                &format!("Recall at a {}% false-positive rate", rounded(100.0 * summary_rate)),
                 &format!("Certified recall of {positive:?} is {certified} ({recall} without attack), on all {n_rows} test rows, with the threshold set on those rows. Use this certified recall to compare models."),
             );
         }

@@ -63,7 +63,7 @@ impl<'a> RadiusSample<'a> {
         let mut radii =
             Vec::from_iter(self.radii.iter().flatten().filter(|radius| radius.is_finite()));
         radii.sort_by(|a, b| a.total_cmp(b));
-        let end = if eps > 0.0 {
+        let max_size = if eps > 0.0 {
             3.0 * eps
         } else {
             radii.get(radii.len() / 2).map_or(1.0, |radius| **radius)
@@ -74,9 +74,9 @@ impl<'a> RadiusSample<'a> {
             rows.iter().filter(fails).count() as f64 / rows.len().max(1) as f64
         };
         let line = |name: String, error_at: &dyn Fn(f64) -> f64| {
-            // A point is `(x, y, error bar)`.
             let sizes =
-                (0..=CURVE_STEPS).map(|step| end * f64::from(step) / f64::from(CURVE_STEPS));
+                (0..=CURVE_STEPS).map(|step| max_size * f64::from(step) / f64::from(CURVE_STEPS));
+            // A point is `(x, y, error bar)`.
             Series {
                 name,
                 points: sizes.map(|size| (size, error_at(size), 0.0)).collect(),

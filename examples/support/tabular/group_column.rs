@@ -19,8 +19,8 @@ pub fn group_numbers<'a>(cells: impl Iterator<Item = &'a str>, spelling: &Spelli
     cells.enumerate().map(number).collect()
 }
 
-/// Returns the number of rows that count as one independent sample, given the rows'
-/// [`group_numbers`]. This is the mean, over rows, of the size of the row's group, which is Kish's
+/// Returns the factor by which grouping shrinks the effective sample size, given the rows'
+/// [`group_numbers`]. It is the mean, over rows, of the size of the row's group. That is Kish's
 /// design effect if the rows of a group are perfectly correlated.
 pub fn design_effect(groups: &[usize]) -> f64 {
     let mut sizes = vec![0.0; groups.len()];

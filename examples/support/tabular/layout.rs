@@ -24,9 +24,8 @@ pub struct Layout {
     /// The index in `names` of the `--group` column.
     #[serde(default)]
     pub group: Option<usize>,
-    /// Whether the output folder's `pipeline.json` belongs to this model. It is false for a folder
-    /// written by version 0.2 of this crate, which writes no such file but may leave one from
-    /// another run in place.
+    /// Whether this model was saved with a `pipeline.json`. Version 0.2 of this crate did not write
+    /// one, so any such file in its output folder is left over from another run.
     #[serde(default)]
     pub has_pipeline: bool,
 }

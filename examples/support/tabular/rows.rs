@@ -101,6 +101,8 @@ impl Dialect {
             2 * widths.iter().filter(|&&width| width > 1).count() > widths.len()
         };
         let delimiter = self.delimiter.or_else(|| DELIMITERS.into_iter().find(splits_most_rows));
+        // A file with no delimiter has one column. Split it at tabs, so that its commas stay in
+        // their cells.
         let mut rows: Vec<Row> =
             split(&text, delimiter.unwrap_or(DELIMITERS[0])).collect::<Result<_>>()?;
         if let Some(row) = rows.iter().find(|row| row.cells.as_slice().contains('\n')) {

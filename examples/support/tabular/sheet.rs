@@ -235,17 +235,17 @@ fn without_repeated_headers(names: &[String], mut rows: Vec<Row>) -> Result<Vec<
     }
     let names = Vec::from_iter(names.iter().map(|name| header_key(name)));
     let known = BTreeSet::from_iter(names.iter().cloned());
-    let mut lines = Vec::new();
+    let mut header_lines = Vec::new();
     for row in &rows {
         let cells = || (0..names.len()).map(|column| header_key(row.cell(column)));
         if cells().eq(names.iter().cloned()) {
             print_stderr(format!("note: line {} repeats the header, and is skipped", row.line));
-            lines.push(row.line);
+            header_lines.push(row.line);
         } else if has_same_names(cells(), &known) {
             let line = row.line;
             return Err(format!("line {line} is a header with the columns in another order; join the files by their columns' names").into());
         }
     }
-    rows.retain(|row| lines.binary_search(&row.line).is_err());
+    rows.retain(|row| header_lines.binary_search(&row.line).is_err());
     Ok(rows)
 }

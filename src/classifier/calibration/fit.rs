@@ -23,18 +23,17 @@ use crate::solver::{Point, SmoothProblem, Stopping, lbfgs};
 const KNOTS_PER_GROUP: usize = 16;
 /// The weight of the pseudo-Huber penalty on each *bend*, the log ratio of two adjacent slopes.
 ///
-/// However sharp a bend is, the penalty's derivative stays below this weight, while each row adds a
-/// derivative of order 1 to the summed loss. A few rows can therefore outweigh the penalty, so it
-/// smooths out noise but allows the sharp bends that the scores of robust models need.
+/// The penalty's derivative never exceeds this weight, which is about what one row adds to the
+/// derivative of the loss. So the penalty smooths out noise, but a few rows can force the sharp
+/// bends that the scores of robust models need.
 const BEND_PENALTY: f64 = 1.5;
 /// The size of bend below which the penalty is quadratic instead of linear.
 const BEND_HUBER_WIDTH: f64 = 0.05;
 /// The standard deviation of the Gaussian prior on the mean log slope. The prior keeps the slopes
 /// finite if no row is misclassified.
 const SLOPE_DEVIATION: f64 = 2.0;
-/// Before fitting, the scores are scaled: they are divided by this quantile of their absolute
-/// values.
-const UNIT_QUANTILE: f64 = 0.9;
+/// Before fitting, the scores are divided by this quantile of their absolute values.
+const SCALING_QUANTILE: f64 = 0.9;
 /// Scaled scores are clamped to this magnitude, so that outliers cannot determine the outer slopes.
 const MAX_SCALED_SCORE: f64 = 10.0;
 /// Optimisation stops once the total loss, summed over the rows, improves by less than about this.
@@ -52,10 +51,10 @@ const CHUNK_ROWS: usize = 1024;
 pub(super) fn fit_link(mut scores: Array2<f64>, classes: &[ClassIndex], may_bend: bool) -> Link {
     let magnitudes = true_and_best_other_scores(&scores, classes)
         .map(|group| group.into_iter().map(f64::abs).collect());
-    let units =
-        magnitudes.into_iter().flat_map(|magnitudes| quantiles(magnitudes, [UNIT_QUANTILE]));
-    let unit = units.reduce(f64::max).unwrap_or(1.0).clamp(1e-300, 1e300);
-    scores.mapv_inplace(|score| (score / unit).clamp(-MAX_SCALED_SCORE, MAX_SCALED_SCORE));
+    let group_scales =
+        magnitudes.into_iter().flat_map(|magnitudes| quantiles(magnitudes, [SCALING_QUANTILE]));
+    let score_scale = group_scales.reduce(f64::max).unwrap_or(1.0).clamp(1e-300, 1e300);
+    scores.mapv_inplace(|score| (score / score_scale).clamp(-MAX_SCALED_SCORE, MAX_SCALED_SCORE));
 
     let knots = if may_bend { knots(&scores, classes) } else { Vec::new() };
     let likelihood = Likelihood { scores, classes, knots };
@@ -64,8 +63,8 @@ pub(super) fn fit_link(mut scores: Array2<f64>, classes: &[ClassIndex], may_bend
         lbfgs(&likelihood, likelihood.start(), stopping, &|_, _| ControlFlow::Continue(()));
 
     let mut link = likelihood.link(&descent.point.parameters);
-    link.knots.iter_mut().for_each(|knot| *knot *= unit);
-    link.slopes.iter_mut().for_each(|slope| *slope = (*slope / unit).min(f64::MAX));
+    link.knots.iter_mut().for_each(|knot| *knot *= score_scale);
+    link.slopes.iter_mut().for_each(|slope| *slope = (*slope / score_scale).min(f64::MAX));
     link
 }
 
@@ -198,6 +197,8 @@ fn add_row(
     for (class, exponential) in exponentials.into_iter().enumerate() {
         let residual = responsibility * (exponential / total - f64::from(class == true_class));
         offset_gradient[class] += residual;
+        // A logit is a sum over the link's segments, of the slope times the signed length of the
+        // segment's part between 0 and the score.
         for (segment, length) in link.overlaps(scores[class]).enumerate() {
             slope_gradient[segment] += residual * length * link.slopes[segment];
         }

@@ -75,8 +75,8 @@ impl<M> Calibrated<M> {
         if data.classes.iter().all(|&class| class == data.classes[0]) {
             return Err(Error::Classes { found: 1 });
         }
-        // If only the differences between a row's scores are meaningful, the map from scores to
-        // logits must be linear, so that shifting all the scores leaves the probabilities
+        // The map from scores to logits may be non-linear, unless only the differences between a
+        // row's scores are meaningful. Shifting all such scores must leave the probabilities
         // unchanged.
         let may_bend = !model.has_relative_scores();
         let compute_batch = |rows: &dyn Rows| model.class_scores(rows);

@@ -39,7 +39,7 @@ pub(super) fn fit_link_handling_outliers(
     let brier = |link: &Link, rows: &[usize]| -> f64 {
         let row_loss = |&row: &usize| {
             let logits = link.logits(scores.row(row));
-            let mut errors = softmax_against(&logits, &logits);
+            let mut errors = softmax_against(&logits, &logits); // The ordinary softmax.
             errors[usize::from(classes[row])] -= 1.0;
             dot(&errors, &errors)
         };

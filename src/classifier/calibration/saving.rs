@@ -1,5 +1,5 @@
-//! The saved form of a calibrated model: the parameters of its link function, with the wrapped
-//! model's own saved form nested in the `classifier` field.
+//! The saved form of a calibrated model: the parameters of its map from scores to probabilities
+//! (`Link`), with the wrapped model's own saved form nested in the `classifier` field.
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

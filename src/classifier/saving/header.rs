@@ -12,7 +12,7 @@ use crate::numeric::float::Float;
 pub(crate) const FORMAT: &str = "robust-linear";
 /// The version in which every file is written.
 pub(crate) const VERSION: u64 = 9;
-/// From this version on, a file of any kind may have any version. Each earlier version covers only
+/// The first format version that supports every kind of file. Each earlier version supports only
 /// some kinds.
 const FIRST_COMMON_VERSION: u64 = 9;
 

@@ -96,8 +96,8 @@ macro_rules! forward {
 impl<'de, D: Deserializer<'de>> Deserializer<'de> for ExactFloats<D> {
     type Error = D::Error;
 
-    // A binary format may not record the types of its numbers, so the request is passed on
-    // unchanged.
+    // Only text formats are checked, because a binary format may not record the types of its
+    // numbers.
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
         match self.0.is_human_readable() {
             true => {

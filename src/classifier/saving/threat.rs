@@ -55,6 +55,7 @@ struct SavedColumns(#[serde(with = "SavedSelection")] ColumnSelection);
 #[serde(remote = "ColumnSelection", rename = "SavedColumns", rename_all = "snake_case")]
 enum SavedSelection {
     List(Vec<usize>),
+    /// A start and an exclusive end, which is `None` for the end of the table.
     Span(usize, Option<usize>),
 }
 
@@ -72,7 +73,7 @@ impl SavedThreat {
     pub fn load<F: Float>(self, n_columns: usize) -> Result<Attacker> {
         let mut attacker =
             Attacker::new::<F>(&self.into_threat()?, n_columns).map_err(malformed)?;
-        // A file does not record whether the user named the positive class.
+        // A file does not record whether the user named the positive class, so treat it as a guess.
         attacker.is_positive_class_unconfirmed = true;
         Ok(attacker)
     }

@@ -145,18 +145,18 @@ impl<'a> ColumnBinner<'a> {
         let mut zero_bins = [0; 2];
         for (class, span) in spans.into_iter().enumerate() {
             let first_bin = (class * bins_per_class) as u8;
-            let mut cuts: Vec<f64> = steps
+            let mut bin_edges: Vec<f64> = steps
                 .iter()
                 .map(|step| self.attacked_threshold(column.index, class, step))
                 .collect();
-            sort_values(&mut cuts);
-            let bin_of = |value: f64| cuts.partition_point(|&cut| cut <= value);
+            sort_values(&mut bin_edges);
+            let bin_of = |value: f64| bin_edges.partition_point(|&edge| edge <= value);
             for step in &mut steps {
                 step.first_bins[class] =
                     first_bin + bin_of(self.attacked_threshold(column.index, class, step)) as u8;
             }
             zero_bins[class] = bin_of(0.0);
-            simd::write_bins(&column.values[span.clone()], &cuts, first_bin, &mut bins[span]);
+            simd::write_bins(&column.values[span.clone()], &bin_edges, first_bin, &mut bins[span]);
         }
         let sparsity =
             column.row_indices.map(|rows| Sparsity { rows: rows.to_vec().into(), zero_bins });

@@ -16,11 +16,11 @@ use crate::numeric::vector::cumulative_sum;
 /// The maximum number of steps in each direction in one column, not counting the step at
 /// [`MISSING`].
 pub(crate) const MAX_STEPS: usize = 32;
-/// The value that stands for a missing one. As a threshold, it is passed by every value that is not
-/// missing.
+/// The value that stands for a missing one. A step with this threshold tests whether a value is
+/// present: only missing values fail to pass it.
 pub(super) const MISSING: f64 = f64::NEG_INFINITY;
-// Each of the two directions has up to `MAX_STEPS + 1` steps, including the one at `MISSING`. Each
-// of the two classes needs one more bin than there are steps.
+// A column has up to `MAX_STEPS + 1` steps in each of two directions, counting the one at
+// `MISSING`. `k` steps need `k + 1` bins for each of the two classes.
 const _: () = assert!(2 * (2 * (MAX_STEPS + 1) + 1) <= BINS, "both classes' bins share a byte");
 /// The fixed overhead of processing a column, as an equivalent number of values.
 pub(super) const COLUMN_OVERHEAD: usize = 64;
@@ -102,7 +102,7 @@ pub(super) struct RowFactors<'a> {
 }
 
 impl BinnedColumn<'_> {
-    /// The cost of one pass over the column, in values.
+    /// The cost of one pass over the column, as an equivalent number of values.
     pub fn work(&self) -> usize {
         self.bins.len() + COLUMN_OVERHEAD
     }

@@ -35,7 +35,8 @@ pub(super) fn thresholds(
     count: usize,
     min_weight: f64,
 ) -> Vec<f64> {
-    let total = |side: ShiftedClass<'_>| side.values.iter().map(|entry| entry.weight).sum::<f64>();
+    let total =
+        |class: ShiftedClass<'_>| class.values.iter().map(|entry| entry.weight).sum::<f64>();
     let end = RocCorner { threshold: f64::INFINITY, lower: total(lower), upper: total(upper) };
     let mut corners = corners(lower, upper);
     corners.retain(|corner| corner.lower.min(end.upper - corner.upper) > min_weight);

@@ -97,6 +97,7 @@ impl DesignMatrix<'_> {
             chunks.extend(class_chunks.map(|(first_row, scores)| (class, first_row, scores)));
         }
         parallel::map(chunks, work, |(class, first_row, scores)| {
+            // Sparse columns add only their difference from a row of zeros, so start at its score.
             scores.fill(offset + tables.zero_row_scores[class]);
             for (column, scoring) in &in_use {
                 column.add_scores(scoring, &tables, class, first_row, scores);

@@ -8,7 +8,7 @@ use crate::data::Targets;
 use crate::numeric::vector::scale;
 use crate::smoothing::{Gaussian, Loss};
 
-/// The regularisation unit is at most the smallest class's weight divided by this number, so that
+/// One unit of regularisation weighs at most `1 / MIN_CLASS_ROWS` of the smallest class, so that
 /// regularisation never outweighs a rare class.
 const MIN_CLASS_ROWS: f64 = 20.0;
 /// The constant factor in [`base_l1`].
@@ -63,9 +63,9 @@ pub(crate) fn regularisation_unit(targets: &Targets) -> f64 {
 
 /// Returns the minimum L1 strength of a step, in rows. A fit on many columns may use more.
 ///
-/// `spread` is `√(n·p·(1 − p))`, where the step's test holds for a fraction `p` of the `n` rows.
-/// The sampling noise in the step's gradient is proportional to `spread`, so a noisier step is
-/// regularised more.
-pub(crate) fn base_l1(spread: f64) -> f64 {
-    (L1_FACTOR * spread.sqrt()).max(1.0)
+/// `count_deviation` is `√(n·p·(1 − p))`, the binomial standard deviation of the number of rows
+/// that pass the step's test, if a fraction `p` of the `n` rows do. The sampling noise in the
+/// step's gradient is proportional to it, so a noisier step is regularised more.
+pub(crate) fn base_l1(count_deviation: f64) -> f64 {
+    (L1_FACTOR * count_deviation.sqrt()).max(1.0)
 }

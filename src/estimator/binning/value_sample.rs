@@ -62,7 +62,7 @@ impl ClassValues<'_> {
             .weight(self.column.row_indices.map_or(entry, |indices| indices[entry] as usize))
     }
 
-    fn is_sampled(&self) -> bool {
+    fn is_subsampled(&self) -> bool {
         self.span.len() > SAMPLED_VALUES
     }
 
@@ -71,8 +71,11 @@ impl ClassValues<'_> {
         let weights = self.span.clone().map(|entry| self.weight(entry));
         let stored_weight: f64 = weights.clone().sum();
         // The expected number of draws for each unit of weight. An infinite rate keeps every value.
-        let rate =
-            if self.is_sampled() { SAMPLED_VALUES as f64 / stored_weight } else { f64::INFINITY };
+        let rate = if self.is_subsampled() {
+            SAMPLED_VALUES as f64 / stored_weight
+        } else {
+            f64::INFINITY
+        };
         let drawn =
             SampledRows::stratified(self.span.start, weights.map(|weight| (weight, rate)), seed);
         // `f64::max` ignores a NaN, so a missing value becomes `MISSING`.
@@ -96,7 +99,7 @@ impl ClassValues<'_> {
         other_class: &[WeightedValue],
     ) -> Vec<WeightedValue> {
         let (true, Some(minimum), Some(maximum)) =
-            (self.is_sampled(), sample.first(), sample.last())
+            (self.is_subsampled(), sample.first(), sample.last())
         else {
             return Vec::new();
         };

@@ -53,9 +53,9 @@ const MAX_PASSES: usize = 4;
 /// If more than this fraction of the rows seems to mask a dependence, they are not treated as
 /// outliers.
 const MAX_MASKING_FRACTION: f64 = 0.15;
-/// The maximum number of dependences for which a fit down-weights outlying rows. Each costs a pass
-/// over the rows.
-const MAX_CHECKED_DEPENDENCES: usize = 4;
+/// The fit later down-weights the rows that violate a dependence. That costs a pass over the rows
+/// for each dependence, so only this many of the strongest are used.
+const MAX_DOWN_WEIGHTING_DEPENDENCES: usize = 4;
 
 /// The result of detection.
 pub(super) struct Dependences {
@@ -154,7 +154,7 @@ pub(super) fn detect(
     let indices = involved_indices(&dependences, &candidates);
     let residual_weights = dependences
         .iter()
-        .take(MAX_CHECKED_DEPENDENCES)
+        .take(MAX_DOWN_WEIGHTING_DEPENDENCES)
         .map(|dependence| detector.table_weights(&dependence.coefficients));
     let involved = candidates
         .into_iter()
@@ -167,7 +167,7 @@ pub(super) fn detect(
 }
 
 /// Returns the columns worth testing: those that are not nearly constant, and that the attacker
-/// changes little relative to their spread. In other columns, the attack would swamp a small
+/// changes little in standardised units. In other columns, the attack would swamp a small
 /// difference. If there are too many, those that the attacker changes least are kept.
 fn candidate_columns(
     standardiser: &Standardiser,
@@ -178,7 +178,7 @@ fn candidate_columns(
         standardiser.is_common(column) && penalty.min_attack_change(column) < MAX_ATTACK_CHANGE
     };
     let mut columns: Vec<usize> = (0..standardiser.scale.len()).filter(is_candidate).collect();
-    // The second sort is stable, so the first breaks its ties in favour of a larger spread.
+    // The second sort is stable, so the first breaks its ties in favour of a larger scale.
     sort_by_key(&mut columns, |&column| -standardiser.scale[column]);
     sort_by_key(&mut columns, |&column| penalty.min_attack_change(column));
     // With too few rows, any set of columns looks dependent.
@@ -260,7 +260,7 @@ impl DependenceDetector<'_> {
             let variance = residual.data + residual.l2;
             if self.standardiser.is_continuous(candidate.column) && residual.data > residual.l2 {
                 let residuals: Vec<f64> =
-                    factor.last_residuals().iter().map(|unit| unit * variance.sqrt()).collect();
+                    factor.last_residuals().iter().map(|scaled| scaled * variance.sqrt()).collect();
                 masking_rows(&residuals, &candidate.deviations, targets)
                     .into_iter()
                     .for_each(|row| is_masking[row] = true);
@@ -277,6 +277,7 @@ impl DependenceDetector<'_> {
                 .zip(&coefficients)
                 .map(|(term, coefficient)| coefficient.powi(2) * term.rounding_variance)
                 .sum();
+            // The change that an attack can make to the residual, averaged over the two classes.
             let attack_change = self.penalty.mean_over_classes(&self.table_weights(&coefficients));
             if residual.data > rounding_variance
                 && residual.data.sqrt() > MIN_RESIDUAL_TO_ATTACK * attack_change

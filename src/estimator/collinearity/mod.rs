@@ -22,14 +22,15 @@ use crate::solver::{BlockPreconditioner, DenseBlock};
 const OUTLYING_RESIDUAL: f64 = 8.0;
 
 /// The columns involved in a near dependence: a linear combination of columns that is nearly
-/// constant. A row's *residual* is its value of that combination. Only dependences whose residual
-/// is large enough to be useful despite the attack are included.
+/// constant. A row's *residual* is its value of that combination. A dependence is ignored if an
+/// attack would swamp its residuals, because a robust model could not use them.
 pub(crate) struct Collinearity {
     /// The columns' indices, in increasing order.
     columns: Vec<usize>,
     /// The columns' means, or zeros if the model has no intercept to absorb them.
     means: Vec<f64>,
-    /// The columns of the upper triangular matrix `R` for which `RᵀR` is the covariance.
+    /// A square root of the covariance: the upper triangular `R`, stored by column, for which `RᵀR`
+    /// is the covariance.
     root: Vec<Vec<f64>>,
     /// For each column, the variance that floating-point rounding could cause.
     rounding_variances: Vec<f64>,
@@ -72,13 +73,15 @@ impl Collinearity {
     /// outlier.
     pub fn down_weight_outliers(&self, sample: &mut Sample<'_>) {
         for weights in &self.residual_weights {
-            let mut residuals = sample.rows.scores(&sample.stored_weights(weights).0);
+            let (stored_weights, _intercept) = sample.stored_weights(weights);
+            let residuals = sample.rows.scores(&stored_weights);
             let centre = median(&mut residuals.clone()).unwrap_or(0.0);
-            residuals.iter_mut().for_each(|residual| *residual = (*residual - centre).abs());
-            let limit = OUTLYING_RESIDUAL * median(&mut residuals.clone()).unwrap_or(0.0);
+            let deviations =
+                Vec::from_iter(residuals.into_iter().map(|residual| (residual - centre).abs()));
+            let limit = OUTLYING_RESIDUAL * median(&mut deviations.clone()).unwrap_or(0.0);
             if limit > 0.0 {
                 sample.targets =
-                    sample.targets.reweighted(|row| (limit / residuals[row]).min(1.0).powi(2));
+                    sample.targets.reweighted(|row| (limit / deviations[row]).min(1.0).powi(2));
             }
         }
     }

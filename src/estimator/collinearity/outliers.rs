@@ -10,7 +10,7 @@ use crate::numeric::vector::dot;
 
 /// A row is excluded if a standardised value exceeds this in magnitude.
 const EXTREME_VALUE: f64 = 6.0;
-/// At least this fraction of the rows is kept, even if that means exceeding [`EXTREME_VALUE`].
+/// The limit of [`EXTREME_VALUE`] is raised if necessary to keep this fraction of the rows.
 const MIN_FRACTION_KEPT: f64 = 0.8;
 /// Outliers are sought only if the regression fits a typical row well: the median absolute residual
 /// must be below this fraction of the column's median absolute deviation from its mean.
@@ -50,17 +50,18 @@ pub(super) fn without_extreme_rows(
 /// of the rows' weights.
 pub(super) fn masking_rows(residuals: &[f64], deviations: &[f64], targets: &Targets) -> Vec<usize> {
     let rows = (0..residuals.len()).filter(|&row| targets.weight(row) > 0.0);
-    let size = |values: &[f64], row: usize| values[row].abs() / targets.weight(row).sqrt();
-    let median_size = |values: &[f64]| {
-        median(&mut rows.clone().map(|row| size(values, row)).collect::<Vec<_>>()).unwrap_or(0.0)
+    let unweighted = |values: &[f64], row: usize| values[row].abs() / targets.weight(row).sqrt();
+    let median_unweighted = |values: &[f64]| {
+        median(&mut rows.clone().map(|row| unweighted(values, row)).collect::<Vec<_>>())
+            .unwrap_or(0.0)
     };
-    let median_residual = median_size(residuals);
-    if median_residual >= MAX_RESIDUAL_RATIO * median_size(deviations) {
+    let median_residual = median_unweighted(residuals);
+    if median_residual >= MAX_RESIDUAL_RATIO * median_unweighted(deviations) {
         return Vec::new();
     }
     let outliers: Vec<usize> = rows
         .clone()
-        .filter(|&row| size(residuals, row) > OUTLIER_RESIDUAL_FACTOR * median_residual)
+        .filter(|&row| unweighted(residuals, row) > OUTLIER_RESIDUAL_FACTOR * median_residual)
         .collect();
     let variance: f64 = outliers.iter().map(|&row| residuals[row].powi(2)).sum();
     if variance > OUTLIER_VARIANCE_FRACTION * dot(residuals, residuals) {

@@ -169,6 +169,7 @@ impl GaugeExpansion {
     ) -> Vec<f64> {
         match &self.gauge.norm {
             GaugeNorm::DualOf { norm, .. } if self.value > 0.0 && is_finite(v) => {
+                // With this norm, the factors are the same for both signs.
                 let factors = &self.gauge.factors_if_positive;
                 let mut scaled_v = vec![0.0; factors.len()];
                 columns

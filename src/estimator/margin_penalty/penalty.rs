@@ -1,5 +1,5 @@
-//! The margin penalty: the worst-case reduction of a linear model's margin. It is the support
-//! function of the set of allowed perturbations, evaluated at the standardised weights `θ`.
+//! The margin penalty: the most that an attack can reduce a linear model's margin, as a function of
+//! the standardised weights `θ`.
 //!
 //! For an unconstrained norm ball, the penalty is `ε‖w‖*`, where `‖w‖*` is the dual norm of the
 //! weights. If some columns can change in only one direction, it is no longer a norm and differs
@@ -47,9 +47,9 @@ pub(crate) struct ClassPenalty {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct GaugeDerivatives {
     pub first: f64,
-    /// `first` divided by the gauge's value. A gauge reports its Hessian multiplied by its value,
-    /// so the chain rule needs this factor in place of `first`. It stays finite at a value of 0 if
-    /// the kink there is smoothed.
+    /// `first` divided by the gauge's value. The chain rule uses it because a [`Gauge`] returns
+    /// `value·Hessian` instead of its Hessian. It stays finite at a value of 0 if the kink there is
+    /// smoothed.
     pub first_over_value: f64,
     pub second: f64,
 }
@@ -75,10 +75,13 @@ impl MarginPenalty {
         };
         match set {
             AttackSet::Ball => {}
+            // Some columns are frozen, or may change in only one direction.
             AttackSet::Restricted(lp) => penalty.add_class_gauges(lp, |_, _, column, rising| {
                 margin_unit / standardiser.scale[column]
                     * attacker.column(column).unit_change(rising)
             }),
+            // Some columns have a range. The gauges give the penalty of a row of zeros, and
+            // `ranges` corrects it for each actual row.
             AttackSet::Ranged(lp) => {
                 let ranges = RangeCorrection::new(attacker, standardiser, eps);
                 penalty.add_class_gauges(lp, |class, attack_size, column, rising| {
@@ -175,9 +178,9 @@ impl MarginPenalty {
         gauge
     }
 
-    /// Returns the penalty with a user-defined norm linearised at `theta`, after smoothing that
-    /// norm over this `width`. The result has the smoothed norm's value and gradient at every
-    /// positive multiple of `theta`.
+    /// Returns a copy in which a user-defined dual norm is smoothed over this `width`, and then
+    /// replaced by its tangent at `theta`. The copy has the smoothed norm's value and gradient at
+    /// every positive multiple of `theta`.
     pub fn linearised(&self, theta: &[f64], width: f64) -> Self {
         let (mut penalty, scaled) = (self.clone(), self.gauges[SPHERE].scaled(theta));
         if let GaugeNorm::DualOf { tangent, .. } = &mut penalty.gauges[SPHERE].norm {
@@ -223,13 +226,14 @@ impl MarginPenalty {
     }
 }
 
-/// Returns the median spread of the columns that the attacker can change, in the units of ε.
+/// Returns the median, over the columns that the attacker can change, of a column's typical
+/// deviation from its centre, in the units of ε.
 fn margin_unit(attacker: &Attacker, standardiser: &Standardiser) -> f64 {
-    let mut spreads: Vec<f64> = (0..standardiser.scale.len())
+    let mut deviations: Vec<f64> = (0..standardiser.scale.len())
         .filter(|&column| !attacker.column(column).is_frozen())
         .map(|column| standardiser.scale[column] / attacker.column(column).scale)
         .collect();
-    median(&mut spreads).unwrap_or(1.0)
+    median(&mut deviations).unwrap_or(1.0)
 }
 
 /// Returns the norm that fixes the scale of the weights: the attack's dual norm, as if every column

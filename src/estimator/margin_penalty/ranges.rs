@@ -39,8 +39,8 @@ pub(crate) struct RangeCorrection {
     limits: [Arc<[[ChangeLimits; 2]]>; 2],
 }
 
-/// Whether the attacker increases a column whose weight has this `sign`. It does so to lower a
-/// positive row's score or to raise a negative row's.
+/// Whether the attacker increases a column whose weight has this `sign`, given that it wants to
+/// lower a positive row's score and raise a negative row's.
 #[inline(always)]
 pub(crate) fn attacker_raises(class: usize, sign: f64) -> bool {
     (class == POSITIVE) == (sign < 0.0)
@@ -48,7 +48,7 @@ pub(crate) fn attacker_raises(class: usize, sign: f64) -> bool {
 
 impl RangeCorrection {
     pub fn new(attacker: &Attacker, standardiser: &Standardiser, eps: f64) -> Self {
-        let describe = |class: usize, column: usize, rising: bool| {
+        let change_limits = |class: usize, column: usize, rising: bool| {
             let constraints = attacker.column(column);
             let scale = standardiser.scale[column];
             let unlimited = eps * attacker.budgets[class] * constraints.unit_change(rising) / scale;
@@ -63,7 +63,7 @@ impl RangeCorrection {
         };
         let class_limits = |class: usize| {
             (0..standardiser.scale.len())
-                .map(|column| [false, true].map(|rising| describe(class, column, rising)))
+                .map(|column| [false, true].map(|rising| change_limits(class, column, rising)))
                 .collect()
         };
         Self { limits: [NEGATIVE, POSITIVE].map(class_limits) }

@@ -17,8 +17,8 @@ use crate::threat::{Attacker, Edit, ItemSource, ItemTarget, Level, SeparableMarg
 /// If a distance and its limit differ by more than this relative amount, comparing them in floating
 /// point is safe. The tolerance is far above the rounding error of either number.
 const FAST_PATH_TOLERANCE: f64 = 1e-12;
-/// For a product above this value, the rounding error is too large to underflow, so that error can
-/// itself be stored exactly in a float.
+/// The rounding error of a product above this value does not underflow, so it can be stored exactly
+/// in a float.
 const MIN_EXACT_PRODUCT: f64 = 1e-280;
 
 /// The edits (changes to one column each) within `eps` that most reduce the margin of a `row` of
@@ -30,8 +30,9 @@ pub(crate) fn worst_case_edits<F: Float>(
     row: Row<'_>,
     eps: f64,
 ) -> Vec<Edit<f64>> {
-    let (AdditiveCertifier { attacker, scorer, knapsack, .. }, surface) =
-        (certifier, certifier.attack_surface(class));
+    let AdditiveCertifier { attacker, scorer, knapsack, .. } = certifier;
+    // The model as the knapsack solver sees it: one item for each column or one-hot group.
+    let surface = certifier.attack_surface(class);
     let size = attacker.allowed_size(class, eps);
     if knapsack.lp != Lp::INFINITY {
         return surface.best_edits::<F>(row, size);
@@ -45,17 +46,19 @@ pub(crate) fn worst_case_edits<F: Float>(
             to,
         })
     };
-    // Whether the budget covers a switch in the one-hot group that contains the column `level`.
+    // Whether the budget covers a switch in a one-hot group. A `Level` is the group's column that
+    // is 1, if there is one, and `increment` is the cost of a switch.
     let is_affordable = |level: Level| {
         level.and_then(|column| attacker.increment(column)).is_some_and(|cost| cost <= size)
     };
+    let is_sparse = row.columns.is_some();
     let mut edits = Vec::new();
     for item in surface.items(row, product(eps, attacker.budget(class)).up()) {
         match item.target {
             ItemTarget::Switch { from, to } if is_affordable(from.or(to)) => {
                 edits.extend(Edit::from_switch(from, to))
             }
-            ItemTarget::Column { column, value } if row.columns.is_some() => {
+            ItemTarget::Column { column, value } if is_sparse => {
                 edits.extend(edit_column(column, value))
             }
             _ => {}
@@ -64,7 +67,7 @@ pub(crate) fn worst_case_edits<F: Float>(
     // `surface.items` omits changes whose effect on the score rounds to 0 in the scorer's
     // fixed-point arithmetic. For a dense row it is cheap to try every column instead, which finds
     // those changes too.
-    if row.columns.is_none() {
+    if !is_sparse {
         edits
             .extend(surface.columns().filter_map(|column| edit_column(column, row.values[column])));
     }

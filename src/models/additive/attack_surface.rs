@@ -75,8 +75,8 @@ impl ItemSource for AdditiveAttackSurface<'_> {
     fn column_options(&self, column: usize, value: f64) -> Option<ItemOptions> {
         let reachable =
             ReachableIntervals::new(self.scorer.term(column)?, self.attacker, self.class(), value);
-        // A value exactly on a threshold can drop below it at almost no cost. Its size must still
-        // be positive, because the solver reads a size of 0 as no change.
+        // Moving from exactly on a threshold to just below it can have a size of 0. The solver
+        // reads 0 as no change, so such a size is raised to the smallest positive number.
         let min_size = 0_f64.next_up();
         let jumps = reachable.with_unit_budget().pareto_changes();
         let jumps: Vec<JumpOption> = jumps

@@ -135,6 +135,7 @@ impl AdditiveCertifier {
     /// - Every column in use is frozen.
     pub fn is_exact(&self) -> bool {
         let is_frozen = |term: &AdditiveTerm| self.attacker.column(term.column).is_frozen();
+        // A column has up to one option per threshold, and its largest change spans its range.
         let options_and_increments = |term: &AdditiveTerm| {
             let constraints = self.attacker.column(term.column);
             (term.thresholds.len(), constraints.high - constraints.low)
@@ -311,6 +312,7 @@ impl AdditiveCertifier {
     /// every group.
     fn switch_events(&self, row: Row<'_>, prediction: FixedPointPrediction) -> Vec<ReductionEvent> {
         let class = prediction.class().into();
+        // As with a baseline, start from every group at level `None`, and correct the others.
         let n_groups_without_baseline =
             if row.columns.is_none() { self.attacker.groups.len() } else { 0 };
         let mut events: Vec<_> = (0..n_groups_without_baseline)

@@ -48,6 +48,7 @@ fn mean_absolute_deviation(term: &AdditiveTerm, mut counts: Vec<usize>, n_rows: 
     counts[term.interval(0.0)] += n_rows - counts.iter().sum::<usize>();
     let fractions: Vec<f64> = counts.iter().map(|&count| count as f64 / n_rows as f64).collect();
     let mean = dot(&fractions, &term.values);
+    // Multiply before subtracting, because `value − mean` could overflow.
     let weighted_deviation = |fraction: f64, value: f64| (fraction * value - fraction * mean).abs();
     sum_pairs(&fractions, &term.values, weighted_deviation).min(f64::MAX)
 }

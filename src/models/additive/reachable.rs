@@ -86,7 +86,7 @@ impl<'a> ReachableIntervals<'a> {
         })
     }
 
-    /// The change that crosses the nearest `n_skipped + 1` thresholds, upwards if `rising` and
+    /// The change that jumps over `n_skipped` intervals into the next one, upwards if `rising` and
     /// otherwise downwards.
     ///
     /// `None` if there are too few thresholds or the constraints forbid the change. Also `None` for
@@ -109,10 +109,10 @@ impl<'a> ReachableIntervals<'a> {
         } else {
             threshold_index + usize::from(rising)
         };
-        let size = quotient(size, self.budget).down().max(0.0);
+        let required_eps = quotient(size, self.budget).down().max(0.0);
         let score_change = self.term.fixed_values[interval] - self.term.fixed_values[self.interval];
         Some(IntervalChange {
-            size,
+            size: required_eps,
             gain: if self.is_positive { -score_change } else { score_change },
             to,
         })

@@ -82,9 +82,9 @@ impl ScoreScale {
         Self { fixed, rounding_error: if is_exact { 0 } else { n_terms as i128 } }
     }
 
-    /// The prediction for a fixed-point score `total`. `terms` returns the summands as floats. It
-    /// is called only if `total` is so near 0 that the rounding error exceeds an `f64`'s precision,
-    /// in which case the summands are added exactly.
+    /// The prediction for a fixed-point score `total`. If `total` is so near 0 that fixed point
+    /// gives fewer correct digits than an `f64` holds, the score is instead the exact sum of
+    /// `terms()`, the summands as floats.
     #[inline]
     pub fn prediction(self, total: i128, terms: impl FnOnce() -> Vec<f64>) -> FixedPointPrediction {
         let is_precise = total.abs() >= self.rounding_error << f64::MANTISSA_DIGITS;
@@ -96,8 +96,8 @@ impl ScoreScale {
     /// A number just above the exact value that `score` approximates. The result is representable
     /// in fixed point, so a model that uses it as its decision threshold is still scored exactly.
     pub fn just_above(self, score: f64) -> f64 {
-        // `score` is within about `EPSILON` of the exact value, relatively, so 8 is ample. The
-        // added unit makes up for `to_units` rounding towards zero.
+        // The relative error of `score` is about `EPSILON`, so `8 * EPSILON` covers it. The added
+        // unit makes up for `to_units` rounding towards zero.
         let upper_bound = score + 8.0 * f64::EPSILON * score.abs();
         self.fixed.to_float(self.fixed.to_units(upper_bound).saturating_add(1)).max(score.next_up())
     }

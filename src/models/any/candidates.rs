@@ -58,6 +58,7 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
         };
         let mut kinds = vec![(linear, None), (additive, None)];
         kinds.extend(match as_lp(&*self.task.attacker.norm) {
+            // Only trees support missing values, so they must not wait for a base to win.
             _ if self.has_missing_values => [(trees, None), (Piecewise, None)],
             Some(Lp::INFINITY) => [(trees, None), (Piecewise, Some(linear))],
             _ => [(Piecewise, None), (trees, Some(additive))],
@@ -113,7 +114,8 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
     ) -> Result<PendingFit<'a, AnyModel<F, L>>> {
         let &Self { task, labels, .. } = self;
         self.check_supported(kind)?;
-        let indices = &task.targets.class_indices();
+        // The models of the splits use class indices as their labels.
+        let index_labels = &task.targets.class_indices();
         match kind {
             Linear => task.fit_on_splits(
                 splits,
@@ -129,17 +131,17 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
             ),
             Multiclass => task.fit_on_splits(
                 splits,
-                |fold| RobustMulticlass::<F, _>::builder().train(fold, indices),
+                |fold| RobustMulticlass::<F, _>::builder().train(fold, index_labels),
                 self.deferred_fit(RobustMulticlass::builder()),
             ),
             PairwiseLinear => task.fit_on_splits(
                 splits,
-                |fold| RobustLinear::<F, _>::builder().train_pairs(fold, indices),
+                |fold| RobustLinear::<F, _>::builder().train_pairs(fold, index_labels),
                 self.deferred_fit(PairwiseBuilder::new(RobustLinear::builder())),
             ),
             PairwiseAdditive => task.fit_on_splits(
                 splits,
-                |fold| RobustAdditive::<F, _>::builder().train_pairs(fold, indices),
+                |fold| RobustAdditive::<F, _>::builder().train_pairs(fold, index_labels),
                 self.deferred_fit(PairwiseBuilder::new(RobustAdditive::builder())),
             ),
             Trees => Ok(trees::fit::fit_on_splits(task, splits)?

@@ -68,9 +68,10 @@ impl<F: Float, L: Label> fmt::Display for Choice<F, L> {
             }
             formatter.write_str(if index == self.winner { "  ← chosen" } else { "" })?;
         }
-        let error = |trial: &Trial| trial.errors.as_ref().map_or(f64::NAN, |errors| errors[1]);
-        let chosen = self.trials.get(self.winner).map_or(f64::NAN, error);
-        if self.trials.iter().any(|trial| error(trial) < chosen) {
+        let robust_error =
+            |trial: &Trial| trial.errors.as_ref().map_or(f64::NAN, |errors| errors[1]);
+        let winner_error = self.trials.get(self.winner).map_or(f64::NAN, robust_error);
+        if self.trials.iter().any(|trial| robust_error(trial) < winner_error) {
             formatter.write_str(
                 "\nA more complex model is chosen only if its robust error is clearly lower.",
             )?;

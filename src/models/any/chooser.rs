@@ -35,10 +35,10 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     /// ```
     ///
     /// # Errors
-    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit), except that `x` may contain NaN.
-    /// A NaN gives an [`Error::MissingValue`](crate::Error::MissingValue) only if imputing the
-    /// missing values would let another kind of model beat the tree ensemble by more than two
-    /// percentage points of validation error.
+    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit), except that `x` may contain NaN,
+    /// which limits the choice to tree ensembles. If another kind of model, with the missing values
+    /// imputed, is clearly better by more than two percentage points of validation error, the
+    /// result is an [`Error::MissingValue`](crate::Error::MissingValue).
     pub fn choose<'y>(
         x: &(impl Features<F> + ?Sized),
         y: impl AsArray<'y, L>,
@@ -63,6 +63,7 @@ builder! {
         model: AnyModel,
         settings: (),
         setters: [false_positive_rate, monotone],
+        // The limit on the number of linear scores, of which each class needs at least one.
         max_classes: MAX_PIECES,
         default_norm: Lp::TWO,
     }

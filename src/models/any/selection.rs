@@ -119,6 +119,7 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         {
             return Ok(None);
         }
+        // With no splits, nothing is fitted until `train` is called.
         let (model, time) = timed(self.candidates.fit_on_splits(simplest, &[])?.train);
         Ok(Some((model?, time)))
     }
@@ -160,7 +161,8 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         Ok(())
     }
 
-    /// Returns the reason why a candidate is not worth trying, given the results so far.
+    /// Returns the reason why `kind` is not worth trying, given the results so far. `base` is the
+    /// simpler kind that it extends, if any.
     fn reason_to_skip(&self, (kind, base): KindWithBase) -> Option<String> {
         if let Some(reason) = self.candidates.reason_to_skip(kind) {
             return Some(reason.into());
@@ -189,7 +191,7 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         let tried = self.candidates.fit_on_splits(kind, &self.splits);
         let tried =
             tried.and_then(|fitted| Ok((self.validation_errors(&fitted.split_models)?, fitted)));
-        let ([clean, errors], PendingFit { is_eligible, train, .. }) = match tried {
+        let ([clean, robust], PendingFit { is_eligible, train, .. }) = match tried {
             // A simpler kind has succeeded, so skip this one if the table is too large for it,
             // overflows, or needs something that it does not support.
             Err(
@@ -199,21 +201,22 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
             ) if self.best.is_some() => return Ok(Err(error.to_string())),
             tried => tried?,
         };
-        let mean_errors = match errors.is_empty() {
+        let mean_errors = match robust.is_empty() {
             true => Err(NOTHING_TO_GAIN.into()),
-            false => Ok([self.mean_error(&clean), self.mean_error(&errors)]),
+            false => Ok([self.mean_error(&clean), self.mean_error(&robust)]),
         };
-        // A kind is not eligible if its own validation preferred the simpler model that it extends.
+        // A kind is eligible unless its own validation preferred the simpler model that it extends.
         if let (Ok([_, error]), true) = (&mean_errors, is_eligible)
             && self.lowest_error.is_none_or(|(_, lowest)| *error < lowest)
         {
             self.lowest_error = Some((kind, *error));
         }
         let is_beaten = |best: &BestCandidate<'_, _>| {
-            is_eligible && is_clearly_better(&errors, &best.errors, &self.weights)
+            is_eligible && is_clearly_better(&robust, &best.errors, &self.weights)
         };
         if self.best.as_ref().is_none_or(is_beaten) {
-            self.best = Some(BestCandidate { trial_index: self.trials.len(), errors, train });
+            self.best =
+                Some(BestCandidate { trial_index: self.trials.len(), errors: robust, train });
         }
         Ok(mean_errors)
     }

@@ -34,6 +34,8 @@ impl<F: Float, L: Label> Threshold for AnyModel<F, L> {
         map_two_class!(self, model => model.with_threshold(rows, select))
     }
 
+    /// Records that the user has confirmed which class is positive. Kinds of model that have no
+    /// threshold are returned unchanged.
     fn with_classes_confirmed(&self) -> Result<Self> {
         match self {
             Self::Linear(_) | Self::Additive(_) | Self::Piecewise(_) | Self::Trees(_) => {

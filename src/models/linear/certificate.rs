@@ -70,10 +70,10 @@ impl<F: Float> LinearCertifier<F> {
         eps: f64,
     ) -> Result<Vec<Outcome>> {
         let responses = self.best_responses(rows)?;
-        // A row is robust if its radius exceeds `eps` even after rounding down to `F`. A
-        // misclassified row's radius does not affect its outcome, so it requires a radius of 0.
+        // A row is robust if its radius exceeds `eps` even after rounding down to `F`.
         let robust_radius = F::at_least(eps.next_up()).widen();
         self.hyperplane().map_scores(rows, |row, score, buffer| {
+            // The radius is computed only up to this value. A misclassified row needs no radius.
             let required_radius =
                 if predicted_class(score) == classes[row] { robust_radius } else { 0.0 };
             certify_score::<F>(&responses, score, |response, margin| {
@@ -116,8 +116,8 @@ fn certify_score<'a, F: Float>(
 ) -> CertifiedPrediction {
     let class = predicted_class(score);
     let response = &responses[usize::from(class)];
-    // The sign of the score is exact, so any non-zero score is certified if no attack can change
-    // it.
+    // If no attack can reduce the margin, only the sign of the score matters. That sign is exact,
+    // so there is no rounding error to allow for.
     if response.cannot_reduce_margin() && score.value != 0.0 {
         return CertifiedPrediction::binary(class, f64::INFINITY);
     }

@@ -15,6 +15,7 @@ use crate::numeric::float::{Float, widen_all};
 use crate::threat::Attacker;
 
 // The layout of a saved file. A `...` marks where the macro inserts fields that all models share.
+// Unlike other files, a linear model's has no `model` field to name its kind.
 model_file! {
     #[serde(rename = "Version1")]
     struct LinearFile<L> {

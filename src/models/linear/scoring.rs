@@ -67,7 +67,8 @@ impl<F: Float, L: Label> Threshold for RobustLinear<F, L> {
         rows: &dyn Rows,
         select_threshold: ThresholdSelector<'_>,
     ) -> Result<Self> {
-        // The threshold is chosen on `w·x` alone, and its negative becomes the new intercept.
+        // The threshold is chosen on `w·x` alone, rounded up to cover its rounding error. The new
+        // intercept is minus the threshold.
         let upper_bounds = Hyperplane { intercept: 0.0, ..self.certifier.hyperplane() }
             .map_scores(rows, |_, score, _| (score.value + score.error).next_up())?;
         Self::new(

@@ -26,7 +26,7 @@ impl<F: Float> LinearScoresCertifier<F> {
     ) -> Result<Vec<Edit<f64>>> {
         // The class's budget is a factor on ε.
         let size = (eps * self.attacker.budget(class)).min(f64::MAX);
-        let best = scores.best_piece_of(class)?;
+        let best_piece = scores.best_piece_of(class)?;
         // `distance` is the most that an attack of size 1 can reduce the margin. `max` turns a NaN
         // into −∞.
         let attacked_margin_bound = |piece: usize, competitor: usize, distance: f64| {
@@ -34,49 +34,47 @@ impl<F: Float> LinearScoresCertifier<F> {
             (margin.value - margin.error - size * distance).max(f64::NEG_INFINITY)
         };
         let bound = |(competitor, distance)| RankedCompetitor {
-            value: attacked_margin_bound(best, competitor, distance),
+            value: attacked_margin_bound(best_piece, competitor, distance),
             competitor,
         };
-        let mut bounds: Vec<RankedCompetitor> = self.distance_bounds(best).map(bound).collect();
+        let mut bounds: Vec<RankedCompetitor> =
+            self.distance_bounds(best_piece).map(bound).collect();
         // A tie is predicted as the later class, so it counts as a slightly negative margin against
         // a later competitor.
         let break_tie = |competitor: usize, margin: f64| {
-            if competitor > best { margin.next_down() } else { margin }
+            if competitor > best_piece { margin.next_down() } else { margin }
         };
 
         if self.linear_scores.pieces_of(class).len() == 1 {
-            let margin = |competitor, _| {
+            let attacked_margin = |competitor, _| {
                 Ok(break_tie(
                     competitor,
-                    self.margin_after_attack(scores, best, competitor, eps, size)?,
+                    self.margin_after_attack(scores, best_piece, competitor, eps, size)?,
                 ))
             };
-            return self.edits_against(
-                scores,
-                best,
-                pruned_minimum(&bounds, margin)?.competitor,
-                eps,
-            );
+            let worst_competitor = pruned_minimum(&bounds, attacked_margin)?.competitor;
+            return self.edits_against(scores, best_piece, worst_competitor, eps);
         }
         // With several pieces in the class, the attack must lift the competitor above all of them.
         // The class's margin is at least that of each piece, so any one piece's bound can rule a
-        // competitor out.
-        let best_pieces = scores.best_pieces(best);
+        // competitor out. Only the class's few highest-scoring pieces are tried for this.
+        let top_pieces = scores.best_pieces(best_piece);
         sort_by_key(&mut bounds, |bound| bound.value);
         let (mut edits, mut min_margin, mut n_competitors_left) =
             (Vec::new(), f64::INFINITY, MAX_EXTRA_COMPETITORS);
-        'competitors: for RankedCompetitor { value, competitor } in bounds {
-            if value > min_margin || n_competitors_left == 0 {
+        'competitors: for RankedCompetitor { value: margin_bound, competitor } in bounds {
+            if margin_bound > min_margin || n_competitors_left == 0 {
                 break;
             }
-            for &piece in &best_pieces {
+            for &piece in &top_pieces {
                 if attacked_margin_bound(piece, competitor, self.distance(piece, competitor)?)
                     > min_margin
                 {
                     continue 'competitors;
                 }
             }
-            n_competitors_left -= usize::from(min_margin < 0.0);
+            let has_flipped_prediction = min_margin < 0.0;
+            n_competitors_left -= usize::from(has_flipped_prediction);
             let attack = self.attack_all_pieces(scores, class, competitor, eps, min_margin)?;
             let margin = break_tie(competitor, attack.class_margin());
             if margin < min_margin {

@@ -2,9 +2,10 @@
 //!
 //! The prediction cannot change to a *competitor* (a piece of another class) while any one piece of
 //! the predicted class scores above it. Let `r(o, c)` be the radius within which the class's own
-//! piece `o` stays above the competitor `c`. The certified radius is `min_c max_o r(o, c)`. With
-//! several pieces per class this is only a lower bound, because an attack may be unable to lift `c`
-//! above all of them at once.
+//! piece `o` stays above the competitor `c`. The certified radius is `min_c max_o r(o, c)`, where
+//! `o` ranges over the class's few highest-scoring pieces. With several pieces per class this is
+//! only a lower bound: an attack may be able to lift `c` above each of them, but not above all at
+//! once.
 
 use super::distances::{LinearScoresCertifier, RankedCompetitor, pruned_minimum};
 use super::scores::RowScores;
@@ -87,9 +88,9 @@ impl<F: Float> LinearScoresCertifier<F> {
         let runner_up = scores.approximate_argmax(self.linear_scores.competitors_of(class));
         let runner_up_radius = radius_against(runner_up, f64::INFINITY)?;
         let size = (SCREENING_FACTOR * runner_up_radius * budget).next_up();
-        let best_score_bound = scores.values[best_piece] - scores.max_margin_error;
+        let best_score_lower_bound = scores.values[best_piece] - scores.max_margin_error;
         let is_far = |competitor: usize, distance: f64| {
-            best_score_bound - scores.values[competitor] > size * distance
+            best_score_lower_bound - scores.values[competitor] > size * distance
         };
         let near = self
             .distance_bounds(best_piece)
@@ -119,8 +120,9 @@ impl<F: Float> LinearScoresCertifier<F> {
 
     /// Returns the radius within which `piece` scores above `competitor`.
     ///
-    /// The radius is never below the lower bound by which `certify_row` ranks competitors. That
-    /// bound depends on which distances are already cached, and the certified radius must not.
+    /// The radius is never below the lower bound by which `certify_row` prunes competitors, so
+    /// pruning cannot change the result. Otherwise the result would depend on which distances
+    /// happen to be cached.
     fn pair_radius(
         &self,
         scores: &RowScores<'_, F>,

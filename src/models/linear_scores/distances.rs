@@ -1,7 +1,7 @@
 //! The certifier for an argmax of linear scores (pieces), and its cache of distances between them.
 //!
-//! The *distance* from a piece `o` to a competitor `r` (a piece of another class) is the dual norm
-//! `‖w_o − w_r‖*`. It is the most that an attack of size 1 can reduce the margin `f_o − f_r`. Each
+//! The *distance* from a piece `o` to a competitor `c` (a piece of another class) is the dual norm
+//! `‖w_o − w_c‖*`. It is the most that an attack of size 1 can reduce the margin `f_o − f_c`. Each
 //! distance is computed on first use and cached. Until then the triangle inequality gives an upper
 //! bound, which is enough to rule out most competitors.
 
@@ -40,7 +40,8 @@ pub(crate) struct LinearScoresCertifier<F> {
     n_cached_weights: AtomicUsize,
 }
 
-/// The weights of one piece minus those of another with a lower index, each rounded away from zero.
+/// `later − earlier`: the difference of two pieces' weights, each rounded away from zero. `later`
+/// is the piece with the higher index.
 ///
 /// The pair is treated as a two-class linear model whose positive class is the later piece. If the
 /// whole model has two classes, each class then gets its own attack budget.
@@ -101,7 +102,8 @@ impl<F: Float> LinearScoresCertifier<F> {
         let respond = |cache: &BestResponseCache| {
             job(cache.response(&self.attacker, self.weight_difference(piece, competitor)))
         };
-        if row.columns.is_none() {
+        let is_dense = row.columns.is_none();
+        if is_dense {
             return Ok(respond(&self.new_response_cache(piece, competitor)?));
         }
         let slot = &self.cache_row(&self.response_caches, piece)[competitor];

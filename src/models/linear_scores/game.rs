@@ -66,9 +66,8 @@ impl<F: Float> LinearScoresCertifier<F> {
             EvaluatedAttack { edits, margins }
         };
 
-        // In each equilibrium, `defence` is the mixture of pieces and `attack` is the mixture of
-        // the listed attacks. `value` is the margin that they give, which is an upper bound on the
-        // full game's value.
+        // In each equilibrium, `defence` is the mixture of pieces, and `value` is the resulting
+        // margin, an upper bound on the full game's value.
         let mut attacks = vec![evaluate(Vec::new())];
         let solve = |attacks: &[EvaluatedAttack]| {
             solve_game(&Vec::from_iter(attacks.iter().map(|attack| &attack.margins[..])))
@@ -99,8 +98,9 @@ impl<F: Float> LinearScoresCertifier<F> {
 
         // A weighted mean of allowed attacks is also allowed, once its changes to integer columns
         // are rounded.
-        if let Some(Equilibrium { attack, .. }) = game {
-            let mixture = attack.into_iter().zip(attacks.iter().map(|listed| &listed.edits[..]));
+        if let Some(Equilibrium { attack: attack_weights, .. }) = game {
+            let mixture =
+                attack_weights.into_iter().zip(attacks.iter().map(|listed| &listed.edits[..]));
             let size = self.attacker.allowed_size(class, eps);
             attacks.push(evaluate(self.attacker.average_attacks::<F>(mixture, size)));
         }
@@ -114,7 +114,7 @@ impl<F: Float> LinearScoresCertifier<F> {
     }
 
     /// Returns the worst attack on the margin of a mixture of pieces over `competitor`. Piece
-    /// `first + i` has the weight `mixture[i]`.
+    /// `first_piece + i` has the weight `mixture[i]`.
     fn respond_to_mixture(
         &self,
         scores: &RowScores<'_, F>,

@@ -53,7 +53,7 @@ impl<F: Float> LinearScores<F> {
         rows: &dyn Rows,
         job: impl Fn(&RowScores<'_, F>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let largest = largest_magnitude(&self.max_abs_weights);
+        let largest_weight = largest_magnitude(&self.max_abs_weights);
         rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut results = Vec::with_capacity(chunk.len());
             let mut buffer = Vec::new();
@@ -80,9 +80,12 @@ impl<F: Float> LinearScores<F> {
                     // adds the rounding error of the intercept, which `values` already includes.
                     let sum_abs_scores = sum_pairs(values, values, |value, _| value.abs());
                     let max_margin_error = 4.0
-                        * BoundedScore { value: sum_abs_scores, error: error_per_weight * largest }
-                            .plus_intercept(0.0)
-                            .error;
+                        * BoundedScore {
+                            value: sum_abs_scores,
+                            error: error_per_weight * largest_weight,
+                        }
+                        .plus_intercept(0.0)
+                        .error;
                     let linear_scores = self;
                     results.push(job(&RowScores {
                         linear_scores,
@@ -115,15 +118,12 @@ impl<F: Float> RowScores<'_, F> {
     fn best_among(&self, pieces: Range<usize>) -> Result<usize> {
         let mut best = self.approximate_argmax(pieces.clone());
         let cutoff = self.values[best] - self.max_margin_error;
-        for competitor in pieces {
-            let is_below_cutoff = self.values[competitor] < cutoff;
-            if !is_below_cutoff
-                && competitor != best
-                && self.margin_lower_bound(best, competitor) == 0.0
-            {
-                let margin = self.margin(best, competitor)?.value;
-                if margin < 0.0 || (margin == 0.0 && competitor > best) {
-                    best = competitor;
+        for other in pieces {
+            let is_below_cutoff = self.values[other] < cutoff;
+            if !is_below_cutoff && other != best && self.margin_lower_bound(best, other) == 0.0 {
+                let margin = self.margin(best, other)?.value;
+                if margin < 0.0 || (margin == 0.0 && other > best) {
+                    best = other;
                 }
             }
         }
@@ -171,7 +171,7 @@ impl<F: Float> RowScores<'_, F> {
             {
                 Ok(value)
             }
-            _ => self.round_exact(exact::dot(self.terms(piece, 1.0))).map(|score| score.value),
+            _ => self.with_error_bound(exact::dot(self.terms(piece, 1.0))).map(|score| score.value),
         };
         best.into_iter().map(score).collect()
     }
@@ -182,7 +182,9 @@ impl<F: Float> RowScores<'_, F> {
         if approximate.is_accurate() {
             return Ok(approximate);
         }
-        self.round_exact(exact::dot(self.terms(piece, 1.0).chain(self.terms(competitor, -1.0))))
+        self.with_error_bound(exact::dot(
+            self.terms(piece, 1.0).chain(self.terms(competitor, -1.0)),
+        ))
     }
 
     /// Returns a positive lower bound on the [`margin`](Self::margin), or 0 if the floating-point
@@ -218,7 +220,7 @@ impl<F: Float> RowScores<'_, F> {
     }
 
     /// Attaches an error bound to the rounded result of an exact sum, or fails if it overflowed.
-    fn round_exact(&self, exact: f64) -> Result<BoundedScore> {
+    fn with_error_bound(&self, exact: f64) -> Result<BoundedScore> {
         BoundedScore::from_exact_sum(exact)
             .ok_or(Error::Overflow { what: "the score", row: Some(self.index) })
     }

@@ -101,19 +101,22 @@ impl<F: Float> LinearScoresCertifier<F> {
     ) -> Result<Array2<T>> {
         let n_classes = self.linear_scores.n_classes();
         let entries: Vec<Vec<T>> = self.linear_scores.map_row_scores(rows, |scores| {
-            let best =
+            let reference =
                 if n_classes == 2 { scores.best_piece_of(NEGATIVE) } else { scores.best_piece() }?;
-            let entry = |class| match class == self.linear_scores.piece_classes[best] {
+            let entry = |class| match class == self.linear_scores.piece_classes[reference] {
                 true => Ok(T::default()),
-                false => job(scores, best, scores.best_piece_of(class)?),
+                false => job(scores, reference, scores.best_piece_of(class)?),
             };
             (0..n_classes).map(entry).collect()
         })?;
         Ok(Array2::from_shape_fn((entries.len(), n_classes), |(row, class)| entries[row][class]))
     }
 
-    /// Returns a lower bound on the margin of one class over `other_class` after an attack of at
-    /// most `size`. `best` is the highest-scoring piece of that one class.
+    /// Returns a lower bound on the margin of the class whose highest-scoring piece is `best` over
+    /// `other_class`, after an attack of at most `size`.
+    ///
+    /// The bound is `min_r max_o` of the attacked margin of `o` over `r`, where `r` is a piece of
+    /// `other_class`, and `o` is one of the few highest-scoring pieces of the first class.
     fn attacked_margin_lower_bound(
         &self,
         scores: &RowScores<'_, F>,
@@ -137,7 +140,10 @@ impl<F: Float> LinearScoresCertifier<F> {
             bounds.push(RankedCompetitor { value, competitor: other_piece });
         }
         sort_by_key(&mut bounds, |bound| bound.value);
-        let AttackSet::Ranged(_) = self.attacker.set else { return Ok(bounds[0].value) };
+        let has_ranges_or_integers = matches!(self.attacker.set, AttackSet::Ranged(_));
+        if !has_ranges_or_integers {
+            return Ok(bounds[0].value);
+        }
 
         // Tighten each bound with the ranges and integer constraints, while it can still lower the
         // minimum.

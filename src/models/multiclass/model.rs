@@ -46,9 +46,9 @@ use crate::threat::{Attacker, Threat};
 /// # Certificates
 /// For a plain norm ball, the [certified radius](Self::certified_radius) is the minimum of
 /// `(f_y − fₖ) / ‖w_y − wₖ‖*` over the other classes `k`, where `y` is the predicted class and
-/// `‖·‖*` is the dual norm. With class budgets, that minimum is divided by the budget of `y`. The
-/// radius is exact up to rounding, unless integer constraints make it [a lower
-/// bound](Self::has_exact_certificates).
+/// `‖·‖*` is the dual norm. If the threat model gives `y` a budget (a multiple of ε), that minimum
+/// is divided by it. The radius is exact up to rounding, unless integer constraints make it [a
+/// lower bound](Self::has_exact_certificates).
 ///
 /// # Errors
 /// Every method that takes rows rejects the wrong number of columns ([`Error::Shape`]), a value

@@ -31,6 +31,8 @@ pub(crate) fn check_size(n_classes: usize, n_columns: usize) -> Result<()> {
 }
 
 impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
+    /// Trains a model for each pair of classes with `fit_pair`. `M::Indexed` is `M` with class
+    /// indices as its labels.
     pub(crate) fn fit(
         task: &Task<'_>,
         labels: &[L],
@@ -102,6 +104,7 @@ fn fit_pairs<M: Send>(
     for (fit, pair) in fits.into_iter().zip(pairs) {
         let Trained { model, outcomes } = fit?;
         for (row, outcome) in rows_of(pair).into_iter().zip(outcomes) {
+            // Outcomes are ordered from worst to best.
             worst[row] = worst[row].min(outcome);
         }
         models.push(model);
@@ -116,10 +119,11 @@ fn outcomes_after_voting(
     task: &Task<'_>,
     mut outcomes: Vec<Outcome>,
 ) -> Result<Vec<Outcome>> {
-    let lost: Vec<usize> =
+    let losing_rows: Vec<usize> =
         (0..outcomes.len()).filter(|&row| outcomes[row] == Outcome::Misclassified).collect();
-    let winners = model.predict_classes(&*task.rows.select_rows(&lost));
-    for (&row, winner) in lost.iter().zip(winners.map_err(|error| error.with_original_rows(&lost))?)
+    let winners = model.predict_classes(&*task.rows.select_rows(&losing_rows));
+    for (&row, winner) in
+        losing_rows.iter().zip(winners.map_err(|error| error.with_original_rows(&losing_rows))?)
     {
         if winner == task.targets.classes[row] {
             outcomes[row] = Outcome::Uncertified;

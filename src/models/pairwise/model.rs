@@ -26,14 +26,15 @@ pub(super) const MAX_CLASSES: usize = 256;
 ///
 /// A class's [score](Self::scores) is its smallest margin over any other class, so the score is
 /// positive only if the class wins all its comparisons. Computing scores evaluates every pair's
-/// model, whereas a prediction usually needs only a few.
+/// model. A prediction among `K` classes evaluates fewer than `2K`, if one class wins all its
+/// comparisons.
 ///
 /// An attack targets the comparison in which the row's class has the smallest certified radius. If
 /// any allowed perturbation makes the class lose a comparison, so does this attack. The class may
 /// still get the most votes, so the error on attacked rows can be lower than the robust error.
 ///
-/// An evasion, by contrast, always changes the prediction. Each comparison is attacked separately,
-/// and the evasion is the smallest of those attacks that changes the result of the vote.
+/// An evasion (a minimal adversarial example) always changes the prediction. Each comparison is
+/// attacked separately, and the evasion is the smallest of those attacks that changes the vote.
 ///
 /// ```
 /// use robust_linear::{RobustAdditive, ndarray::array};
@@ -53,9 +54,6 @@ pub(super) const MAX_CLASSES: usize = 256;
 /// any of its pairwise comparisons. Within that radius, the class keeps winning all its
 /// comparisons. If the two-class certificates are exact, a larger attack can make the class lose a
 /// comparison. That need not change the prediction, because the class may still get the most votes.
-///
-/// With `K` classes, a prediction evaluates fewer than `2K` pairs' models if one class wins all its
-/// comparisons.
 ///
 /// # Errors
 /// Every method that takes rows or labels rejects the same input as the two-class model.

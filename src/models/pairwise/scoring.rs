@@ -29,7 +29,8 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
         self.min_margins(rows, |model| model.class_score_ranges(rows, size))
     }
 
-    /// This method is defined only for two classes, which have a single pair.
+    /// Bounds the positive class's score under attack. It is only called with two classes, which
+    /// have a single pair.
     fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         self.models[0].min_scores(rows, size)
     }

@@ -44,7 +44,8 @@ impl PairwiseVote<'_> {
         let mut classes = vec![0; self.rows.n_rows()];
         let mut undecided = Vec::new();
         for (class, mut rows) in self.eliminate_classes()?.into_iter().enumerate() {
-            // On these rows, the surviving class has already beaten every later class.
+            // On these rows, `class` has already beaten every later class, so check the earlier
+            // ones.
             for other_class in 0..class {
                 let (won, lost) = self.split_by_winner(class, other_class, &rows)?;
                 undecided.extend(lost);
@@ -60,7 +61,8 @@ impl PairwiseVote<'_> {
     }
 
     pub fn certified_predictions(&self) -> Result<Vec<CertifiedPrediction>> {
-        let mut certified = vec![CertifiedPrediction::binary(0, 0.0); self.rows.n_rows()];
+        let placeholder = CertifiedPrediction::binary(0, 0.0);
+        let mut certified = vec![placeholder; self.rows.n_rows()];
         let undecided = self.certify_rows(self.eliminate_classes()?, &mut certified)?;
         let mut by_winner = vec![Vec::new(); self.n_classes];
         for (&row, class) in undecided.iter().zip(self.majority_vote(&undecided)?) {
@@ -166,6 +168,7 @@ impl PairwiseVote<'_> {
                 model.certified_predictions(rows)
             })?;
             let comparison = |prediction: CertifiedPrediction| {
+                // The radius is 0 if `own_class` loses the comparison.
                 (
                     prediction.robust_radius(class_in_pair(own_class, other_class)),
                     other_class,

@@ -23,8 +23,8 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
     /// The threat model is the ℓ2 ball until [`with_threat`](Self::with_threat) sets another.
     ///
     /// The hyperplanes are rounded to `F`, so prefer `f64`. Rounding moves the boundary between two
-    /// prototypes by about `u·s²/d`, where `u` is the precision of `F`, `s` is the spread of all
-    /// prototypes and `d` is the distance between the two.
+    /// prototypes by about `u·s²/d`, where `u` is the precision of `F`, `s` is the diameter of the
+    /// set of prototypes and `d` is the distance between the two.
     ///
     /// ```
     /// use robust_linear::{RobustPiecewise, ndarray::array};
@@ -88,13 +88,13 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         check::finite_matrix("the weight matrix", weights)?;
         check::finite("the list of intercepts", &widen_all(intercepts))?;
 
-        let (classes, owners) = encode_classes(owners, MAX_PIECES)?;
-        let mut order: Vec<usize> = (0..owners.len()).collect();
-        sort_by_key(&mut order, |&piece| owners[piece].into());
+        let (classes, piece_classes) = encode_classes(owners, MAX_PIECES)?;
+        let mut order: Vec<usize> = (0..piece_classes.len()).collect();
+        sort_by_key(&mut order, |&piece| piece_classes[piece].into());
         let linear_scores = LinearScores::new(
             weights.select(Axis(0), &order).as_standard_layout().into_owned(),
             order.iter().map(|&piece| intercepts[piece]).collect(),
-            order.iter().map(|&piece| owners[piece].into()).collect(),
+            order.iter().map(|&piece| piece_classes[piece].into()).collect(),
         )?;
         Self::from_linear_scores(
             linear_scores,
@@ -116,8 +116,8 @@ fn hyperplanes<F: Float>(prototypes: &ArrayRef2<F>) -> Result<(Array2<F>, Array1
         F::nearest(prototypes[(piece, column)].widen() - centre[column])
     });
     let mut intercepts = Array1::zeros(weights.nrows());
-    for (intercept, own) in intercepts.iter_mut().zip(weights.outer_iter()) {
-        let terms = own.iter().zip(&centre).map(|(w, c)| w.widen() * (c + w.widen() / 2.0));
+    for (intercept, piece) in intercepts.iter_mut().zip(weights.outer_iter()) {
+        let terms = piece.iter().zip(&centre).map(|(w, c)| w.widen() * (c + w.widen() / 2.0));
         *intercept = F::nearest(-terms.sum::<f64>());
     }
     let largest = weights.fold(F::zero(), |largest, weight| weight.abs().max(largest));

@@ -10,6 +10,7 @@ use crate::error::{Result, check};
 use crate::models::linear_scores::{LinearScores, MAX_PIECES};
 use crate::numeric::float::{Float, widen_all};
 
+// `...` marks the fields that every kind of model saves.
 model_file! {
     struct PiecewiseFile<L> {
         ...classes: Vec<SavedLabel<L>>,

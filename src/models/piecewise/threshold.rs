@@ -19,14 +19,15 @@ impl<F: Float, L: Label> Threshold for RobustPiecewise<F, L> {
     fn with_threshold(&self, rows: &dyn Rows, select: ThresholdSelector<'_>) -> Result<Self> {
         check_two_classes("a threshold between more than two classes", self.classes())?;
         let linear_scores = &self.certifier.linear_scores;
-        // A strict upper bound on each row's score: the best positive piece minus the best negative
-        // piece.
+        // A row's score is its best positive piece minus its best negative piece. These are strict
+        // upper bounds on the scores.
         let upper_bounds = linear_scores.map_row_scores(rows, |scores| {
             let margin =
                 scores.margin(scores.best_piece_of(POSITIVE)?, scores.best_piece_of(NEGATIVE)?)?;
             Ok((margin.value + margin.error).next_up())
         })?;
-        let shift: f64 = intercept_for(select(&upper_bounds)?)?;
+        let threshold = select(&upper_bounds)?;
+        let shift: f64 = intercept_for(threshold)?;
         // Round down, so that no row below the threshold is predicted positive.
         let mut intercepts = linear_scores.intercepts.clone();
         for piece in linear_scores.pieces_of(POSITIVE) {

@@ -26,10 +26,10 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// or finds an adversarial example, or reports it as undecided. [`evaluate`](Self::evaluate)
     /// returns only the totals.
     ///
-    /// Each adversarial example is shrunk to roughly the changes that it needs, but it is not
-    /// necessarily minimal. The library that an imported model came from may round rows to `f32`,
-    /// which could undo an attack. For such a model, the changed values are therefore representable
-    /// in `f32` whenever `eps` allows.
+    /// Each adversarial example is pruned of most unnecessary changes, but may not be minimal. The
+    /// library that an imported model came from may round rows to `f32`, which could undo an
+    /// attack. For such a model, the changed values are therefore representable in `f32` whenever
+    /// `eps` allows.
     ///
     /// ```
     /// use robust_linear::{Condition, Finding, RobustTrees, Rule, ndarray::array};

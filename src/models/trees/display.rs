@@ -41,6 +41,7 @@ fn describe_condition<F: Float>(
     name: &str,
     levels: Option<&[String]>,
 ) -> String {
+    // The condition accepts values in `low..high`, except for any gaps, and NaN if `missing`.
     let &Condition { low, high, missing, .. } = condition;
     let endpoints: Vec<f64> = condition.endpoints().collect();
     let interval = |endpoints: &[f64]| {

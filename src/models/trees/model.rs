@@ -260,13 +260,13 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         self.forest().scores(rows)
     }
 
-    /// The model converted to the float type `G`, under a new threat model. An imported model has a
-    /// `score_error`, which bounds how far its scores are from the original library's. If `G` is
-    /// less precise than `F`, that bound grows by the error of rounding the leaf values.
+    /// The model converted to the float type `G`, under a new threat model.
     fn copy_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustTrees<G, L>> {
         let trees = self.forest().trees.iter().map(Tree::cast::<G>).collect::<Result<_>>()?;
         let intercept: G = cast_number(self.intercept())?;
         let mut metadata = self.forest().metadata.clone();
+        // An imported model's `score_error` bounds how far its scores are from the original
+        // library's. Rounding the leaf values to a less precise type adds to that error.
         if metadata.score_error > 0.0 && size_of::<G>() < size_of::<F>() {
             let magnitudes = self.forest().trees.iter().map(|tree| largest_magnitude(&tree.leaves));
             let total = magnitudes.sum::<f64>() + intercept.widen().abs();

@@ -81,12 +81,12 @@ impl Forest {
         // thresholds on it.
         let (mut trees, mut thresholds) = (Vec::new(), Vec::new());
         for tree in &self.trees {
-            let on_column = tree.splits.iter().filter(|split| split.column() == column);
-            let (on_column, n_earlier_thresholds) =
-                (on_column.flat_map(TreeSplit::thresholds), thresholds.len());
+            let splits = tree.splits.iter().filter(|split| split.column() == column);
+            let n_earlier_thresholds = thresholds.len();
             // Adding 0 turns −0 into 0.
             thresholds.extend(
-                on_column
+                splits
+                    .flat_map(TreeSplit::thresholds)
                     .filter(|threshold| threshold.is_finite())
                     .map(|threshold| (threshold + 0.0, trees.len())),
             );
@@ -171,6 +171,7 @@ impl MonotonicityCheck {
             let first = nodes[0].min(nodes[1]);
             let can_diverge = nodes[0] != nodes[1] || tree.subtree_has_threshold[first];
             let Some(split) = splits.get(first).filter(|_| can_diverge) else {
+                // Either both rows are at leaves, or they will reach the same leaf.
                 let leaf = |row: usize| tree.fixed.leaves[nodes[row] - splits.len()];
                 let jump = if can_diverge { self.sign * (leaf(1) - leaf(0)) } else { 0 };
                 (jumps.min, jumps.max) = (jumps.min.min(jump), jumps.max.max(jump));

@@ -147,6 +147,7 @@ impl Forest {
     ) {
         let (mut pending, mut worse_leaves) = (Vec::new(), Vec::new());
         for fixed_tree @ FixedPointTree { tree, .. } in &self.multi_column {
+            // An adversarial score is a leaf's value, signed so that higher is worse for the row.
             let mut current_score =
                 fixed_tree.adversarial_score(class, tree.leaf_index(|column| row.value(column)));
             if (0..tree.leaves.len())
@@ -156,7 +157,7 @@ impl Forest {
             }
             // Whether `node` is a leaf that is worse for the row than its current leaf, or a split,
             // which may lead to such a leaf.
-            let is_worse = |node: usize| {
+            let may_be_worse = |node: usize| {
                 node.checked_sub(tree.splits.len())
                     .is_none_or(|leaf| fixed_tree.adversarial_score(class, leaf) > current_score)
             };
@@ -167,7 +168,7 @@ impl Forest {
                     let value = row.value(split.column());
                     let is_high = split.is_high(value);
                     let other = split.child(!is_high);
-                    if is_worse(other)
+                    if may_be_worse(other)
                         && let Some(crossing) = self.crossing_size(split.column(), split, value)
                         && is_allowed(crossing)
                     {
@@ -175,20 +176,18 @@ impl Forest {
                     }
                     node = split.child(is_high);
                 }
-                if is_worse(node) {
-                    worse_leaves.push(TreeReduction {
-                        size,
-                        amount: fixed_tree.adversarial_score(class, node - tree.splits.len()),
-                    });
+                if may_be_worse(node) {
+                    let score = fixed_tree.adversarial_score(class, node - tree.splits.len());
+                    worse_leaves.push((size, score));
                 }
             }
-            // So far each `amount` is a leaf's whole score. A leaf adds a reduction only if it is
-            // worse than every leaf that a smaller attack reaches.
-            worse_leaves.sort_unstable_by(|a, b| a.size.total_cmp(&b.size));
-            for TreeReduction { size, amount } in worse_leaves.drain(..) {
-                if amount > current_score {
-                    visit(TreeReduction { size, amount: amount - current_score });
-                    current_score = amount;
+            // A leaf adds a reduction only if it is worse than every leaf that a smaller attack
+            // reaches.
+            worse_leaves.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
+            for (size, score) in worse_leaves.drain(..) {
+                if score > current_score {
+                    visit(TreeReduction { size, amount: score - current_score });
+                    current_score = score;
                 }
             }
         }
@@ -202,6 +201,7 @@ impl Forest {
     #[inline]
     pub fn crossing_size(&self, column: usize, split: &TreeSplit, value: f64) -> Option<f64> {
         let constraints = self.attacker().column(column);
+        // In a column of category codes, any change of category has the size of a change by 1.
         if constraints.group().is_none() && self.is_categorical(column) {
             return (!constraints.is_frozen()).then(|| constraints.increment());
         }

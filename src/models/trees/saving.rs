@@ -18,6 +18,7 @@ use crate::models::pairwise::SavedPair;
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
+// The `...` lines mark where the macro puts the fields that all saved models share.
 model_file! {
     struct TreesFile<L> {
         ...classes: [SavedLabel<L>; 2],

@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
+    /// For each split, the fraction of the `rows` reaching it that go to its high child.
     fn background(&self, rows: &dyn Rows) -> Result<Background> {
         Ok(Background::from_splits(
             self.forest().high_fractions(rows)?,
@@ -31,6 +32,7 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
         Ok(two_class_scores(&self.forest().score_ranges(rows, size)?))
     }
 
+    /// A lower bound on each row's score after any attack of at most this `size`.
     fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         self.verifier.min_scores::<F>(rows, size)
     }
@@ -60,6 +62,7 @@ impl<F: Float, L: Label> Threshold for RobustTrees<F, L> {
         // intercept.
         let without_intercept = self.with_intercept(F::zero())?;
         let mut upper_bounds = without_intercept.forest().scores(rows)?;
+        // The scores are rounded, so raise each to just above its exact value.
         upper_bounds
             .iter_mut()
             .for_each(|score| *score = without_intercept.forest().score_scale().just_above(*score));

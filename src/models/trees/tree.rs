@@ -171,15 +171,15 @@ impl Tree {
         let n_nodes = splits.len() + leaves.len();
         // For each split, the depth of its parent, or 0 if no parent has been seen yet. The root
         // has depth 1.
-        let mut depths = vec![0; splits.len()];
+        let mut parent_depths = vec![0; splits.len()];
         for (index, split) in splits.iter_mut().enumerate() {
-            let depth = depths[index] + 1;
+            let depth = parent_depths[index] + 1;
             check::that(index == 0 || depth > 1, "a split", "the child of another", index as f64)?;
             check::limit("splits on the way to a leaf", &[depth], MAX_DEPTH)?;
             for child in split.children.map(|child| child as usize) {
-                let has_no_other_parent = depths
+                let has_no_other_parent = parent_depths
                     .get_mut(child)
-                    .is_none_or(|child_depth| std::mem::replace(child_depth, depth) == 0);
+                    .is_none_or(|parent_depth| std::mem::replace(parent_depth, depth) == 0);
                 let is_valid = has_no_other_parent && (index + 1..n_nodes).contains(&child);
                 check::that(
                     is_valid,

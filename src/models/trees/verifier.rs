@@ -101,12 +101,16 @@ impl Verifier {
             let (class, mut radius) = (prediction.class().into(), forest.radius(row, prediction));
             if radius.is_finite() && prediction.margin > 0 {
                 let mut search = self.row_search::<F>(row, class);
-                let (safe_size, required_score) = (
+                let (certified_size, required_score) = (
                     forest.attacker().allowed_size(class, radius),
                     search.quantised.possible_tie_score(),
                 );
-                let (size, _) =
-                    minimal_attack(&mut search, safe_size, required_score, SearchPriority::Proof);
+                let (size, _) = minimal_attack(
+                    &mut search,
+                    certified_size,
+                    required_score,
+                    SearchPriority::Proof,
+                );
                 radius = radius.max(forest.attacker().eps_for_size(class, size));
             }
             CertifiedPrediction::binary(prediction.class(), F::at_most(radius).widen())
@@ -134,6 +138,8 @@ impl Verifier {
                 strict_max_size: Some(max_size),
                 max_work,
             };
+            // The flip score is the lowest adversarial score that is certain to misclassify the
+            // row.
             let (clean_score, flip_score) = (
                 search.quantised.adversarial_score(&self.forest, row, class),
                 search.quantised.certain_flip_score(class),
@@ -155,10 +161,10 @@ impl Verifier {
         })
     }
 
-    /// A lower bound on each row's score under attacks of at most `size`. Each bound is computed
-    /// with quantised leaf values, so it is returned as an interval that covers the quantisation
-    /// error. It applies to the exact sum of the trees, and does not allow for the rounding of an
-    /// imported model's library.
+    /// For each row, a lower bound on the lowest score that an attack of at most `size` can reach.
+    /// The bound comes from quantised leaf values, so it is known only to within the returned
+    /// interval. It applies to the exact sum of the trees, not to an imported model's rounded sum
+    /// in its own library.
     pub fn min_scores<F: Float>(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         self.map_rows(rows, |_, row, _| {
             let mut search = self.row_search::<F>(row, POSITIVE);
@@ -182,12 +188,12 @@ impl Verifier {
             return None;
         }
         let mut search = self.row_search::<F>(row.row(0, &mut buffer), class);
-        let (safe_size, required_score) = (
+        let (certified_size, required_score) = (
             attacker.allowed_size(class, certified.radius),
             search.quantised.certain_flip_score(class),
         );
         let TreeAttack { edits, size, .. } =
-            minimal_attack(&mut search, safe_size, required_score, SearchPriority::Attack).1?;
+            minimal_attack(&mut search, certified_size, required_score, SearchPriority::Attack).1?;
         Some(Evasion { eps: attacker.eps_for_size(class, size), edits })
     }
 
@@ -207,6 +213,8 @@ impl Verifier {
             return Finding::Broken(Vec::new());
         }
         let mut search = self.row_search::<F>(row, class);
+        // Because of rounding, the true margin reaches 0 somewhere between these adversarial
+        // scores.
         let (possible_tie, certain_tie) =
             (search.quantised.possible_tie_score(), search.quantised.certain_tie_score());
         // The size limit is rounded up for a proof, and down for an attack, so that both are valid.
@@ -219,6 +227,7 @@ impl Verifier {
             (Some(attack), _) if attack.adversarial_score >= certain_tie => {
                 Finding::Broken(attack.edits)
             }
+            // The search finished without finding an attack.
             (None, true) => Finding::Robust,
             _ if is_correct
                 && self.forest.has_radius_at_least(

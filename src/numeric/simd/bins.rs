@@ -110,8 +110,8 @@ fn masked(value: f32, flag: i8) -> f32 {
 }
 
 #[inline(always)]
-pub(crate) fn add_masked(targets: &mut [f32], mask: &[i8], value: f32) {
-    targets.iter_mut().zip(mask).for_each(|(target, &flag)| *target += masked(value, flag));
+pub(crate) fn add_masked(sums: &mut [f32], mask: &[i8], value: f32) {
+    sums.iter_mut().zip(mask).for_each(|(sum, &flag)| *sum += masked(value, flag));
 }
 
 #[inline(always)]

@@ -1,6 +1,8 @@
-//! Exact greedy solver for ℓ1 attacks on a mix of continuous (*fractional*) items and integer
-//! (*bounded*) items, where every integer change by 1 has the same size, the *increment*. An item
-//! is a column or one-hot group of a row.
+//! Exact greedy solver for ℓ1 attacks that mix continuous and integer changes.
+//!
+//! An *item* is a column or one-hot group of a row. A *fractional* item changes continuously. A
+//! *bounded* item changes by a limited number of *increments*, which must have the same size for
+//! all items.
 //!
 //! The *gain* of a change is its reduction of the margin, and its *efficiency* is its gain per unit
 //! of size. Items are taken in order of decreasing efficiency, as in Dantzig's rule for the
@@ -26,6 +28,7 @@ pub(super) fn min_attack_size(items: &[Item], increment: f64, margin: f64) -> f6
         sum(product(n_increments, increment).down(), fractional_size).down()
     };
     order
+        // The goal is a gain, so one unit of size advances it by the item's efficiency.
         .increment_counts(margin, |efficiency| efficiency)
         .map(size_with)
         .fold(f64::INFINITY, f64::min)
@@ -87,7 +90,7 @@ impl<'a> GreedyOrder<'a> {
         mut goal: f64,
         progress: impl Fn(f64) -> f64,
     ) -> impl Iterator<Item = f64> {
-        let (mut size_in_increments, mut n_available) = (0.0, 0.0);
+        let (mut size_on_bounded_items, mut n_available) = (0.0, 0.0);
         for &(_, options) in &self.items {
             let per_unit = progress(efficiency_of(options));
             let (max_size, needed) = (options.best_within(f64::INFINITY).size, goal / per_unit);
@@ -96,11 +99,11 @@ impl<'a> GreedyOrder<'a> {
             // take a huge number of increments of a far less efficient item.
             goal = if needed <= max_size { 0.0 } else { (goal - size * per_unit).max(0.0) };
             if let ItemOptions::Bounded { count, .. } = options {
-                size_in_increments += size;
+                size_on_bounded_items += size;
                 n_available += count;
             }
         }
-        let n_greedy = (size_in_increments / self.increment).round().min(f64::MAX);
+        let n_greedy = (size_on_bounded_items / self.increment).round().min(f64::MAX);
         [1.0, 0.0, -1.0].into_iter().map(move |offset| (n_greedy + offset).clamp(0.0, n_available))
     }
 

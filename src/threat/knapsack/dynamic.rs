@@ -12,7 +12,7 @@ use crate::threat::item::{Item, ItemChange, ItemOptions, JumpOption};
 
 /// Attacks of up to this many increments are always solved exactly.
 const ALWAYS_SOLVED_INCREMENTS: f64 = 1024.0;
-/// Larger attacks are solved only if that takes at most this many steps.
+/// Larger attacks are solved only if the dynamic program forms at most this many partial attacks.
 const MAX_WORK: f64 = (1 << 22) as f64;
 /// The first limit on the number of increments. It doubles until an attack gains enough.
 const INITIAL_CAPACITY: f64 = 8.0;
@@ -35,6 +35,7 @@ pub(crate) fn is_knapsack_tractable(items: impl Iterator<Item = (usize, f64)>) -
         || total_options * f64::min(combinations, increments + 1.0) <= MAX_WORK
 }
 
+/// [`is_knapsack_tractable`] for `items`. "No change" does not count as an option.
 fn is_tractable(items: &[Item], increment: f64) -> bool {
     is_knapsack_tractable(items.iter().map(|item| {
         let options = list_options(&item.options);

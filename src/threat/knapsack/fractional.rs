@@ -50,8 +50,8 @@ impl WaterFilling {
 
     /// The number of saturated items at the optimum, found by binary search.
     ///
-    /// `size_of_rest(k, dual)` is the norm of the other items' changes if the first `k` are
-    /// saturated, where `dual` is the dual norm of the other items' efficiencies.
+    /// `size_of_rest(k, dual)` is the norm of the changes to the unsaturated items when the first
+    /// `k` are saturated. `dual` is the dual norm of the unsaturated items' efficiencies.
     fn count_saturated(&self, size_of_rest: impl Fn(usize, f64) -> f64) -> usize {
         // Whether the next item's unconstrained share of that norm would exceed its range.
         let saturates = |&n_saturated: &usize| {

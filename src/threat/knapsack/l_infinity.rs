@@ -15,16 +15,16 @@ pub(super) fn best_sizes(items: &[Item], size: f64) -> Vec<f64> {
 /// floats. No attack smaller than `low` gains enough and, up to rounding, some attack smaller than
 /// `high` does. Both are infinite if no attack gains enough.
 pub(super) fn min_attack_size(items: &[Item], margin: f64, tolerance: f64) -> [f64; 2] {
-    let is_enough_below =
+    let smaller_attack_suffices =
         |size: f64| total_gain(items.iter().map(|item| item.options.gain_below(size))) >= margin;
-    if !is_enough_below(f64::INFINITY) {
+    if !smaller_attack_suffices(f64::INFINITY) {
         return [f64::INFINITY; 2];
     }
     // Non-negative floats are ordered like their bit patterns, so bisect on the bits.
     let (mut low, mut high) = (0.0_f64, f64::INFINITY);
     while low.next_up().max(low * (1.0 + tolerance)) < high {
         let middle = f64::from_bits(low.to_bits().midpoint(high.to_bits()));
-        if is_enough_below(middle) { high = middle } else { low = middle }
+        if smaller_attack_suffices(middle) { high = middle } else { low = middle }
     }
     [low, high]
 }

@@ -76,8 +76,8 @@ pub(super) fn max_gain(knapsack: Knapsack, items: &[Item], size: f64) -> Option<
     // `incrementᵖ`, only the largest such multiple can be spent.
     let budget = match integer_cost_increment(knapsack, items) {
         Some(increment) => {
-            let increments = power(size / increment, p);
-            ((increments * slack).floor() / increments).min(1.0)
+            let budget_in_increments = power(size / increment, p);
+            ((budget_in_increments * slack).floor() / budget_in_increments).min(1.0)
         }
         None => 1.0,
     };
@@ -124,9 +124,11 @@ fn smaller_than(items: &[Item], size: f64) -> Vec<Item> {
 /// The search only chooses `λ`, so its rounding errors cannot make the bound unsound.
 fn relaxed_min_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
     let (p, count) = (knapsack.lp.p(), items.len() as f64);
-    // The minimum ℓ∞ size of an attack lies between these two sizes. The minimum ℓp size is then at
-    // most `sufficient_size · count^(1/p)`, so no single change needs to exceed `size_limit`.
-    let [size_unit, sufficient_size] = l_infinity::min_attack_size(items, margin, p.recip());
+    // The minimum ℓ∞ size of an attack lies between `size_unit` and `sufficient_size`. The minimum
+    // ℓp size is then at most `sufficient_size · count^(1/p)`, so no single change needs to exceed
+    // `size_limit`.
+    let tolerance = p.recip();
+    let [size_unit, sufficient_size] = l_infinity::min_attack_size(items, margin, tolerance);
     if !size_unit.is_normal() {
         return if size_unit.is_infinite() { size_unit } else { 0.0 };
     }

@@ -58,7 +58,10 @@ impl Knapsack {
         }
         let margin = (margin * RANKING_SLACK).next_down();
         match self.edit_size() {
-            _ if self.lp == Lp::INFINITY => l_infinity::min_attack_size(items, margin, 0.0)[0],
+            _ if self.lp == Lp::INFINITY => {
+                let [lower_bound, _] = l_infinity::min_attack_size(items, margin, 0.0);
+                lower_bound
+            }
             Some(increment) if has_multiple_choice(items) => {
                 dynamic::min_attack_size(items, increment, margin).unwrap_or_else(|at_least| {
                     at_least.max(lagrangian::min_attack_size(self, items, margin))

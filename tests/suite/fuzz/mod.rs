@@ -43,6 +43,7 @@ fn exercise_model<F: Float>(
         assert!((0.0..=1.0).contains(&report.robust_error));
     }
     outcomes.assert_finite("scores", model.scores(x));
+    // Checks that the attack kept the NaNs in place, and returns the other values.
     let non_missing = |attacked: Array2<F>| {
         assert_eq!(attacked.mapv(F::is_nan), x.mapv(F::is_nan));
         attacked.into_iter().filter(|value| !value.is_nan())
@@ -183,12 +184,12 @@ fn fuzz_case<F: Float>(
         .epochs(source.mostly_valid_size(3))
         .averaged(true)
         .intercept(true);
-    let choice =
+    let cross_validated =
         builder.cross_validate(&x, &y, eps, &[Bandwidth::Auto], source.mostly_valid_size(2));
     let fits = [
         ("fit", builder.fit(&x, &y, eps)),
         ("sparse fit", builder.fit(&sparse, &y, eps)),
-        ("cross_validate", choice.map(|choice| choice.model)),
+        ("cross_validate", cross_validated.map(|cross_validated| cross_validated.model)),
         ("with_threat", prebuilt.and_then(|prebuilt| prebuilt.with_threat(threat.clone()))),
         ("convex training", convex.threat(threat).fit(&x, &y, eps)),
         ("perceptron", perceptron.fit(&x, &y, eps).map(|fit| fit.model)),

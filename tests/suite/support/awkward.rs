@@ -159,11 +159,11 @@ impl TableBuilder {
     /// has a planted weight of 0.
     fn add_nearly_dependent_columns(&mut self) {
         let parts = self.rng.random_range(1..4);
-        let ratio = log_uniform(&mut self.rng, 10.0, 1e7);
+        let part_to_gap_ratio = log_uniform(&mut self.rng, 10.0, 1e7);
         let unit = log_uniform(&mut self.rng, 0.01, 100.0);
         let has_decoy = self.rng.random_bool(0.3);
         self.notes.push(format!(
-            "{parts} parts {ratio:.0e} times their gap{}",
+            "{parts} parts {part_to_gap_ratio:.0e} times their gap{}",
             if has_decoy { " and a decoy" } else { "" }
         ));
         let effect = 1.5 * self.sign() / unit;
@@ -172,7 +172,7 @@ impl TableBuilder {
         weights.push(effect);
         self.add_columns(weights, |builder, _| {
             let mut values: Vec<f64> =
-                (0..parts).map(|_| builder.rng.random_range(0.0..ratio)).collect();
+                (0..parts).map(|_| builder.rng.random_range(0.0..part_to_gap_ratio)).collect();
             let sum: f64 = values.iter().sum();
             values.extend(has_decoy.then(|| sum - builder.rng.sample::<f64, _>(Exp1)));
             values.push(sum + builder.rng.sample::<f64, _>(Exp1));
@@ -261,14 +261,14 @@ impl TableBuilder {
             .min(sorted.len() - 1);
         let threshold = 0.5 * (sorted[above.saturating_sub(1)] + sorted[above]);
         // A robust estimate of the scores' standard deviation.
-        let spread = (quantile(0.84) - quantile(0.16)) / 2.0;
+        let score_std = (quantile(0.84) - quantile(0.16)) / 2.0;
 
         let score_noise = self.log_uniform_or_zero(0.5, 0.05, 0.7);
         let flip_probability = self.log_uniform_or_zero(0.6, 0.005, 0.2);
         let mut y: Vec<bool> = scores
             .iter()
             .map(|score| {
-                (score + score_noise * spread * self.normal() > threshold)
+                (score + score_noise * score_std * self.normal() > threshold)
                     != self.rng.random_bool(flip_probability)
             })
             .collect();
@@ -287,13 +287,13 @@ impl TableBuilder {
         let p: f64 =
             *[1.0, 1.5, 2.0, 2.0, 3.0, f64::INFINITY, f64::INFINITY].choose(&mut self.rng).unwrap();
         let q = 1.0 + (p - 1.0).recip();
-        let sizes = self.weights.iter().map(|weight| weight.abs());
+        let magnitudes = self.weights.iter().map(|weight| weight.abs());
         let dual_norm = match q {
-            f64::INFINITY => sizes.fold(0.0, f64::max),
-            _ => sizes.map(|size| size.powf(q)).sum::<f64>().powf(q.recip()),
+            f64::INFINITY => magnitudes.fold(0.0, f64::max),
+            _ => magnitudes.map(|magnitude| magnitude.powf(q)).sum::<f64>().powf(q.recip()),
         };
         // The most that an attack lowers a planted score (ε times the dual norm of the weights), as
-        // a fraction of `spread`.
+        // a fraction of `score_std`.
         let margin_penalty = self.log_uniform_or_zero(0.8, 0.003, 0.3);
         let is_dense = n_rows * self.weights.len() <= MAX_DENSE_VALUES && self.rng.random_bool(0.6);
         let description = format!(
@@ -308,7 +308,7 @@ impl TableBuilder {
             weights: self.weights,
             intercept: -threshold,
             p,
-            eps: margin_penalty * spread / dual_norm,
+            eps: margin_penalty * score_std / dual_norm,
             is_dense,
             description,
         }

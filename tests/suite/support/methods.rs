@@ -31,12 +31,13 @@ pub enum Method {
     Logistic,
     Perceptron,
     HardMargin,
+    /// The smoothed 0-1 loss with no intercept, and a bandwidth (smoothing width) that is fixed in
+    /// the units of the data.
     FixedBandwidth,
 }
 
 /// Every method that returns a model with certificates. The order matters, because the lists below
-/// are prefixes of this one. `FixedBandwidth` has no intercept, and its bandwidth (the width over
-/// which it smooths the 0-1 loss) is in the units of the data.
+/// are prefixes of this one.
 pub const METHODS: [Method; 19] = [
     Method::Multiclass(Lp::TWO),
     Method::Multiclass(Lp::INFINITY),

@@ -208,6 +208,7 @@ pub fn in_current_version(file: &str) -> serde_json::Value {
             // This sets `report` to null if it is absent, and otherwise leaves it unchanged.
             object["report"] = object["report"].take();
         }
+        // A tree ensemble is saved under `sum`, or as an entry of `pairs`.
         object.get_mut("sum").into_iter().for_each(add_tree_defaults);
         let pairs = object.get_mut("pairs").and_then(|pairs| pairs.as_array_mut());
         pairs

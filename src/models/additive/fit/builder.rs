@@ -56,9 +56,9 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     /// errors, but overfits small ones.
     ///
     /// By default, the fit interpolates between the convex model and a cautiously fine-tuned one,
-    /// which is penalised for giving up rows that were already robust. The more the improvement on
-    /// the training set exceeds what overfitting alone would give, the more weight the fine-tuned
-    /// model gets. The fit report then describes the convex optimisation.
+    /// which is penalised for giving up rows that were already robust. Overfitting alone would give
+    /// some improvement on the training set, so the fine-tuned model's weight grows with its
+    /// improvement beyond that. The fit report then describes the convex optimisation.
     ///
     /// A fit for a target false-positive rate is never fine-tuned.
     pub fn smoothed_finish(mut self, fine_tune: bool) -> Self {
@@ -79,6 +79,8 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
         task.rows.check_finite()?;
         check_task(task)?;
         let settings = self.settings;
+        // The closure refits the model on each fold of the cross-validation that sets the
+        // threshold.
         task.tune_threshold(train(task, settings, label_pair(labels))?.model, &|fold| {
             Ok(Box::new(train::<F, _>(fold, settings, PAIR_LABELS)?.model))
         })

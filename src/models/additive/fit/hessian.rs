@@ -35,8 +35,8 @@ pub(super) struct AdditiveHessian<'a> {
 }
 
 impl<'a> AdditiveHessian<'a> {
-    /// Estimates the Hessian at `point` on the working set `steps`. The sample size is doubled
-    /// `refinement` times.
+    /// Estimates the Hessian at `point` on the working set `steps`. `refinement` is the number of
+    /// times to double the sample size.
     ///
     /// Rows are importance-sampled by their contribution to the Hessian, and reweighted to keep the
     /// estimate unbiased.
@@ -53,8 +53,9 @@ impl<'a> AdditiveHessian<'a> {
         let draw = |importances: &[f64]| {
             let sampling_rate =
                 base_sample_size * f64::from(1 << refinement.min(MAX_DOUBLINGS)) / sum(importances);
+            let first_row = 0;
             SampledRows::stratified(
-                0,
+                first_row,
                 importances.iter().map(|&importance| (importance, sampling_rate)),
                 seed,
             )
@@ -101,6 +102,7 @@ impl<'a> AdditiveHessian<'a> {
     pub fn product(&self, direction: &[f64]) -> Vec<f64> {
         let mut scores = vec![0.0; self.design.n_rows];
         centred_product(&self.design, &self.centres, direction, &mut scores);
+        // Both branches multiply `scores` by the rows' second derivatives, in place.
         let attack_part = match &self.attack_hessian {
             Some(attack_hessian) => {
                 attack_hessian.product(direction, &self.second_derivatives, &mut scores)

@@ -17,15 +17,15 @@ const LOSS_WORK: usize = 32;
 pub(super) struct AdditiveLoss<'a> {
     pub data: &'a BinnedTrainingSet<'a>,
     pub surrogate: ScaledLoss,
-    /// If the columns share one budget, the attacker splits it among changes whose effects on the
-    /// score differ by less than this value, which makes the loss differentiable. Otherwise unused.
+    /// For an attacker whose budget is shared among the columns: it splits the budget among changes
+    /// whose effects on the score differ by less than this value. That makes the loss
+    /// differentiable.
     pub smoothing: f64,
-    /// Whether each row is protected, or empty if no row is.
+    /// Whether each row is *protected*, or empty if no row is. At margins below `surrogate.centre`,
+    /// a protected row's loss continues along its tangent, so its gradient never vanishes.
     ///
-    /// The smoothed 0-1 loss flattens out at negative margins, so a row that becomes misclassified
-    /// soon has no gradient to correct it. That would be permanent for the few rows that depend on
-    /// a decision stump whose coefficient grew too slowly. A *protected* row's loss instead
-    /// continues along its tangent at margins below `surrogate.centre`.
+    /// The smoothed 0-1 loss is flat at very negative margins. Without protection, a few rows that
+    /// depend on one slowly growing coefficient could become misclassified and never be corrected.
     pub is_protected: &'a [bool],
 }
 
@@ -62,6 +62,7 @@ impl<'s> AdditiveLoss<'s> {
     /// The weighted loss of the chunk of rows that begins at row `start`. On entry, `first` has the
     /// rows' scores. On return, `first` and `second` have their derivatives.
     fn chunk_loss(&self, start: usize, first: &mut [f64], second: &mut [f64]) -> f64 {
+        // A row's loss is `amplitude·shape(sharpness·(margin − centre))`.
         let ScaledLoss { shape, amplitude, sharpness, centre, .. } = self.surrogate;
         let rows = start..start + first.len();
         let [mut signs, mut weights, mut losses] = std::array::from_fn(|_| vec![0.0; rows.len()]);

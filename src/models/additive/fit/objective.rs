@@ -28,8 +28,9 @@ const MIN_NEW_STEPS: usize = 64;
 /// cut short where a coefficient reaches 0, which would waste an accurate solve.
 const CG_TOLERANCE: f64 = 0.1;
 const MAX_CG_ITERATIONS: usize = 5;
-/// If the columns share one budget, each evaluation of the objective must attack every row again.
-/// That costs far more than a Hessian product, so more CG iterations pay off.
+/// The limit if the attacker edits a few columns from one shared budget. Each evaluation of the
+/// objective must then attack every row again. That costs far more than a Hessian product, so more
+/// CG iterations pay off.
 const MAX_CG_ITERATIONS_WITH_EDITS: usize = 20;
 
 pub(super) struct AdditiveObjective<'a> {

@@ -7,12 +7,12 @@ use super::training_set::BinnedTrainingSet;
 use crate::estimator::binning::{MAX_STEPS, base_l1, regularisation_unit};
 use crate::numeric::vector::scale;
 
-/// With at least this many effective columns, the L1 strength reaches one full standard deviation
-/// of the gradient's noise. In that count, a column that is rarely non-zero counts as almost 0.
-const FULL_NOISE_COLUMNS: f64 = 1600.0;
-/// In a one-vs-one model with `r` other classes, the L2 strength is multiplied by `r` and the L1
-/// strength is divided by `r^L1_DECAY_EXPONENT`. `r` is capped at this value.
+/// The effective number of columns from which a step's L1 strength is at least one standard
+/// deviation of the noise in its gradient. A column that is rarely non-zero counts as almost 0.
+const WIDE_TABLE_COLUMNS: f64 = 1600.0;
+/// The cap on `r`, the number of other classes in a one-vs-one model.
 const MAX_OTHER_CLASSES: usize = 5;
+/// The L1 strength is divided by `r` to this power, whereas the L2 strength is multiplied by `r`.
 const L1_DECAY_EXPONENT: f64 = 0.25;
 
 /// The L1 and L2 strength of each step. Coefficients are non-negative, so the L1 term is linear.
@@ -26,10 +26,10 @@ impl StepRegulariser {
     /// row's weight in the mean loss. `rms_derivative` is the root mean square over the rows of the
     /// loss's derivative.
     ///
-    /// In a one-vs-one model a row must win a pairwise comparison against each of `n_other_classes`
-    /// classes. Errors from estimation noise hit different rows in each comparison, so they add up.
-    /// Errors on inherently hard rows coincide, so they do not. Noise therefore matters more with
-    /// more classes, which get more L2 and less L1 to average over more steps.
+    /// In a one-vs-one model a row must win a comparison against each of `n_other_classes` classes.
+    /// Errors due to the models' variance hit different rows in each comparison and add up, whereas
+    /// hard rows fail in all comparisons at once. So variance matters more with more classes. More
+    /// L2 and less L1 reduce it, by averaging over many small steps instead of selecting a few.
     pub fn new(
         data: &BinnedTrainingSet<'_>,
         l2: f64,
@@ -56,17 +56,17 @@ impl StepRegulariser {
 
 /// The L1 strength of each step.
 ///
-/// If a fraction `p` of `n` rows passes a step's threshold, the standard deviation of the noise in
-/// the step's gradient is about `spread·rms_derivative`, where `spread = √(n·p·(1 − p))`. With few
-/// columns, a strength proportional to `√spread` (`base_l1`) works well. With many columns, so many
-/// steps look useful by chance that the strength must approach that standard deviation.
+/// The number of rows that pass a step's threshold is binomial, with the standard deviation
+/// `count_deviation = √(n·p·(1 − p))`. The noise in the step's gradient is about that times
+/// `rms_derivative`. With few columns, the weaker `base_l1` works well. With many columns, so many
+/// steps look useful by chance that the strength must approach the size of the noise.
 fn l1_strengths(data: &BinnedTrainingSet<'_>, rms_derivative: f64) -> Vec<f64> {
     let BinnedTrainingSet { targets, effective_columns, .. } = data;
-    let noise_fraction = (effective_columns / FULL_NOISE_COLUMNS).min(1.0).sqrt();
+    let noise_fraction = (effective_columns / WIDE_TABLE_COLUMNS).min(1.0).sqrt();
     let row_weight = regularisation_unit(targets);
     let l1 = |step: usize| {
-        let spread = (targets.effective_size * data.variance(step)).sqrt();
-        row_weight * base_l1(spread).max(noise_fraction * spread * rms_derivative)
+        let count_deviation = (targets.effective_size * data.variance(step)).sqrt();
+        row_weight * base_l1(count_deviation).max(noise_fraction * count_deviation * rms_derivative)
     };
     (0..data.n_steps()).map(l1).collect()
 }

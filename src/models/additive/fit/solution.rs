@@ -30,8 +30,9 @@ pub(crate) struct Stump {
 pub(crate) struct AdditiveSolution {
     pub stumps: Vec<Stump>,
     pub intercept: f64,
-    /// The indices of the training rows that training did not prove robust. `None` if the columns
-    /// share one budget: training then smooths the attack, so its margins prove nothing.
+    /// The indices of the training rows that still need certifying, because training did not prove
+    /// them robust. `None` means all rows: if the columns share one budget, training smooths the
+    /// attack, so its margins prove nothing.
     pub uncertified_rows: Option<Vec<usize>>,
     pub convergence: Convergence,
 }
@@ -39,8 +40,8 @@ pub(crate) struct AdditiveSolution {
 impl AdditiveSolution {
     pub(super) fn new(data: &BinnedTrainingSet<'_>, order: &RowOrder, best: EvaluatedFit) -> Self {
         let FittedParameters { parameters, convergence } = best.fitted;
-        let (coefficients, intercept) = parameters.split_at(data.n_steps());
-        let mut intercept = intercept[0] - dot(&data.centres, coefficients);
+        let (coefficients, centred_intercept) = parameters.split_at(data.n_steps());
+        let mut intercept = centred_intercept[0] - dot(&data.centres, coefficients);
         let mut stumps = Vec::new();
         for (column, span) in data.design.step_ranges() {
             for (step, step_index) in column.steps.iter().zip(span) {

@@ -60,7 +60,9 @@ fn derivatives_pass_the_taylor_test() {
         with_training_set(threat, eps, |data, parameters| {
             let error_orders = |surrogate: ScaledLoss, is_protected: &[bool]| {
                 let loss = AdditiveLoss { data, surrogate, smoothing: 0.3, is_protected };
-                let regulariser = StepRegulariser::new(data, surrogate.l2, 1.0, 1);
+                let (rms_derivative, n_other_classes) = (1.0, 1);
+                let regulariser =
+                    StepRegulariser::new(data, surrogate.l2, rms_derivative, n_other_classes);
                 let monitor = &Monitor::new(None);
                 let objective = AdditiveObjective { data, loss, regulariser, seed: 0, monitor };
                 taylor_slopes(&objective, parameters, MAX_DOUBLINGS, 1.0)

@@ -27,8 +27,9 @@ const TOLERANCE: f64 = 2e-3;
 /// up to `MAX_SCALINGS` times.
 const SCALE_FACTOR: f64 = 1.5;
 const MAX_SCALINGS: usize = 12;
-/// When training against edits, the attacker splits its budget among changes whose margin
-/// reductions differ by less than this value. That makes the objective differentiable.
+/// Against edits, the attacker's choice of changes is softened, to make the objective
+/// differentiable. If several changes reduce the margin by amounts within this value of each other,
+/// the attacker splits its budget among them.
 const KNAPSACK_SMOOTHING: f64 = 0.1;
 /// The heavier smoothing of a warm-up optimisation against edits. From all-zero coefficients, no
 /// single step helps, because the attacker simply edits that step's column. Only many steps
@@ -87,8 +88,7 @@ impl TwoStageFit for AdditiveStages<'_> {
         self.data.margins(parameters).to_vec()
     }
 
-    /// Parameters per row. Each step in use counts as two parameters: a threshold and a
-    /// coefficient.
+    /// Each step in use counts as two parameters: a threshold and a coefficient.
     fn parameters_per_row(&self, parameters: &[f64]) -> f64 {
         let coefficients = &parameters[..self.data.n_steps()];
         let in_use = coefficients.iter().filter(|&&coefficient| coefficient > 0.0).count();
@@ -99,10 +99,10 @@ impl TwoStageFit for AdditiveStages<'_> {
     /// gradients roughly cancel.
     fn fit_convex(&self) -> FittedParameters {
         let ScaledLoss { centre, sharpness, .. } = ScaledLoss::HINGE;
-        // Let `f` be the minority fraction. Minority rows have a derivative of magnitude about 1,
-        // so the gradients cancel at the majority's `margin` where
-        // `(1 − f)·sigmoid(sharpness·(centre − margin)) = f`. The solution involves `1/f − 2`, the
-        // odds of the majority class minus 1.
+        // Let `f` be the minority's fraction of the rows, and `margin` the margin of every majority
+        // row. The hinge derivative has a magnitude of about 1 on a minority row, and of
+        // `sigmoid(sharpness·(centre − margin))` on a majority row. The two classes cancel if
+        // `(1 − f)·sigmoid(…) = f`, which gives `margin = centre + ln(1/f − 2) / sharpness`.
         let excess_odds = self.targets().smallest_class_fraction().max(f64::EPSILON).recip() - 2.0;
         let margin = (centre + excess_odds.ln() / sharpness).max(0.0);
         let mut start = vec![0.0; self.data.n_steps()];

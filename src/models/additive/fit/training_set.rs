@@ -1,8 +1,8 @@
 //! The binned training set of an additive model, and the scores and gradients computed on it.
 //!
 //! The design matrix has one column for each candidate step: a decision stump that is 0 below its
-//! threshold, and +1 or −1 for a row that *passes* (reaches) the threshold. The parameters are the
-//! steps' coefficients, followed by the intercept.
+//! threshold, and equals the step's sign (±1) for a row that *passes* (reaches) the threshold. The
+//! parameters are the steps' coefficients, followed by the intercept.
 //!
 //! The attack enters in one of two ways. Usually the rows are attacked once, before they are
 //! binned. If the input columns share one budget, the rows are binned unchanged, and an *edit
@@ -28,7 +28,8 @@ pub(super) fn bin_training_set<'a, F: Float>(
     order: &'a RowOrder,
 ) -> BinnedTrainingSet<'a> {
     let (targets, exponent) = (task.targets.subset(&order.rows), edit_norm_exponent(task));
-    let design = bin_rows::<F>(task, order, &targets, exponent.is_some());
+    let attack_applied_later = exponent.is_some();
+    let design = bin_rows::<F>(task, order, &targets, attack_applied_later);
     let edit_attacker = exponent.map(|p| EditAttacker::new(task, p, order, &design));
     BinnedTrainingSet::new(design, targets, edit_attacker)
 }
@@ -110,8 +111,8 @@ impl<'a> BinnedTrainingSet<'a> {
     }
 
     /// Each row's margin under attack: its score, negated for the negative class. Without an edit
-    /// attacker, every step is attacked separately, so this is a lower bound on the worst-case
-    /// margin.
+    /// attacker, this is a lower bound on the worst-case margin, because each step gets its own
+    /// worst-case value, even if several steps test the same column.
     pub fn margins(&self, parameters: &[f64]) -> PooledBuffer<'_> {
         let mut margins = self.scores(parameters, NEGLIGIBLE_SMOOTHING);
         margins[..self.design.n_negative].iter_mut().for_each(|margin| *margin = -*margin);

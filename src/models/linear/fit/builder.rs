@@ -52,9 +52,9 @@ builder! {
     /// the smoothing function, `h` is the bandwidth and `‖w‖*` is the dual norm.
     ///
     /// Two final checks can change that minimiser. It is replaced by a constant classifier if that
-    /// does as well. Also, the smoothed loss gives too little weight to a column that is nearly
-    /// constant, such as a flag that is seldom set. Such a weight is adjusted afterwards if that
-    /// clearly reduces the training error.
+    /// does as well. Also, the smoothed loss gives too small a weight to a nearly constant column,
+    /// such as a flag that is seldom set, so that column's weight is adjusted if this clearly
+    /// reduces the training error.
     ///
     /// With more than four rows for each column, the robust training error is never clearly worse
     /// than that of [convex training](crate::baselines::ConvexTraining). With fewer rows,
@@ -232,6 +232,7 @@ pub(super) fn train<F: Float, L: Label>(
     labels: [L; 2],
 ) -> Result<Trained<RobustLinear<F, L>>> {
     let task = &task.begin(Stage::Search);
+    // The majority-class classifier replaces a model that does no better than it.
     solve(task, settings)?.into_model(task, labels, Fallback::MajorityClass)
 }
 

@@ -45,8 +45,8 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// trade-off between robustness and clean error.
     ///
     /// Each model is bit-identical to the result of [`fit`](Self::fit) at that radius. The fits run
+    /// in parallel, so the progress callback may be called from several threads at once. An
     /// interruption stops only the fit whose callback asked for it.
-    /// interruption stops only the fit that made the call.
     ///
     /// ```
     /// use robust_linear::{RobustLinear, synthetic::GaussianPair};

@@ -7,9 +7,9 @@ use crate::estimator::Bandwidth;
 use crate::numeric::vector::select;
 use crate::smoothing::{Gaussian, Smoothing, relative_steepness};
 
-/// The constant `c` in the automatic bandwidth, `c·s·(n_weights / n_rows)^(1/5)`, where `s` is the
-/// spread of the margins. This value suits the Gaussian smoothing, and is scaled for other
-/// smoothing functions by their steepness.
+/// The constant `c` in the automatic bandwidth, `c·s·(n_weights / n_rows)^(1/5)`, where `s` is a
+/// robust estimate of the margins' standard deviation. This value suits the Gaussian smoothing, and
+/// is scaled for other smoothing functions by their steepness.
 const AUTO_BANDWIDTH_FACTOR: f64 = 0.6;
 
 #[derive(Clone, Debug)]

@@ -19,23 +19,28 @@ use crate::smoothing::CheckedSmoothing;
 const VERY_WIDE_COLUMNS: usize = 10_000;
 
 enum Strategy<'a> {
-    /// The default. Always used if the user fixes the bandwidth or the starting point.
+    /// The default. It is also the only strategy that supports a fixed bandwidth or a given
+    /// starting point, from which it makes a single run.
     MultiStart,
     /// For an attacker with a budget of edits on binary data, or for a very wide table under ℓ2.
     FirstOrder([SmoothedAttacker<'a>; 2]),
     /// For an attacker with a budget of edits on non-binary data. The multi-start result becomes an
-    /// alternative starting point for L-BFGS. Multi-start optimisation has the drawback of training
-    /// against a stronger attacker than the true one. But it copes better with outliers, nearly
-    /// collinear columns, and attacks that spend the whole budget on one column of counts.
+    /// alternative starting point for L-BFGS.
+    ///
+    /// Each method has a weakness here. Multi-start optimisation trains against a stronger attacker
+    /// than the true one. L-BFGS copes less well with outliers, nearly collinear columns, and
+    /// attacks that spend the whole budget on one column of counts.
     MultiStartThenFirstOrder([SmoothedAttacker<'a>; 2]),
 }
 
 impl<'a> Strategy<'a> {
     fn choose(task: &'a Task<'_>, settings: &LinearSettings, rule: BandwidthRule) -> Self {
         let rows = &*task.rows;
-        if !settings.is_multi_start() || matches!(rule, BandwidthRule::Absolute(_)) {
+        let has_given_start = !settings.is_multi_start();
+        if has_given_start || matches!(rule, BandwidthRule::Absolute(_)) {
             return Self::MultiStart;
         }
+        // L-BFGS supports only a budget of edits or an ℓ2 ball.
         let Some(attackers) = SmoothedAttacker::for_both_classes(&task.attacker, rows, task.eps)
         else {
             return Self::MultiStart;

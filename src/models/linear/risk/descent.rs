@@ -49,10 +49,11 @@ impl NewtonObjective<'_> {
         stopping: Stopping,
         observe: Observer<'_>,
     ) -> SolverResult<MeanLossDerivatives> {
-        let width = self.kink_smoothing.max(MIN_NORM_SMOOTHING_WIDTH);
+        let first_width = self.kink_smoothing.max(MIN_NORM_SMOOTHING_WIDTH);
+        // `smoothed_dual` is `Some` only for a user-defined norm that is not smooth.
         let widths: &[f64] = match (&self.penalty.smoothed_dual, target_fpr) {
             (Some(_), _) if self.accuracy == NewtonAccuracy::Low => &NORM_SMOOTHING_WIDTHS,
-            (Some(_), _) => &[width, 0.3 * width],
+            (Some(_), _) => &[first_width, 0.3 * first_width],
             (None, Some(target_fpr)) => {
                 return minimise(
                     &FprConstrainedProblem { objective: self, target_fpr },
@@ -102,6 +103,7 @@ impl SmoothProblem for SmoothedNormProblem<'_> {
     fn evaluate(&self, mut parameters: Vec<f64>) -> Point<Vec<f64>> {
         let Self { objective, target_fpr, width, .. } = *self;
         objective.monotone.project(&mut parameters);
+        // The linearised penalty has the smoothed norm's value and gradient at these weights.
         let penalty = &objective.penalty.linearised(objective.weights(&parameters), width);
         let objective = NewtonObjective { penalty, ..objective };
         let point = objective.evaluate_at(target_fpr, parameters);

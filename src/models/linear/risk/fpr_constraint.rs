@@ -129,9 +129,11 @@ impl Problem for FprConstrainedProblem<'_> {
         let negative_mean = objective
             .sample
             .weighted_sum(|row| row_densities[row] / density.max(f64::MIN_POSITIVE));
-        let intercept_index = model.face.coordinates.len() - 1;
-        let (negative_mean, unconstrained_hessian) =
-            (select(&negative_mean, &model.face.coordinates[..intercept_index]), model.hessian);
+        // The model covers only the parameters that this step may change. The intercept is last.
+        let free_parameters = &model.face.coordinates;
+        let intercept_index = free_parameters.len() - 1;
+        let negative_mean = select(&negative_mean, &free_parameters[..intercept_index]);
+        let unconstrained_hessian = model.hessian;
         // Substitute the intercept's change into the direction, multiply by the Hessian, and fold
         // the product's intercept entry back into the weights by the chain rule.
         let hessian = Box::new(move |direction: &[f64]| {

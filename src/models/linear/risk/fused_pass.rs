@@ -159,7 +159,7 @@ impl<'a> MarginEvaluator<'a> {
         loss: Loss<'_>,
         class_factors: Option<[f64; 2]>,
     ) -> MeanLossDerivatives {
-        let (stored_sum, chunks) = self.sample.rows.fused_pass(
+        let (unstandardised_gradient, chunks) = self.sample.rows.fused_pass(
             &self.stored_weights,
             |chunk: &mut PassAccumulator, rows, scores| {
                 simd::vectorised(
@@ -168,8 +168,10 @@ impl<'a> MarginEvaluator<'a> {
                 );
             },
         );
-        let mut total =
-            MeanLossDerivatives { weight_gradient: stored_sum, ..MeanLossDerivatives::default() };
+        let mut total = MeanLossDerivatives {
+            weight_gradient: unstandardised_gradient,
+            ..MeanLossDerivatives::default()
+        };
         chunks.into_iter().for_each(|chunk| total.add_chunk(chunk));
         // The pass summed the rows as stored. Converting that sum to standardised rows needs the
         // sum of the rows' coefficients, which equals the intercept's derivative.

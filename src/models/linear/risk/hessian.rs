@@ -89,8 +89,8 @@ impl<'a> LagrangianHessian<'a> {
         };
         let collinear = objective.collinearity.map_or(&[][..], Collinearity::columns);
         let collinear_indices = || collinear.iter().filter_map(|&column| self.index_of(column));
-        // The dense block replaces the collinear columns' diagonal entries, and includes the L2
-        // term only if that term is whitened. So a plain L2 term is added back.
+        // The dense block replaced the collinear columns' diagonal entries. It includes a whitened
+        // L2 term but not a plain one, so add a plain one back.
         if let Regularisation::L2(l2) = objective.regularisation {
             collinear_indices().for_each(|index| preconditioner.diagonal[index] += l2);
         }
@@ -127,12 +127,12 @@ impl<'a> LagrangianHessian<'a> {
 
         // Backward pass: the resulting changes in the derivatives with respect to the scores, the
         // gauges and `θ`.
-        let (mut product, class_totals) = self.data_term.product(v, class_offsets);
+        let (mut product, class_derivative_changes) = self.data_term.product(v, class_offsets);
         for (index, (gauge, change)) in self.gauges.iter().zip(gauge_changes).enumerate() {
             let mut gradient_coefficient = gauge.derivatives.second * change;
-            for (class, total) in self.classes.iter().zip(class_totals) {
+            for (class, derivative_change) in self.classes.iter().zip(class_derivative_changes) {
                 if class.gauge == index {
-                    gradient_coefficient -= class.penalty_derivative * total;
+                    gradient_coefficient -= class.penalty_derivative * derivative_change;
                 }
             }
             add_scaled(&mut product, gradient_coefficient, &gauge.gradient);
@@ -150,7 +150,8 @@ impl<'a> LagrangianHessian<'a> {
         {
             add_scaled(&mut product, 1.0, &l2_term);
         }
-        product.extend(intercept_change.map(|_| class_totals[POSITIVE] - class_totals[NEGATIVE]));
+        let [negative_change, positive_change] = class_derivative_changes;
+        product.extend(intercept_change.map(|_| positive_change - negative_change));
         product
     }
 

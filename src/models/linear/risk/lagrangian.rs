@@ -24,7 +24,8 @@ pub(super) struct Lagrangian<'a> {
     /// The gradient of the L2 term, or `None` without L2 regularisation.
     l2_gradient: Option<Vec<f64>>,
 
-    /// One term for each gauge of the margin penalty.
+    /// One term for each gauge: first the norm that defines the sphere, and then any that are
+    /// specific to a class.
     pub gauges: Vec<GaugeTerm>,
     pub classes: [ClassPenaltyTerm; 2],
 }

@@ -84,8 +84,8 @@ impl NewtonObjective<'_> {
     }
 
     /// Returns the effective number of parameters near `parameters`, which is normally the number
-    /// of columns. Under an ℓ1 norm on the weights, most weights are zero. It is then the number of
-    /// non-zero weights, plus one for the intercept or the next weight to become non-zero.
+    /// of columns. An ℓ1 norm on the weights makes most of them zero, so in that case only the
+    /// non-zero weights count, plus one for the intercept or the next weight to become non-zero.
     pub fn degrees_of_freedom(&self, parameters: &[f64]) -> f64 {
         let theta = self.weights(parameters);
         let count = match self.penalty.induces_sparsity() {

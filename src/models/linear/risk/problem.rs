@@ -32,7 +32,8 @@ impl Problem for NewtonObjective<'_> {
     ) -> Option<QuadraticModel<'a>> {
         let total_derivative =
             point.derivatives.mean_abs_derivative() * self.sample.targets.effective_size;
-        // A norm constraint implies the smoothed 0-1 loss, because convex losses use L2 instead.
+        // Only the smoothed 0-1 loss is minimised on a sphere, so this test skips the convex
+        // losses.
         let is_flat = self.is_on_sphere() && total_derivative < FLATNESS_THRESHOLD * point.value;
         (!is_flat).then(|| quadratic_model(self, point, refinement))
     }
@@ -54,9 +55,11 @@ impl EmpiricalRisk for NewtonObjective<'_> {
 
     fn regulariser(&self, parameters: &[f64]) -> f64 {
         let theta = self.weights(parameters);
-        // The L2 term is `θ·Hθ / 2`, where `H` is its Hessian. `Some` maps each column to its own
-        // index.
-        self.l2_hessian_product(theta, Some).map_or(0.0, |gradient| 0.5 * dot(theta, &gradient))
+        // The L2 term is `θ·Hθ / 2`, where `H` is its Hessian.
+        // `theta` has every column, so a column is its own index.
+        let index_in_theta = Some;
+        self.l2_hessian_product(theta, index_in_theta)
+            .map_or(0.0, |gradient| 0.5 * dot(theta, &gradient))
     }
 
     fn optimise(&self, parameters: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64> {

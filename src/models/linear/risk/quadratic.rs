@@ -22,8 +22,8 @@ const HIGH_ACCURACY_CG_TOLERANCE: f64 = 1e-6;
 const HIGH_ACCURACY_CG_ITERATIONS: usize = 200;
 
 /// Returns the gradient, Hessian operator and preconditioner at `point`, restricted to the weights
-/// that may change. The solver raises `refinement` when a model has predicted a step badly, which
-/// asks for a larger Hessian sample and more CG iterations.
+/// that may change. A higher `refinement` gives a larger Hessian sample and more CG iterations. The
+/// solver raises it after a step's gain was predicted badly.
 pub(super) fn quadratic_model<'a>(
     objective: &'a NewtonObjective<'a>,
     point: &'a Point<MeanLossDerivatives>,
@@ -40,8 +40,9 @@ pub(super) fn quadratic_model<'a>(
         SampledHessian::new(objective, loss_derivatives, &set, refinement),
         &set,
     );
-    // Add the part of the gradient that comes through the gauges: the norm-like functions of the
-    // weights that define the attack's effect and the norm constraint.
+    // `direct_derivative` holds the gauges fixed, so add their part by the chain rule. Gauges are
+    // the norm-like functions of the weights that give the attack's effect and the norm constraint
+    // (`gauges[SPHERE]`).
     for gauge in &hessian.gauges {
         add_scaled(&mut gradient, gauge.derivatives.first, &gauge.gradient);
     }

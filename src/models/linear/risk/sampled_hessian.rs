@@ -81,10 +81,10 @@ impl<'a> SampledHessian<'a> {
                 (None, sample.targets.clone(), loss_derivatives.curvatures().collect())
             }
             HessianSamplingPlan::Copy { count } | HessianSamplingPlan::InPlace { count, .. } => {
-                let SampledRows { rows, weights } =
+                let SampledRows { rows, weights: reweighted_curvatures } =
                     draw(loss_derivatives, count, sample.targets.n_rows());
                 let targets = sample.targets.select(&rows, None);
-                (Some(rows), targets, weights)
+                (Some(rows), targets, reweighted_curvatures)
             }
         };
         let drawn = rows.as_deref().unwrap_or_default();
@@ -109,7 +109,8 @@ impl<'a> SampledHessian<'a> {
     /// sum `Σ r` over each class.
     pub fn product(&self, v: &[f64], class_offsets: [f64; 2]) -> (Vec<f64>, [f64; 2]) {
         let (sample, selection) = self.source();
-        // The rows have at least one column, even when only the intercept can change.
+        // For a stored row `x`, `z·v = weights·x + shift`. The rows have at least one column, even
+        // when only the intercept can change.
         let (weights, shift) = sample.stored_weights(if v.is_empty() { &[0.0] } else { v });
         // The pass computes `r·y = curvature·(z·v + y·class_offsets[class])`, using `y² = 1`.
         let negative_shift = shift - class_offsets[NEGATIVE];
@@ -139,6 +140,7 @@ impl<'a> SampledHessian<'a> {
         );
         let totals = [NEGATIVE, POSITIVE]
             .map(|class| chunks.iter().map(|totals| totals[class]).sum::<f64>());
+        // Convert the sum over the stored rows `x` into one over the standardised rows `z`.
         sample.standardise_sum(&mut sum, totals[POSITIVE] - totals[NEGATIVE]);
         sum.truncate(v.len());
         (sum, totals)
@@ -177,9 +179,10 @@ impl HessianSamplingPlan {
         // Rows can be read in place only if all their columns are used, and used unchanged. Range
         // constraints change them: see `copy_attacked_rows`.
         let must_copy = objective.penalty.ranges.is_some() || set.columns.len() < rows.n_columns();
+        let is_standardised_copy = standardiser.is_none();
         if must_copy {
             Self::Copy { count: count.min(2 * max_copied_rows) }
-        } else if standardiser.is_none() && MIN_SUBSAMPLING_RATIO * count >= rows.n_rows() {
+        } else if is_standardised_copy && MIN_SUBSAMPLING_RATIO * count >= rows.n_rows() {
             Self::AllInPlace
         } else if count * entries_per_row < SMALL_COPY_ENTRIES {
             Self::Copy { count }

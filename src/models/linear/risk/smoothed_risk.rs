@@ -82,8 +82,9 @@ impl<'a> SmoothedRisk<'a> {
     pub fn value_and_gradient<'w>(&self, w: impl AsArray<'w, f64>) -> Result<(f64, Array1<f64>)> {
         let parameters = self.scaled_parameters("w", w.into())?;
         let smoothing = CheckedSmoothing::new(self.smoothing.clone());
-        let derivatives =
-            self.margins(&parameters).differentiate(Loss::SmoothedZeroOne(&smoothing), None);
+        let derivatives = self
+            .margin_evaluator(&parameters)
+            .differentiate(Loss::SmoothedZeroOne(&smoothing), None);
         smoothing.check()?;
         check::no_overflow("the objective", &[derivatives.loss])?;
         Ok((
@@ -103,8 +104,10 @@ impl<'a> SmoothedRisk<'a> {
     ) -> Result<Array1<f64>> {
         let parameters = self.scaled_parameters("w", w.into())?;
         let direction = self.scaled_parameters("v", v.into())?;
-        let margins = self.margins(&parameters).to_vec();
+        let margins = self.margin_evaluator(&parameters).to_vec();
         let smoothing = CheckedSmoothing::new(self.smoothing.clone());
+        // The pass computes `Xᵀ·f`, where the closure turns each row's `x·v / h` into its factor in
+        // `f`.
         let (product, _) = self.sample.rows.fused_pass(
             &direction[..self.sample.n_columns()],
             |(): &mut (), rows, scores| {
@@ -155,15 +158,19 @@ impl<'a> SmoothedRisk<'a> {
         check::no_overflow("a weight divided by the bandwidth", &parameters).map(|()| parameters)
     }
 
-    fn margins<'p>(&'p self, parameters: &'p [f64]) -> MarginEvaluator<'p> {
+    fn margin_evaluator<'p>(&'p self, parameters: &'p [f64]) -> MarginEvaluator<'p> {
         MarginEvaluator::new(&self.sample, parameters, [self.eps / self.bandwidth; 2], None)
     }
 
     /// Divides by `h`, which converts a derivative with respect to `w / h` into one with respect to
     /// `w`. `what` names the vector in an overflow error.
-    fn divide_by_bandwidth(&self, what: &'static str, mut sum: Vec<f64>) -> Result<Array1<f64>> {
-        sum.iter_mut().for_each(|value| *value /= self.bandwidth);
-        check::no_overflow(what, &sum).map(|()| sum.into())
+    fn divide_by_bandwidth(
+        &self,
+        what: &'static str,
+        mut derivative: Vec<f64>,
+    ) -> Result<Array1<f64>> {
+        derivative.iter_mut().for_each(|value| *value /= self.bandwidth);
+        check::no_overflow(what, &derivative).map(|()| derivative.into())
     }
 }
 

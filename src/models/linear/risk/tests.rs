@@ -46,9 +46,9 @@ fn threats() -> Vec<Threat> {
 /// derivative. Even at high accuracy, the Hessian uses only a random subset of such rows, so it is
 /// exact only without them.
 fn without_flat_rows<'a>(objective: &NewtonObjective<'a>, parameters: &[f64]) -> Sample<'a> {
-    let loss = objective.evaluate(parameters.to_vec()).derivatives;
-    let min_curvature = 0.02 * loss.total_curvature / ROWS as f64;
-    let curvatures: Vec<f64> = loss.curvatures().collect();
+    let derivatives = objective.evaluate(parameters.to_vec()).derivatives;
+    let min_curvature = 0.02 * derivatives.total_curvature / ROWS as f64;
+    let curvatures: Vec<f64> = derivatives.curvatures().collect();
     let targets =
         objective.sample.targets.reweighted(|row| f64::from(curvatures[row].abs() > min_curvature));
     Sample { targets, ..objective.sample.clone() }
@@ -147,7 +147,8 @@ fn quadratic_model_is_second_order_where_weights_leave_zero() {
 #[test]
 fn quadratic_model_is_second_order_where_weights_are_tied() {
     for_each_objective(&Threat::new(Lp::ONE), |objective, case| {
-        // Scale the weights so that four of them tie for the maximum in the weighted ℓ∞ norm.
+        // The training sphere is that of the dual norm, a weighted ℓ∞ norm. Scale the weights so
+        // that four of them tie for its maximum.
         let gauge = &objective.penalty.gauges[SPHERE];
         let mut parameters = vec![1.0, 1.0, 0.3, -1.0, 1.0, 0.2];
         (0..COLUMNS).for_each(|column| parameters[column] /= gauge.factor(column, 1.0));

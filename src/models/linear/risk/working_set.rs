@@ -14,8 +14,8 @@ use crate::solver::Bounds;
 
 /// The relative tolerance within which a weight counts as tied with the largest.
 const TIE_TOLERANCE: f64 = 1e-13;
-/// With the weights on an ℓ1 sphere, one step releases at most this many zero weights. If more
-/// weights than this are already non-zero, the limit is their number instead.
+/// With the weights on an ℓ1 sphere, one step releases at most
+/// `max(MAX_NEW_COLUMNS, number of non-zero weights)` zero weights.
 const MAX_NEW_COLUMNS: usize = 24;
 
 /// The columns whose weights may change in the next step, and the bounds on those weights.
@@ -92,7 +92,8 @@ impl WorkingSet {
     /// they should be released. Returns `None` if the set would be empty.
     fn on_cube(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Option<Self> {
         let sphere = &lagrangian.gauges[SPHERE];
-        // The cube bounds the `scaled` weights: each weight times its column's entry in `factors`.
+        // The cube bounds the `scaled` weights: each weight times the gauge's factor for its
+        // column.
         let GaugeExpansion { gauge, scaled, value: half_side, .. } = &sphere.expansion;
         let derivatives =
             (0..scaled.len()).map(|column| (column, lagrangian.direct_derivative(column, 1.0)));
@@ -104,6 +105,8 @@ impl WorkingSet {
         let (factors, scaled) =
             (select(&gauge.factors_if_positive, &columns), select(scaled, &columns));
         let is_at_bound = |index: usize| scaled[index].abs() >= half_side * (1.0 - TIE_TOLERANCE);
+        // If the cube has size 0, all weights are 0, and each takes the sign that lowers the
+        // objective.
         let signs = match *half_side > 0.0 {
             true => scaled.iter().map(|weight| weight.signum()).collect::<Vec<f64>>(),
             false => gradient.iter().map(|derivative| -derivative.signum()).collect(),
@@ -124,6 +127,7 @@ impl WorkingSet {
         let by_multiplier = |&a: &usize, &b: &usize| multiplier(a).total_cmp(&multiplier(b));
         let strongest = at_bound.iter().copied().max_by(by_multiplier).unwrap_or(0);
 
+        // The sign of each weight that stays tied, and 0 for the others.
         let mut ties = vec![0.0; columns.len()];
         for index in staying.chain([strongest]) {
             ties[index] = *signs.get(index)?;

@@ -29,12 +29,12 @@ use crate::numeric::triangular::{solve_lower, solve_lower_transposed};
 use crate::numeric::vector::{add_scaled, select, sum};
 use crate::solver::{Point, SmoothProblem, Stopping, lbfgs};
 
-/// A column is badly scaled if its spread over the whole table exceeds this multiple of its spread
-/// within the class with the most errors.
-const SPREAD_RATIO: f64 = 10.0;
+/// A column is badly scaled if its root mean square over the whole table exceeds this multiple of
+/// its scale (median absolute deviation) within the class with the most errors.
+const SCALE_RATIO: f64 = 10.0;
 /// The maximum number of parameters that are refitted, which is the order of the Hessian.
 const MAX_VARIABLES: usize = 400;
-/// An inlier is a row whose standardised value is between ±[`SPREAD_RATIO`] in every badly scaled
+/// An inlier is a row whose standardised value is between ±[`SCALE_RATIO`] in every badly scaled
 /// column. The inliers get a separate fit if their fraction of the rows is between these two
 /// limits.
 const MIN_INLIER_FRACTION: f64 = 0.02;
@@ -51,8 +51,8 @@ const JITTER: f64 = 1e-11;
 /// Returns the parameters after each round of refitting from `start`. The list is empty if no
 /// column is badly scaled.
 ///
-/// `unit_attack_changes` is how far an attack of size 1 can move each standardised column, with
-/// sizes in the units of `objective.attack_sizes`.
+/// An attack on class `c` can move the standardised column `j` by up to
+/// `objective.attack_sizes[c] * unit_attack_changes[j]`.
 pub(super) fn refits(
     objective: MulticlassObjective<'_>,
     start: &EvaluatedFit,
@@ -67,13 +67,14 @@ pub(super) fn refits(
 
     // Many outliers keep the fit close to a constant classifier. In that case, also fit the inliers
     // alone first, and continue from there on all rows.
-    let is_inlier = |row: usize| {
+    let inlier_indicator = |row: usize| {
         let mut buffer = Vec::new();
         let mut cursor = sample.rows.row(row, &mut buffer).cursor();
-        f64::from(columns.iter().all(|&column| cursor.advance_to(column).abs() < SPREAD_RATIO))
+        f64::from(columns.iter().all(|&column| cursor.advance_to(column).abs() < SCALE_RATIO))
     };
-    if (MIN_INLIER_FRACTION..MAX_INLIER_FRACTION).contains(&sample.targets.mean(is_inlier)) {
-        let inliers = &Sample { targets: sample.targets.reweighted(is_inlier), ..sample.clone() };
+    if (MIN_INLIER_FRACTION..MAX_INLIER_FRACTION).contains(&sample.targets.mean(inlier_indicator)) {
+        let inliers =
+            &Sample { targets: sample.targets.reweighted(inlier_indicator), ..sample.clone() };
         let inlier_fit = reweighted_rounds(
             MulticlassObjective { sample: inliers, ..objective },
             columns,
@@ -122,7 +123,7 @@ fn reweighted_rounds(
 }
 
 /// Returns the badly scaled columns in increasing order. If refitting them all would take more than
-/// [`MAX_VARIABLES`] parameters, only those with the largest ratio of spreads are returned.
+/// [`MAX_VARIABLES`] parameters, only those with the largest ratio of scales are returned.
 fn badly_scaled_columns(
     objective: &MulticlassObjective<'_>,
     margins: &[f64],
@@ -141,7 +142,7 @@ fn badly_scaled_columns(
         Standardiser::new(&*sample.rows.select_rows(&rows), &targets.subset(&rows), true);
 
     let squares = sample.mean_squares();
-    // Variation that an attack can erase is of no use, so the spread within the class counts as at
+    // Variation that an attack can erase is of no use, so the scale within the class counts as at
     // least the attack's change to the column.
     let ratio = |column: usize| {
         squares[column].sqrt()
@@ -149,7 +150,7 @@ fn badly_scaled_columns(
                 .max(objective.attack_sizes[worst_class] * unit_attack_changes[column])
     };
     let mut columns: Vec<usize> = (0..squares.len())
-        .filter(|&column| !worst_class_stats.is_constant(column) && ratio(column) > SPREAD_RATIO)
+        .filter(|&column| !worst_class_stats.is_constant(column) && ratio(column) > SCALE_RATIO)
         .collect();
     // Each class has one parameter for each column, and one for its intercept.
     let max_columns = (MAX_VARIABLES / targets.n_classes()).saturating_sub(1);
@@ -197,13 +198,15 @@ fn losses_and_hessian(
     let mut moments = vec![vec![0.0; width * width]; n_classes * n_classes];
     let (mut derivatives, mut buffer) = (vec![0.0; n_classes], Vec::new());
     let mut process_block = |block: Range<usize>, products: &mut [f64]| {
-        for (row, margins) in block.zip(products.chunks_mut(n_classes)) {
+        for (row, products) in block.zip(products.chunks_mut(n_classes)) {
             let class = targets.class(row);
-            let own = margins[class] + intercepts[class];
-            for (other_class, margin) in margins.iter_mut().enumerate() {
+            let own_score = products[class] + intercepts[class];
+            // Overwrite each class's product `w·z` with the row's margin over it under attack.
+            for (other_class, slot) in products.iter_mut().enumerate() {
                 let reduction = objective.attack_sizes[class] * distances[(class, other_class)];
-                *margin = own - *margin - intercepts[other_class] - reduction;
+                *slot = own_score - *slot - intercepts[other_class] - reduction;
             }
+            let margins = products;
             // A huge margin over the row's own class adds nothing to the loss.
             margins[class] = f64::MAX;
             let loss = &mut losses[row..=row];
@@ -248,8 +251,8 @@ fn losses_and_hessian(
     (losses, hessian)
 }
 
-/// The objective as a function of the parameters at `indices` only. The preconditioner holds all
-/// other parameters fixed.
+/// The problem of optimising only the parameters at `indices`. It evaluates the full parameter
+/// vector, but its preconditioner gives a step of 0 for all other parameters.
 struct BlockObjective<'a> {
     objective: MulticlassObjective<'a>,
     indices: Vec<usize>,

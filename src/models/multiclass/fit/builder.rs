@@ -56,8 +56,9 @@ builder! {
 
 impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     /// Sets the rule for the bandwidth of the smoothed 0-1 loss. For this model, the default
-    /// [`Bandwidth::Auto`] is `0.4·s·(k/n)^(1/5)`, where `s` is the spread of the convex fit's
-    /// margins, `n` is the number of rows and `k` is the number of parameters, capped at `n`.
+    /// [`Bandwidth::Auto`] is `0.4·s·(k/n)^(1/5)`. Here `s` is the standard deviation of the convex
+    /// fit's margins with outliers clipped, `n` is the number of rows, and `k` is the number of
+    /// parameters, capped at `n`.
     pub fn bandwidth(mut self, bandwidth: Bandwidth) -> Self {
         self.settings.bandwidth = bandwidth;
         self

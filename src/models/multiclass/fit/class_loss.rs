@@ -100,7 +100,9 @@ impl ClassLoss {
             // A huge margin over the row's own class adds nothing to the loss.
             margins[class] = f64::MAX;
         }
-        loss.evaluate(margins, losses, products, workspace);
+        // The products are no longer needed, so their buffer receives the derivatives.
+        let derivatives = products;
+        loss.evaluate(margins, losses, derivatives, workspace);
         sums.loss += inlined::dot(losses, weights);
 
         let scale_derivative = loss.margin_scale_derivative();
@@ -110,7 +112,7 @@ impl ClassLoss {
             .into_slice()
             .unwrap_or_default();
         for ((derivatives, margins), weight) in
-            products.chunks_mut(n_classes).zip(margins.chunks_mut(n_classes)).zip(weights)
+            derivatives.chunks_mut(n_classes).zip(margins.chunks_mut(n_classes)).zip(weights)
         {
             // Reset the huge placeholder, so that it cannot overflow below.
             margins[class] = 0.0;

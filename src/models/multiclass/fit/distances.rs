@@ -1,11 +1,11 @@
 //! The dual-norm distances `‖w_y − wₖ‖*` between the weight vectors of all pairs of classes, and
 //! their gradient, for training a multiclass linear model.
 //!
-//! A distance is the most that a *unit attack* can reduce the margin between the two classes.
-//! Training rescales attack sizes so that a unit attack is about as large as the spread of the
-//! median column. The kinks of the norm are smoothed, so that L-BFGS can be used. Ranges, and
-//! limits on the direction in which a column may change, are ignored, which only strengthens the
-//! attacker.
+//! A distance is the most that an attack of size 1 (a *unit attack*) can reduce the margin between
+//! the two classes. Training rescales sizes so that a unit attack moves a typical column by about
+//! one standard deviation. The kinks of the norm are smoothed, so that L-BFGS can be used. Ranges,
+//! and limits on the direction in which a column may change, are ignored, which only strengthens
+//! the attacker.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, dot, zip};
 
 /// A distance `d` is replaced by `√(d² + MIN_DISTANCE²)`, which smooths the kink of the norm at
-/// zero.
+/// zero. A user-defined norm with corners uses `kink_smoothing` in place of this constant.
 const MIN_DISTANCE: f64 = 0.01;
 /// Larger dual exponents are capped at this value. The capped norm is an upper bound on the true
 /// one, and has no sharp corners.
@@ -131,16 +131,17 @@ impl ClassDistances {
         let n_classes = weights.ncols();
         match self {
             Self::Quadratic(form) => {
-                let images = form.times(weights);
-                let mut values = product(weights.t(), images.view());
-                let squares = values.diag().to_vec();
-                for ((a, b), gram) in values.indexed_iter_mut() {
-                    let square = squares[a] + squares[b] - 2.0 * *gram;
-                    *gram = (square.max(0.0) + MIN_DISTANCE.powi(2)).sqrt();
+                let m_times_weights = form.times(weights);
+                // `values` starts as the Gram matrix `w_aᵀ·M·w_b`, and is converted in place.
+                let mut values = product(weights.t(), m_times_weights.view());
+                let squared_norms = values.diag().to_vec();
+                for ((a, b), entry) in values.indexed_iter_mut() {
+                    let squared_distance = squared_norms[a] + squared_norms[b] - 2.0 * *entry;
+                    *entry = (squared_distance.max(0.0) + MIN_DISTANCE.powi(2)).sqrt();
                 }
                 EvaluatedDistances {
                     values,
-                    gradient_data: DistanceGradientData::Quadratic { images },
+                    gradient_data: DistanceGradientData::Quadratic { m_times_weights },
                 }
             }
             Self::General(general) => {
@@ -150,12 +151,12 @@ impl ClassDistances {
                 // The distances are symmetric, so compute only those from each class to earlier
                 // classes.
                 let to_earlier = pairs.map_classes(|a| (0..a).map(|b| pairs.dual(a, b)).collect());
-                // `smoothed_dual` smooths every corner except the kink at the origin, where a fit
-                // starts. So that kink gets the full smoothing width here.
-                let floor =
+                // `smoothed_dual` is still a norm, so it keeps a kink at a distance of 0, where a
+                // fit starts. Smooth that kink over the same width as the norm's corners.
+                let min_distance =
                     if general.smoothed_dual.is_some() { kink_smoothing } else { MIN_DISTANCE };
                 let values = Array2::from_shape_fn((n_classes, n_classes), |(a, b)| {
-                    to_earlier[a.max(b)].get(a.min(b)).unwrap_or(&0.0).hypot(floor)
+                    to_earlier[a.max(b)].get(a.min(b)).unwrap_or(&0.0).hypot(min_distance)
                 });
                 EvaluatedDistances { values, gradient_data: DistanceGradientData::General(pairs) }
             }
@@ -197,10 +198,7 @@ pub(super) struct EvaluatedDistances<'a> {
 }
 
 enum DistanceGradientData<'a> {
-    /// `images` is the matrix product `M·weights`.
-    Quadratic {
-        images: Array2<f64>,
-    },
+    Quadratic { m_times_weights: Array2<f64> },
     General(ClassPairs<'a>),
 }
 
@@ -213,13 +211,13 @@ impl EvaluatedDistances<'_> {
             if a == b { 0.0 } else { (factors[(a, b)] + factors[(b, a)]) / self.values[(a, b)] }
         });
         match &self.gradient_data {
-            DistanceGradientData::Quadratic { images } => {
+            DistanceGradientData::Quadratic { m_times_weights } => {
                 // Class `a` gets `Σ_b pair_weights[a, b]·M·(w_a − w_b)`, which is a product with
                 // the graph Laplacian of `pair_weights`.
                 let mut laplacian = Array2::zeros(pair_weights.dim());
                 add_matrix(&mut laplacian, -1.0, &pair_weights);
                 add_to_diagonal(&mut laplacian, pair_weights.outer_iter().map(|row| row.sum()));
-                product(images.view(), laplacian.view())
+                product(m_times_weights.view(), laplacian.view())
             }
             DistanceGradientData::General(pairs) => {
                 let gradients =
@@ -243,8 +241,9 @@ struct ClassPairs<'a> {
 
 impl ClassPairs<'_> {
     fn map_classes(&self, job: impl Fn(usize) -> Vec<f64> + Sync) -> Vec<Vec<f64>> {
-        let n_calls = self.general.smoothed_dual.as_ref().map_or(1, SmoothedDualNorm::n_calls);
-        let work = PAIR_WORK * n_calls * self.class_weights.len();
+        let calls_per_pair =
+            self.general.smoothed_dual.as_ref().map_or(1, SmoothedDualNorm::n_calls);
+        let work = PAIR_WORK * calls_per_pair * self.class_weights.len();
         parallel::map(0..self.class_weights.nrows(), work * self.class_weights.nrows(), |class| {
             self.monitor.report_work(work);
             job(class)

@@ -79,11 +79,11 @@ fn cross_entropy(margins: &[f64], losses: &mut [f64], derivatives: &mut [f64]) {
             .for_each(|(exponent, margin)| *exponent = *shift - margin);
     }
     simd::exponentiate(derivatives);
-    for (odds, loss) in derivatives.chunks_mut(n_classes).zip(losses) {
+    for (exponentials, loss) in derivatives.chunks_mut(n_classes).zip(losses) {
         let shift = *loss;
-        let total = shift.exp() + sum(odds);
+        let total = shift.exp() + sum(exponentials);
         *loss = total.ln() - shift;
-        scale(odds, -total.recip());
+        scale(exponentials, -total.recip());
     }
 }
 
@@ -95,24 +95,24 @@ fn smoothed_zero_one(
 ) {
     let n_classes = margins.len() / losses.len();
     workspace.0.iter_mut().for_each(|buffer| buffer.resize(margins.len(), 0.0));
-    let [negated_margins, correct, second_derivatives] = &mut workspace.0;
-    // `Q(−m)` is `1 − Q(m)`, without the cancellation. `gaussian` writes its value, which is the
-    // probability of beating one class, and its first and second derivatives.
+    let [negated_margins, p_beats, second_derivatives] = &mut workspace.0;
+    // The probability of beating one other class is `1 − Q(m)`, computed as `Q(−m)` to avoid
+    // cancellation. `gaussian` writes `Q` and its first and second derivatives.
     negated_margins
         .iter_mut()
         .zip(margins)
         .for_each(|(negated, margin)| *negated = -margin.clamp(-SATURATION, SATURATION));
-    simd::gaussian(negated_margins, [correct, derivatives, second_derivatives]);
+    simd::gaussian(negated_margins, [p_beats, derivatives, second_derivatives]);
     let rows = margins
         .chunks(n_classes)
-        .zip(correct.chunks(n_classes))
+        .zip(p_beats.chunks(n_classes))
         .zip(derivatives.chunks_mut(n_classes));
-    for (((margins, correct), derivatives), loss) in rows.zip(losses) {
-        let all_correct: f64 = correct.iter().product();
-        *loss = 1.0 - all_correct;
-        for ((derivative, correct), margin) in derivatives.iter_mut().zip(correct).zip(margins) {
+    for (((margins, p_beats), derivatives), loss) in rows.zip(losses) {
+        let p_beats_all: f64 = p_beats.iter().product();
+        *loss = 1.0 - p_beats_all;
+        for ((derivative, p_beats), margin) in derivatives.iter_mut().zip(p_beats).zip(margins) {
             *derivative =
-                if margin.abs() < SATURATION { *derivative * all_correct / correct } else { 0.0 };
+                if margin.abs() < SATURATION { *derivative * p_beats_all / p_beats } else { 0.0 };
         }
     }
 }

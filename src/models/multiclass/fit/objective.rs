@@ -31,8 +31,8 @@ pub(super) struct MulticlassObjective<'a> {
     pub sample: &'a Sample<'a>,
     /// Gives the dual-norm distance `‖w_y − wₖ‖*` between the weights of two classes.
     pub distances: &'a ClassDistances,
-    /// The size of an attack on each class, in *margin units*. One margin unit is roughly the
-    /// spread of the median column.
+    /// The size of an attack on each class, in *margin units*. An attack of one margin unit moves a
+    /// typical column by about one standard deviation.
     pub attack_sizes: &'a [f64],
     pub loss: RowLoss,
     /// The regularisation term is `l2·‖weights‖² / 2`.
@@ -69,6 +69,7 @@ impl MulticlassObjective<'_> {
     pub fn margins(&self, parameters: &[f64]) -> Vec<f64> {
         let (weights, intercepts) = self.split(parameters);
         let distances = self.distances.evaluate(weights, self.kink_smoothing, self.monitor).values;
+        // `products` holds the row's `w·x` for each class.
         let row_margin = |(row, products): (usize, &[f64])| {
             let class = self.targets().class(row);
             let score = |class: usize| products[class] + intercepts[class];
@@ -115,6 +116,9 @@ impl MulticlassObjective<'_> {
         };
         let mut weight_gradient = Array2::zeros(weights.dim());
         let mut buffers = ClassLossBuffers::default();
+        // Replaces each row's `w·x` in `products` with the derivative of the loss with respect to
+        // it. `scan_matrix` then adds the rows, weighted by those derivatives, to
+        // `weight_gradient`.
         let mut process_block = |block: Range<usize>, mut products: &mut [f64]| {
             let mut start = block.start;
             for run in self.targets().classes[block].chunk_by(|a, b| a == b) {

@@ -58,10 +58,11 @@ impl ColumnMoments {
         monitor: &Monitor,
     ) -> Self {
         let mean = has_intercept.then(|| mean_of(sample));
-        let mut variances = sample.mean_squares();
-        if let Some(mean) = &mean {
-            variances = zip(&variances, mean, |square, mean| (square - mean * mean).max(0.0));
-        }
+        let mean_squares = sample.mean_squares();
+        let variances = match &mean {
+            Some(mean) => zip(&mean_squares, mean, |square, mean| (square - mean * mean).max(0.0)),
+            None => mean_squares,
+        };
         let covariance =
             subsample.map(|subsample| covariance_of(subsample, has_intercept, monitor));
         Self { mean, variances, covariance }
@@ -157,21 +158,21 @@ impl CovariancePreconditioner {
         for (row, mean) in centred.outer_iter_mut().zip(self.mean.iter().flatten()) {
             add_scaled(row.into_slice().unwrap_or_default(), -mean, intercept_gradient);
         }
-        let weights = match &self.inverse {
+        let weight_step = match &self.inverse {
             InverseMatrix::Diagonal(diagonal) => scaled_rows(centred.view(), diagonal),
             InverseMatrix::Factor(factor) => {
                 product(factor.t(), product(factor.view(), centred.view()).view())
             }
         };
-        let mut step = weights.into_raw_vec_and_offset().0;
-        let mut intercepts = vec![0.0; n_classes];
+        let mut step = weight_step.into_raw_vec_and_offset().0;
+        let mut intercept_step = vec![0.0; n_classes];
         if let Some(mean) = &self.mean {
-            intercepts.copy_from_slice(intercept_gradient);
+            intercept_step.copy_from_slice(intercept_gradient);
             for (row, mean) in step.chunks(n_classes).zip(mean) {
-                add_scaled(&mut intercepts, -mean, row);
+                add_scaled(&mut intercept_step, -mean, row);
             }
         }
-        step.extend(intercepts);
+        step.extend(intercept_step);
         step
     }
 }

@@ -24,8 +24,8 @@ const SMOOTH_TOLERANCE: f64 = 3e-3;
 /// The stopping tolerance if the norm has kinks. It is tighter because, near a kink, progress
 /// becomes slow long before convergence.
 const KINKED_TOLERANCE: f64 = 5e-4;
-/// The automatic bandwidth is `BANDWIDTH_FACTOR·s·(k/n)^(1/5)`, for margins of spread `s`, `n` rows
-/// and `k` parameters, with `k` capped at `n`.
+/// The automatic bandwidth is `BANDWIDTH_FACTOR·s·(k/n)^(1/5)`, for margins of standard deviation
+/// `s`, `n` rows and `k` parameters, with `k` capped at `n`.
 const BANDWIDTH_FACTOR: f64 = 0.4;
 
 #[derive(Clone, Debug)]
@@ -77,7 +77,8 @@ impl TwoStageFit for MulticlassStages<'_> {
     /// intercepts.
     fn fit_convex(&self) -> FittedParameters {
         let objective = self.convex;
-        let mut parameters = vec![0.0; self.sample.n_columns() * objective.attack_sizes.len()];
+        let n_classes = objective.attack_sizes.len();
+        let mut parameters = vec![0.0; self.sample.n_columns() * n_classes];
         parameters.extend(objective.sample.targets.class_fractions.iter().map(|fraction| {
             if self.task.options.has_intercept { fraction.max(f64::EPSILON).ln() } else { 0.0 }
         }));
@@ -125,6 +126,7 @@ impl TwoStageFit for MulticlassStages<'_> {
         let smoothed = MulticlassObjective { sample: self.sample, loss, l2: 0.0, ..self.convex };
         let mut fine_tuned = self.minimise(smoothed, parameters.clone());
         fine_tuned.convergence.bandwidth = Some(bandwidth * unit);
+        // `Full` asks for the fine-tuned parameters as they are.
         if self.settings.fine_tuning == FineTuning::Full {
             return self.evaluate_fit(fine_tuned);
         }

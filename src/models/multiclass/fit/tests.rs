@@ -24,7 +24,7 @@ const EPS: f64 = 0.3;
 const BANDWIDTH: f64 = 0.7;
 
 /// Calls `check` with an objective on random weighted rows, the rows themselves, and random
-/// parameters.
+/// parameters. `unit_attack_changes` is how far an attack of size 1 can move each column.
 fn with_objective(
     norm: Arc<dyn Norm>,
     unit_attack_changes: [f64; COLUMNS],
@@ -37,9 +37,14 @@ fn with_objective(
     let y = Array1::from_shape_fn(ROWS, |row| row * n_classes / ROWS);
     let weights = (0..ROWS).map(|_| rng.random_range(0.5..2.0)).collect();
     let class_options = ClassOptions { row_weights: Some(weights), ..ClassOptions::default() };
-    let TrainingSet { rows, targets, .. } =
-        TrainingSet::new(table_with_columns(&x, x.ncols()).unwrap(), y.view(), &class_options, 9)
-            .unwrap();
+    let max_classes = 9;
+    let TrainingSet { rows, targets, .. } = TrainingSet::new(
+        table_with_columns(&x, x.ncols()).unwrap(),
+        y.view(),
+        &class_options,
+        max_classes,
+    )
+    .unwrap();
     let (sample, monitor) = (&Sample { rows, targets, standardiser: None }, &Monitor::new(None));
     let distances = &ClassDistances::new(&norm, unit_attack_changes.into(), n_classes);
     let preconditioner = &ColumnMoments::new(sample, None, true, monitor).preconditioner(
@@ -104,9 +109,10 @@ fn two_class_smoothed_loss_matches_dohmatobs_objective() {
             let (w, b) = (&differences[..COLUMNS], differences[COLUMNS]);
             let targets = &objective.sample.targets;
             let expected = targets.mean(|row| {
-                let radius = targets.signs().get(row) * (x.row(row).dot(&ndarray::aview1(w)) + b)
+                let signed_distance = targets.signs().get(row)
+                    * (x.row(row).dot(&ndarray::aview1(w)) + b)
                     / norm.dual(w);
-                Gaussian.value((radius - EPS) / BANDWIDTH)
+                Gaussian.value((signed_distance - EPS) / BANDWIDTH)
             });
             assert_relative_eq!(objective.evaluate(parameters).value, expected, epsilon = 1e-6);
         });

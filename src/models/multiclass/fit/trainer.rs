@@ -21,9 +21,9 @@ use crate::numeric::vector::sum;
 /// The L2 strength is this factor times the total variance of the columns, divided by the effective
 /// number of rows.
 const L2_FACTOR: f64 = 0.05;
-/// The typical second derivative of a row's loss, summed over the classes. The Hessian is about
-/// `second_derivative·covariance + l2·I`, so the preconditioner divides `l2` by each class's share
-/// of this value before adding it to the covariance.
+/// The typical second derivative of a row's loss, summed over the classes. With `h` as one class's
+/// share of it, the Hessian is about `h·covariance + l2·I`. The preconditioner therefore uses
+/// `covariance + (l2 / h)·I`.
 const TYPICAL_SECOND_DERIVATIVE: f64 = 0.1;
 /// The width over which the kinks of the dual norm are smoothed, in the units of the scores.
 const KINK_SMOOTHING: f64 = 0.01;
@@ -67,8 +67,8 @@ impl MulticlassTrainer<'_> {
             coordinates.unit_attack_changes(),
             targets.n_classes(),
         );
-        // Training measures attack sizes in units of `margin_unit`, which is roughly the spread of
-        // the median column.
+        // Training measures attack sizes in units of `margin_unit`, which is roughly the median of
+        // the columns' scales.
         let size = |class: usize| task.eps * attacker.budget(class) / coordinates.margin_unit;
         let attack_sizes: Vec<f64> = (0..targets.n_classes()).map(size).collect();
         let moments =

@@ -35,9 +35,9 @@ pub(super) struct PrototypeFit {
     /// For every row of the table, including rows of zero weight, the index of the nearest k-means
     /// centre of its class.
     pub cluster_of_row: Vec<usize>,
-    /// The spread of the rows' initial distances from the decision boundary. The bandwidth of the
-    /// loss and the step size are multiples of it. It is `None` until the first run of gradient
-    /// descent measures it.
+    /// A robust standard deviation of the rows' initial distances from the decision boundary. The
+    /// bandwidth of the loss and the step size are multiples of it. It is `None` until the first
+    /// run of gradient descent measures it.
     pub spread: Option<f32>,
 }
 
@@ -86,7 +86,7 @@ struct ClassSample<'a> {
 impl ClassSample<'_> {
     /// Returns up to `count` k-means centres, one in each row.
     fn centres(&self, count: usize, rng: &mut Xoshiro256PlusPlus) -> Array2<f32> {
-        let mut centres = self.means(&self.seed(count, rng));
+        let mut centres = self.means(&self.assign_to_seeds(count, rng));
         for _ in (0..LLOYD_ROUNDS).take_while(|_| !self.task.monitor.is_interrupted()) {
             centres = self.means(&self.nearest(&centres));
         }
@@ -96,7 +96,7 @@ impl ClassSample<'_> {
     /// Runs k-means++ seeding. Several seeds are drawn per round, so that one matrix product
     /// computes their distances. Returns, for each row, its nearest seed and half its squared
     /// distance from that seed.
-    fn seed(&self, count: usize, rng: &mut Xoshiro256PlusPlus) -> Vec<(usize, f32)> {
+    fn assign_to_seeds(&self, count: usize, rng: &mut Xoshiro256PlusPlus) -> Vec<(usize, f32)> {
         let mut assignments = vec![(0, f32::MAX); self.sample.len()];
         let (count, mut n_seeds) = (count.min(assignments.len()), 0);
         while n_seeds < count && !self.task.monitor.is_interrupted() {
@@ -116,8 +116,8 @@ impl ClassSample<'_> {
             for (seed, &(_, row)) in drawn.iter().enumerate() {
                 self.points.add_to(row_mut(&mut seeds, seed), 1.0, row);
             }
-            for (old, (seed, square)) in assignments.iter_mut().zip(self.nearest(&seeds)) {
-                *old = if square < old.1 { (n_seeds + seed, square) } else { *old };
+            for (old, (seed, half_square)) in assignments.iter_mut().zip(self.nearest(&seeds)) {
+                *old = if half_square < old.1 { (n_seeds + seed, half_square) } else { *old };
             }
             n_seeds += drawn.len();
         }

@@ -33,19 +33,19 @@ const EPOCHS: f64 = 30.0;
 const STEP_LIMITS: [f64; 2] = [300.0, 4000.0];
 /// A short run, which is used for validation, takes this fraction of the steps of a full run.
 const VALIDATION_STEP_FRACTION: f64 = 0.4;
-/// The number of rows sampled to measure the spread of the initial margins, which are the rows'
-/// signed distances from the decision boundary.
+/// The number of rows sampled to measure the *spread*: a robust standard deviation of the initial
+/// margins, which are the rows' signed distances from the decision boundary.
 const SPREAD_ROWS: usize = 1024;
-/// The initial and final bandwidth, as multiples of the spread of the initial margins.
+/// The initial and final bandwidth, as multiples of the spread.
 const BANDWIDTHS: [f32; 2] = [0.45, 0.15];
-/// The initial step length, as a multiple of the spread of the initial margins.
+/// The initial step length, as a multiple of the spread.
 const LEARNING_RATE: f32 = 0.45;
 /// The weight of the latest step in the moving averages of the loss and of each prototype's squared
 /// gradient norm.
 const MOVING_AVERAGE_WEIGHT: f32 = 0.01;
-/// This fraction of the mean squared gradient norm over all prototypes is added to each prototype's
-/// own mean square. Otherwise RMSProp would magnify the small gradient of a prototype that few rows
-/// affect.
+/// RMSProp divides a prototype's gradient by `√(mean square + damping)`, where `damping` is this
+/// fraction of the average mean square. Without it, RMSProp would magnify the small gradient of a
+/// prototype that few rows affect.
 const DAMPING: f32 = 0.1;
 /// The distances between prototypes are recomputed every
 /// `max(REFRESH_PERIOD, n_prototypes / REFRESH_PERIOD)` steps, because the cost of doing so grows
@@ -81,7 +81,7 @@ pub(super) fn run_sgd(
     let sampler = BatchSampler::new(&space.points, targets, &fit.cluster_of_row);
     let mut state = PrototypeState::new(space, &mut fit.prototypes);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(options.seed().wrapping_add(run_length as u64));
-    let spread = *fit.spread.get_or_insert_with(|| spread(&state, &sampler, &mut rng));
+    let spread = *fit.spread.get_or_insert_with(|| estimate_spread(&state, &sampler, &mut rng));
     let mut batches: Vec<_> =
         (0..BATCHES).map(|_| (MiniBatch::new(&state, BATCH_ROWS), rng.fork())).collect();
 
@@ -171,9 +171,8 @@ fn rmsprop_step<R>(
     );
 }
 
-/// Returns a robust estimate of the spread of the rows' distances from the decision boundary, from
-/// a random sample.
-fn spread(
+/// Returns a robust standard deviation of the margins of a random sample of rows.
+fn estimate_spread(
     state: &PrototypeState<'_>,
     sampler: &BatchSampler<'_>,
     rng: &mut Xoshiro256PlusPlus,

@@ -6,9 +6,9 @@
 //! of `q`, and let `a` be the worst-case decrease of `g` under attack. The row's margin is
 //! `(g − a) / ‖p − q‖`, and its loss is `sigmoid(−margin / bandwidth)`.
 //!
-//! Let `y` be the projection of the attacked row onto the boundary between `p` and `q`. The
-//! gradient of the margin is `(y − p) / ‖p − q‖` with respect to `p`, and `(q − y) / ‖p − q‖` with
-//! respect to `q`. So a descent step moves `p` towards `y`, and `q` away from `y`.
+//! Let `z` be the projection of the attacked row onto the boundary between `p` and `q`. The
+//! gradient of the margin is `(z − p) / ‖p − q‖` with respect to `p`, and `(q − z) / ‖p − q‖` with
+//! respect to `q`. So a descent step moves `p` towards `z`, and `q` away from `z`.
 
 use std::ops::Range;
 
@@ -85,9 +85,10 @@ impl<'a> PrototypeState<'a> {
         let inverse_distances = row(&self.inverse_distances, own);
         let [before, after] = [0..own_class.start, own_class.end..products.len()];
         let is_last_class = after.is_empty();
-        let (before, after) =
+        let (best_before, best_after) =
             (best(before, score, inverse_distances), best(after, score, inverse_distances));
-        let (_, competitor) = if is_last_class || before.0 > after.0 { before } else { after };
+        let (_, competitor) =
+            if is_last_class || best_before.0 > best_after.0 { best_before } else { best_after };
         let score_difference = score - products[competitor] - self.intercepts[competitor];
         RowComparison { pair: [own as u16, competitor as u16], row: index as u32, score_difference }
     }
@@ -145,8 +146,8 @@ impl PairBoundary {
         (self.score_decrease, self.attack_factor) = (budget * decrease, budget * factor);
     }
 
-    /// Turns `sum = Σ cᵢ·xᵢ` into `Σ cᵢ·(yᵢ − position)`, for rows `xᵢ` with coefficients `cᵢ`.
-    /// Here `yᵢ` is the projection of `xᵢ`, after the attack, onto the boundary. `total` is `Σ cᵢ`,
+    /// Turns `sum = Σ cᵢ·xᵢ` into `Σ cᵢ·(zᵢ − position)`, for rows `xᵢ` with coefficients `cᵢ`.
+    /// Here `zᵢ` is the projection of `xᵢ`, after the attack, onto the boundary. `total` is `Σ cᵢ`,
     /// and `weighted_margins` is `Σ cᵢ·marginᵢ`.
     #[inline(always)]
     fn project(&self, sum: &mut [f32], position: &[f32], total: f32, weighted_margins: f32) {

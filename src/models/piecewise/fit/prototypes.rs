@@ -91,7 +91,9 @@ pub(super) fn nearest(
         monitor.report_work(block.work() * positions.nrows());
         let best = |(index, products)| {
             let (score, prototype) = max_and_argmax(products, &intercepts, 0.0, &ONES);
-            (prototype, (-intercept(block.row(index).1) - score).max(0.0))
+            let (_, values) = block.row(index);
+            let half_squared_norm = -intercept(values);
+            (prototype, (half_squared_norm - score).max(0.0))
         };
         rows(&scores).enumerate().map(best).collect::<Vec<_>>()
     });

@@ -23,11 +23,12 @@ pub(super) struct BatchSampler<'a> {
     targets: &'a Targets,
     /// The rows with non-zero weight.
     rows: Vec<usize>,
-    /// Draws an index into `rows`, in proportion to the row's weight.
+    /// Draws an index into `rows`, in proportion to the row's weight. `None` if the weights are
+    /// invalid, in which case the first row is always drawn.
     row_distribution: Option<WeightedAliasIndex<f64>>,
     cluster_of_row: &'a [usize],
     rows_by_cluster: Vec<Vec<usize>>,
-    noise: f32,
+    noise_factor: f32,
 }
 
 impl<'a> BatchSampler<'a> {
@@ -38,7 +39,7 @@ impl<'a> BatchSampler<'a> {
         let mut rows_by_cluster =
             vec![Vec::new(); cluster_of_row.iter().max().map_or(0, |last| last + 1)];
         rows.iter().for_each(|&row| rows_by_cluster[cluster_of_row[row]].push(row));
-        let noise = (NOISE * libm::pow(targets.effective_size, -0.2)) as f32;
+        let noise_factor = (NOISE * libm::pow(targets.effective_size, -0.2)) as f32;
         Self {
             points,
             targets,
@@ -46,7 +47,7 @@ impl<'a> BatchSampler<'a> {
             row_distribution: row_distribution.ok(),
             cluster_of_row,
             rows_by_cluster,
-            noise,
+            noise_factor,
         }
     }
 
@@ -61,8 +62,11 @@ impl<'a> BatchSampler<'a> {
                         [self.row_distribution.as_ref().map_or(0, |draw| rng.sample(draw))];
                     let cluster = &self.rows_by_cluster[self.cluster_of_row[row]];
                     let mut random_member = || cluster[rng.random_range(0..cluster.len())];
-                    let terms =
-                        [(random_member(), self.noise), (random_member(), -self.noise), (row, 1.0)];
+                    let terms = [
+                        (random_member(), self.noise_factor),
+                        (random_member(), -self.noise_factor),
+                        (row, 1.0),
+                    ];
                     batch.points.push_sum(self.points, &terms);
                     *class = self.targets.class(row);
                 }

@@ -22,10 +22,10 @@ use crate::threat::{Attacker, Threat};
 /// The floor on a column's scale, in attack radii. An attack radius is the furthest that an attack
 /// of size ε can move that column.
 ///
-/// Each column is divided by `max(spread, 8·attack radius)`. A column whose spread is above this
-/// floor is standardised as usual. An attack moves each of the other columns by the same amount,
-/// 1/8, so an ℓ2 attack set is spherical in those columns. That suits k-means and nearest
-/// prototypes, which use Euclidean distance.
+/// A column that varies by more than this floor is standardised as usual. Every other column is
+/// divided by the floor, so an attack moves them all by the same amount, 1/8, and an ℓ2 attack set
+/// is spherical in those columns. That suits k-means and nearest prototypes, which use Euclidean
+/// distance.
 const MIN_SCALE_IN_ATTACK_RADII: f64 = 8.0;
 /// The table is copied in parts of about this many values.
 const VALUES_PER_COPY: usize = 1 << 20;
@@ -63,10 +63,10 @@ impl TrainingSpace {
         let shape @ [_, n_columns] = [rows.n_rows(), rows.n_columns()];
         check::limit("values to whiten", &shape, MAX_WHITENED_VALUES)?;
         let mut whitening = Array2::zeros((n_columns, n_columns));
-        for (column, mut image) in whitening.outer_iter_mut().enumerate() {
+        for (column, mut whitening_row) in whitening.outer_iter_mut().enumerate() {
             let mut perturbation = vec![0.0; n_columns];
             perturbation[column] = attacker.column(column).scale.recip();
-            image.assign(&Array1::from(norm.whiten_perturbation(&perturbation)));
+            whitening_row.assign(&Array1::from(norm.whiten_perturbation(&perturbation)));
             monitor.report_work(n_columns * n_columns);
         }
         let mut whitened = Array2::zeros(shape);
@@ -102,7 +102,7 @@ impl TrainingSpace {
         let attack_changes = coordinates.attack_changes(eps * max_budget);
         let ball = match as_lp(&*attacker.norm) {
             Some(Lp::TWO) => AttackBall::Ellipsoid(
-                attack_changes.iter().map(|scale| scale.powi(2) as f32).collect(),
+                attack_changes.iter().map(|change| change.powi(2) as f32).collect(),
             ),
             _ => AttackBall::General(attacker.norm.clone(), attack_changes),
         };
@@ -134,9 +134,9 @@ impl TrainingSpace {
 }
 
 impl AttackBall {
-    /// Returns `(decrease, factor)`, where `decrease` is the worst-case decrease of a linear score
-    /// with these `weights`. It also writes a vector to `perturbation`, such that adding
-    /// `−factor·perturbation` to a row achieves that decrease.
+    /// Finds the attack that most lowers a linear score with these `weights`. Returns
+    /// `(decrease, factor)` and fills `perturbation`: adding `−factor·perturbation` to a row lowers
+    /// its score by `decrease`.
     #[inline(always)]
     pub fn worst_perturbation(&self, weights: &[f32], perturbation: &mut [f32]) -> (f32, f32) {
         match self {

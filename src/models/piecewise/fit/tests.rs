@@ -21,8 +21,8 @@ const ROWS: usize = 30;
 /// Returns the smoothed 0-1 loss of the standardised row `z`. `decrease` gives the worst-case
 /// decrease of a linear score with the given weights.
 ///
-/// The loss uses the nearest prototype of `class`, and the prototype of another class whose
-/// boundary with it is nearest to `z` before the attack.
+/// The loss compares two prototypes. One is the nearest prototype of `class`. The other is the
+/// prototype of another class that gives the smallest margin before the attack.
 fn row_loss(
     z: ArrayView1<'_, f64>,
     class: usize,
@@ -78,8 +78,8 @@ fn check_loss_and_gradient(
     let state = PrototypeState::new(&space, &mut prototypes);
     let mut batch = MiniBatch::new(&state, ROWS);
     (batch.points, batch.classes) = (space.points.clone(), y.to_vec());
-    let found = batch.accumulate_gradient(&state, BANDWIDTH as f32);
-    assert_relative_eq!(f64::from(found), total_loss(&positions), max_relative = 1e-5);
+    let loss = batch.accumulate_gradient(&state, BANDWIDTH as f32);
+    assert_relative_eq!(f64::from(loss), total_loss(&positions), max_relative = 1e-5);
     for (index, &negative_gradient) in batch.negative_gradients.indexed_iter() {
         let [above, below] = [1e-6, -1e-6].map(|step| {
             let mut positions = positions.clone();

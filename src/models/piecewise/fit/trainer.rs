@@ -30,7 +30,7 @@ use crate::solver::StopReason;
 const GROWTH: usize = 4;
 const DEFAULT_MAX_PIECES: usize = 256;
 /// A candidate size is skipped if it leaves fewer rows per piece than this.
-const ROWS_PER_PIECE: f64 = 2.0;
+const MIN_ROWS_PER_PIECE: f64 = 2.0;
 /// A candidate size is skipped if it has more weights than this, because every step touches every
 /// weight, however sparse the rows are.
 const MAX_WEIGHTS_TO_TRY: usize = 1 << 20;
@@ -65,7 +65,7 @@ pub(super) fn train<F: Float>(task: &Task<'_>, pieces: PieceCount) -> Result<Ind
 
 /// Chooses the size on `splits`, as the default fit does, but defers the training on all rows.
 /// Automatic model selection uses this. The result holds each split's model, and a closure that
-/// trains on all rows.
+/// trains on all rows. It is eligible for selection only if it beats one piece per class.
 pub(crate) fn fit_on_splits<'a, F: Float>(
     task: &'a Task<'_>,
     splits: &[ValidationSplit],
@@ -172,7 +172,7 @@ impl SizeSelection {
     ) -> Result<Option<Self>> {
         let is_allowed = |count: usize, n_columns: usize| {
             let total = n_pieces(&task.targets, count);
-            total as f64 * ROWS_PER_PIECE <= task.targets.effective_size
+            total as f64 * MIN_ROWS_PER_PIECE <= task.targets.effective_size
                 && total * n_columns <= MAX_WEIGHTS_TO_TRY
                 && check_size(task, total).is_ok()
         };
@@ -189,11 +189,15 @@ impl SizeSelection {
 
         let splits = if sizes.is_empty() { &[] } else { splits };
         let mut fits = vec![Vec::new(); splits.len()];
-        let candidates = splits.iter().zip(&mut fits);
-        let candidates = candidates
+        let errors_by_split = splits
+            .iter()
+            .zip(&mut fits)
             .map(|(split, fits)| validation_errors_by_size::<F>(task, &space, split, &sizes, fits));
-        let chosen_index =
-            task.select_candidate(splits, candidates.collect(), CandidateOrder::IncreasingSize)?;
+        let chosen_index = task.select_candidate(
+            splits,
+            errors_by_split.collect(),
+            CandidateOrder::IncreasingSize,
+        )?;
         // Candidate 0 has one piece per class, and candidate `i` has `sizes[i − 1]`.
         let size_index = chosen_index.saturating_sub(1);
         let split_fits =
@@ -227,18 +231,18 @@ fn validation_errors_by_size<'a, F: Float>(
     sizes: &'a [usize],
     fits: &'a mut Vec<PrototypeFit>,
 ) -> CandidateErrors<'a> {
-    let (full_task, task) = (task.clone(), with_class_weights(&task.for_split(split)));
+    let (task, fold) = (task.clone(), with_class_weights(&task.for_split(split)));
     Box::new(once(&1).chain(sizes).map(move |&count| {
         let model = if count == 1 {
-            train_one_piece::<F>(&task)?
+            train_one_piece::<F>(&fold)?
         } else {
-            let mut fit = PrototypeFit::k_means(&task, space, count);
-            run_sgd(&task, space, &mut fit, RunLength::Short);
-            let model = model_from_prototypes(&task, space, &fit.prototypes)?;
+            let mut fit = PrototypeFit::k_means(&fold, space, count);
+            run_sgd(&fold, space, &mut fit, RunLength::Short);
+            let model = model_from_prototypes(&fold, space, &fit.prototypes)?;
             fits.push(fit);
             model
         };
-        full_task.validation_errors(split, &model)
+        task.validation_errors(split, &model)
     }))
 }
 

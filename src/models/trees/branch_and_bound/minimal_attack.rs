@@ -44,6 +44,7 @@ pub(in crate::models::trees) fn minimal_attack(
     // answer up to rounding, so the first query is only just above it. After that the ratio is 1.5,
     // and is squared at each step.
     let mut growth = 1.0 + 4.0 * f64::from(f32::EPSILON);
+    // A query with no work left still tries one attack, so the search for a first attack can go on.
     while low < high
         && (search.remaining_work > 0 || (priority == SearchPriority::Attack && best.is_none()))
     {

@@ -82,6 +82,7 @@ impl<'a> SearchNode<'a> {
             spare_budget: problem.budget,
             multiplier: 0.0,
         };
+        // This also computes each variable's domain, and adds its term to the bound.
         node.set_multiplier(0.0);
         node
     }
@@ -157,7 +158,8 @@ impl<'a> SearchNode<'a> {
         for (child, kept) in children.iter_mut().rev().zip(best_two) {
             let (below, above) =
                 child.candidate_scores[candidates.clone()].split_at_mut(split_point);
-            if kept < split_point { above } else { below }.fill(None);
+            let eliminated = if kept < split_point { above } else { below };
+            eliminated.fill(None);
             child.refresh_domain(variable);
         }
         Some(children)

@@ -126,6 +126,7 @@ impl<'a> AttackProblem<'a> {
         for variable_branches in branches_by_variable {
             let variable =
                 AttackVariable::new(forest, row, forest.columns[variable_branches[0].variable]);
+            // Each split has two branches, so taking only the high ones lists it once.
             let splits =
                 variable_branches.iter().filter(|branch| branch.is_high).map(|branch| branch.split);
             let (candidates, unchanged) = variable.candidates(splits, costs.max_size, round);

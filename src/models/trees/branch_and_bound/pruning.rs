@@ -183,9 +183,9 @@ impl<'a> Pruner<'a> {
             let ReachableRange { value, ends: [low, high], may_switch } =
                 self.ranges[split.column()];
             let is_high = split.is_high(value);
-            let is_in_range = (low < split.threshold) & (split.threshold <= high);
+            let is_threshold_in_reach = (low < split.threshold) & (split.threshold <= high);
             // The first test is a cheap filter, which skips most calls of `crossing_cost`.
-            if (is_in_range | may_switch | !split.has_one_threshold())
+            if (is_threshold_in_reach | may_switch | !split.has_one_threshold())
                 && let Some(cost) = self.crossing_cost(split, value)
             {
                 self.stack.push(TraversalStep::Enter { split, is_high: !is_high, cost });

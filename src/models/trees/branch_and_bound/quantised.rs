@@ -67,7 +67,8 @@ impl QuantisedForest {
         // rounding errs by less than 1.
         let rounding_error =
             if terms().flatten().all(is_exact) { 0 } else { 2 * (trees.len() as i64 + 1) };
-        let score_error =
+        // For an imported model, how far the original library's score may be from the exact sum.
+        let import_error =
             (forest.score_error() as u128).div_ceil(1 << shift).min(max_dual as u128) as i64;
 
         let renumber = |split: &TreeSplit| {
@@ -87,7 +88,7 @@ impl QuantisedForest {
             intercept: quantise(forest.intercept()),
             variable_of_column: columns.iter().enumerate().map(variable_of).collect(),
             max_dual,
-            tolerance: rounding_error + score_error,
+            tolerance: rounding_error + import_error,
             rounding_error,
             unit: fixed_point.to_float(1 << shift),
         }

@@ -137,7 +137,7 @@ impl<'a> RowSearch<'a> {
         if pruned.bound < *query.scores.start() {
             return (None, None);
         }
-        // Giving every tree its worst reachable leaf bounds the score even if the search fails.
+        // The sum of each tree's highest reachable leaf is a bound even if the search fails.
         let per_tree_bound = Some(pruned.bound);
         let max_setup_work = query.max_work.max(MIN_SETUP_WORK_LIMIT);
         let problem = AttackProblem::new(forest, row, pruned, round, max_setup_work);

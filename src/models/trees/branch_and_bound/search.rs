@@ -76,6 +76,7 @@ impl<'a> BranchAndBound<'a> {
         self.round_to_assignment(root.clone());
 
         let mut pending = vec![root];
+        // `min_score` passes `target_score` once the incumbent reaches the target.
         while let Some(mut node) = pending.pop().filter(|_| self.min_score <= self.target_score) {
             if self.work() >= max_work {
                 return pending.iter().chain([&node]).map(|node| node.bound).max();
@@ -161,9 +162,10 @@ impl<'a> BranchAndBound<'a> {
         let score_to_keep = node.bound.min(self.target_score);
         for _ in 0..SHRINK_PASSES {
             for (variable, entry) in self.problem.variables.iter().enumerate().rev() {
-                if node.domains[variable].span.start != entry.unchanged {
-                    // Capping the objective makes all candidates that keep the score tie, and ties
-                    // go to the smallest change.
+                let chosen_candidate = node.domains[variable].span.start;
+                if chosen_candidate != entry.unchanged {
+                    // With scores capped at `score_to_keep`, all candidates that reach it tie, and
+                    // ties go to the smallest change.
                     self.dual_solver
                         .fix_variable(&mut node, variable, |_, score| score.min(score_to_keep));
                 }

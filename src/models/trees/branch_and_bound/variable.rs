@@ -77,6 +77,7 @@ impl<'a> AttackVariable<'a> {
         round: DirectedRounding,
     ) -> (Vec<CandidateValue>, usize) {
         let constraints = self.forest.attacker().column(self.column);
+        // What the splits test: the levels of a one-hot group, and otherwise thresholds.
         let mut breakpoints: Vec<f64> = match self.kind {
             VariableKind::OneHot(_) => {
                 splits.map(|split| self.forest.columns[split.column()] as f64).collect()
@@ -113,7 +114,7 @@ impl<'a> AttackVariable<'a> {
     ) -> Vec<CandidateValue> {
         let candidate_across = |threshold: f64| {
             let rising = threshold > self.original;
-            let (value, unit) = (
+            let (value, unit_change) = (
                 round(constraints.nearest_value_across(threshold, rising), rising),
                 constraints.unit_change(rising),
             );
@@ -121,11 +122,11 @@ impl<'a> AttackVariable<'a> {
                 true => constraints.integer_change_size(self.original, value),
                 false => quotient(
                     difference(value.max(self.original), value.min(self.original)).down(),
-                    unit,
+                    unit_change,
                 )
                 .down(),
             };
-            (value.is_finite() && constraints.is_in_range(value) && unit > 0.0)
+            (value.is_finite() && constraints.is_in_range(value) && unit_change > 0.0)
                 .then(|| CandidateValue { value, size: size().max(0.0) })
         };
         thresholds.into_iter().filter_map(candidate_across).collect()

@@ -10,7 +10,7 @@ use std::ops::Range;
 use crate::estimator::binning::{DesignMatrix, base_l1};
 use crate::numeric::simd;
 
-/// The L2 strength for each condition of a rule, relative to a loss in which a row has weight 1.
+/// The L2 strength for each condition of a rule. The loss is a sum over rows, not a mean.
 const L2_PER_CONDITION: f64 = 4.0;
 /// The L1 strength for each condition of a rule, as a fraction of [`base_l1`], which is the
 /// strength for one step of an additive model.
@@ -89,22 +89,20 @@ impl BinnedRule {
         mask.fill(-1);
         for &condition in &self.conditions {
             let column = &design.columns[condition.column];
-            let (bins, first_bin) = (
-                column.bins_of_span(class, rows.clone()),
-                column.steps[condition.step].first_bins[class],
-            );
+            let bins = column.bins_of_span(class, rows.clone());
+            let first_high_bin = column.steps[condition.step].first_bins[class];
             simd::intersect_mask(
                 mask,
                 &bins,
-                first_bin,
+                first_high_bin,
                 self.requires_high_side(design, condition),
             );
         }
     }
 }
 
-/// The elastic-net penalty `l1·c + l2·c²/2` on a rule's coefficient `c`, relative to a loss in
-/// which a row has weight 1.
+/// The elastic-net penalty `l1·c + l2·c²/2` on a rule's coefficient `c`. It is added to the sum of
+/// the rows' losses, not to their mean.
 ///
 /// Both strengths are proportional to the number of conditions. Each condition is penalised about
 /// as much as one step of an additive model, so a rule grows long only if that lowers the loss a

@@ -23,7 +23,8 @@ use crate::numeric::parallel;
 const BATCH_SIZE: usize = 32;
 /// The number of row samples that the rules of one round share.
 const SAMPLES_PER_BATCH: usize = 4;
-/// A sample of `n` rows has at most about `max(SAMPLE_ROWS, SAMPLE_ROWS_PER_SQRT · √n)` rows.
+/// A sample from `n` training rows has at most about `max(SAMPLE_ROWS, SAMPLE_ROWS_PER_SQRT · √n)`
+/// rows.
 const SAMPLE_ROWS: f64 = 2000.0;
 const SAMPLE_ROWS_PER_SQRT: f64 = 16.0;
 /// All coefficients are refitted whenever the number of rounds has grown by this fraction.
@@ -218,14 +219,16 @@ impl Booster {
         let all_sums = self.margins.coverage_sums(&batch);
         for (rule, sums) in batch.iter_mut().zip(all_sums) {
             rule.coverage = sums.count as f64 / self.margins.design.n_rows as f64;
-            let ([l1, l2], [negative, positive]) = (
+            let ([l1, l2], [negative_class_sum, positive_class_sum]) = (
                 self.regulariser.strengths(rule),
                 [NEGATIVE, POSITIVE].map(|class| sums.gradients[class]),
             );
-            let negative_gradient = rule.sign * (positive - negative) - l1 - l2 * rule.coefficient;
+            let negative_gradient =
+                rule.sign * (positive_class_sum - negative_class_sum) - l1 - l2 * rule.coefficient;
+            // A row's second derivative is approximated by a multiple of its gradient's magnitude.
+            let loss_hessian = HESSIAN_PER_GRADIENT * (positive_class_sum + negative_class_sum);
             // The intercept has no L2 penalty, so the floor of 1 keeps its denominator above 0.
-            let newton =
-                negative_gradient / (HESSIAN_PER_GRADIENT * (positive + negative) + l2.max(1.0));
+            let newton = negative_gradient / (loss_hessian + l2.max(1.0));
             // Only the intercept's coefficient may become negative.
             let change =
                 if rule.conditions.is_empty() { newton } else { newton.max(-rule.coefficient) };
@@ -233,6 +236,7 @@ impl Booster {
             second_derivative += l2 * change * change;
             changes.push(change);
         }
+        // `propose_step` stores the step, and returns `Σ gradient · (score change)²` over the rows.
         second_derivative += HESSIAN_PER_GRADIENT * self.margins.propose_step(&batch, &changes);
         let step_size = (predicted_decrease / second_derivative).min(1.0);
 
@@ -260,6 +264,8 @@ impl Booster {
             dropped.iter().map(|rule| rule.sign * rule.coefficient * rule.coverage).sum();
         let changes: Vec<f64> =
             dropped.iter().map(|rule| -rule.coefficient).chain([mean]).collect();
+        // A rule without conditions stands for the intercept. The step size of 0 ignores the last
+        // proposed step, so only `changes` are applied.
         dropped.push(BinnedRule::new(1.0));
         self.margins.apply_step(0.0, &dropped, &changes);
         self.intercept += mean;

@@ -42,7 +42,7 @@ pub(super) struct RuleGrower<'a> {
 struct CoveredRows {
     rows: Vec<u32>,
     gradients: Vec<f64>,
-    /// The rows' bins in the column that was read last.
+    /// The rows' bins in the column that was read last. `add_condition` reuses it for 0/1 flags.
     bins: Vec<u8>,
     histogram: Histogram,
 }
@@ -93,10 +93,11 @@ impl RuleGrower<'_> {
         // For each row: the number of conditions that it fails, and the sum of their indices. If it
         // fails exactly one condition, the sum identifies that condition.
         let mut failures = vec![[0_i32; 2]; rows.len()];
-        let mut count_failures = |index: usize, direction: i32, failures: &mut [[i32; 2]]| {
+        // `increment` is 1 to count the failures of a condition, and −1 to remove them again.
+        let mut count_failures = |index: usize, increment: i32, failures: &mut [[i32; 2]]| {
             self.evaluate_condition(&rule, rule.conditions[index], &rows, &mut flags);
             for ([n_failed, index_sum], &holds) in failures.iter_mut().zip(&flags) {
-                let change = direction * i32::from(1 - holds);
+                let change = increment * i32::from(1 - holds);
                 (*n_failed, *index_sum) = (*n_failed + change, *index_sum + change * index as i32);
             }
         };
@@ -123,9 +124,10 @@ impl RuleGrower<'_> {
                 self.gain(rule.sign, kept.len() - 1, gradients)
             };
             let gains = kept.iter().map(|&index| gain_without(index)).enumerate();
-            let best = gains.max_by(|a, b| a.1.total_cmp(&b.1));
-            match best.filter(|&(_, gain)| gain > self.gain(rule.sign, kept.len(), covered)) {
-                Some((worst, _)) => count_failures(kept.remove(worst), -1, &mut failures),
+            let best_removal = gains.max_by(|a, b| a.1.total_cmp(&b.1));
+            match best_removal.filter(|&(_, gain)| gain > self.gain(rule.sign, kept.len(), covered))
+            {
+                Some((position, _)) => count_failures(kept.remove(position), -1, &mut failures),
                 None => break,
             }
         }
@@ -141,9 +143,9 @@ impl RuleGrower<'_> {
     #[inline(always)]
     fn gain(&self, sign: f64, n_conditions: usize, [negative, positive]: [f64; 2]) -> f64 {
         let [l1, l2] = self.regulariser.base_strengths(n_conditions);
-        let negative_gradient = sign * (positive - negative) - l1;
-        negative_gradient * negative_gradient.abs()
-            / (HESSIAN_PER_GRADIENT * (positive + negative) + l2)
+        let g = sign * (positive - negative) - l1;
+        let h = HESSIAN_PER_GRADIENT * (positive + negative) + l2;
+        g * g.abs() / h
     }
 
     /// Draws the columns to try for one condition. On a wide table a uniform sample would rarely
@@ -183,7 +185,8 @@ impl RuleGrower<'_> {
             for (index, step) in column.steps.iter().enumerate() {
                 let gradients = [NEGATIVE, POSITIVE].map(|class| {
                     let high_side = sums[usize::from(step.first_bins[class])];
-                    if step.sign() == sign { high_side } else { totals[class] - high_side }
+                    let covers_high_side = step.sign() == sign;
+                    if covers_high_side { high_side } else { totals[class] - high_side }
                 });
                 let gain = self.gain(sign, depth, gradients);
                 if gain > best_gain {

@@ -27,8 +27,7 @@ const MIN_GRADIENT: f64 = 1e-20;
 struct MarginChunk {
     class: usize,
     rows: Range<usize>,
-    /// The sample weights, divided by [`regularisation_unit`] so that a typical row has a weight of
-    /// about 1.
+    /// The sample weights, scaled so that a typical row has a weight of about 1.
     weights: Vec<f32>,
     margins: Vec<f64>,
     /// Each row's gradient, which is never negative.
@@ -196,7 +195,8 @@ impl MarginChunk {
             || {
                 for (sums, rule) in sums.iter_mut().zip(rules) {
                     rule.write_mask(design, self.class, &self.rows, &mut mask);
-                    // A covered row's flag is −1, so subtracting the flags counts the rows.
+                    // The mask is −1 for a covered row and otherwise 0, so subtracting it counts
+                    // the rows.
                     let count =
                         mask.iter().fold(0_u16, |count, &flag| count.wrapping_sub(flag as u16));
                     *sums = (simd::sum_masked(&self.gradients, &mask), count);

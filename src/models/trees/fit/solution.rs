@@ -26,7 +26,8 @@ const REPORT_BUDGET: usize = 1 << 14;
 
 /// The trained rules in `f64`, before they are rounded to the model's float type.
 pub(super) struct TreesSolution {
-    /// Each rule with its importance, which is half the mean absolute deviation of its output.
+    /// Each rule with its importance, `|value|·p·(1 − p)` for a rule that matches a fraction `p` of
+    /// the rows. That is half the mean absolute deviation of its output.
     pub rules: Vec<(Rule<f64>, f64)>,
     intercept: f64,
     /// The indices of the training rows that training did not prove robust. `None` if it proved

@@ -78,12 +78,11 @@ pub(crate) fn fit_on_splits<'a, F: Float>(
     let task = task.begin(Stage::Search);
     let validated =
         parallel::within_pool(work, || ValidatedBoosters::new::<F>(&task, splits, settings))?;
-    let model_of =
-        |booster| {
-            Ok(Box::new(
-                TreesSolution::from_booster(booster, &validated.order, 0).to_model::<F>(&task)?,
-            ) as _)
-        };
+    let model_of = |booster| {
+        let rounds_to_report = 0;
+        let solution = TreesSolution::from_booster(booster, &validated.order, rounds_to_report);
+        Ok(Box::new(solution.to_model::<F>(&task)?) as _)
+    };
     let models = validated.boosters.iter().map(model_of).collect::<Result<_>>()?;
     let is_eligible = validated.beats_additive;
     let train = move || {
@@ -204,11 +203,11 @@ impl ValidatedBoosters {
             Ok([booster]) => booster.with_targets(&task.targets.subset(&order.rows)),
             Err(_) => new_booster::<F>(task, &order, settings, &additive_fit().columns()),
         };
-        let rounds = total_rounds - booster.rounds;
-        booster.run(rounds, |round, booster| {
+        let remaining_rounds = total_rounds - booster.rounds;
+        booster.run(remaining_rounds, |round, booster| {
             let _ = task.monitor.report_iteration(round, order.rows.len(), booster.objective());
         });
-        let solution = TreesSolution::from_booster(&booster, &order, rounds);
+        let solution = TreesSolution::from_booster(&booster, &order, remaining_rounds);
         drop(booster);
         finalise(task, settings, solution, Some(total_rounds))
     }
@@ -224,21 +223,22 @@ fn validation_errors<'a, F: Float>(
     settings: TreesSettings,
     booster: &'a mut Option<Booster>,
 ) -> CandidateErrors<'a> {
-    let (full_task, task) = (task.clone(), task.for_split(split));
+    let (full_task, split_task) = (task.clone(), task.for_split(split));
     let mut additive_columns = Vec::new();
     let schedule = successors(Some(FIRST_ROUNDS), |rounds| Some(2 * rounds));
     let schedule = schedule.take_while(|&rounds| rounds <= MAX_ROUNDS);
     // 0 rounds stands for the additive model.
     Box::new(once_with(|| 0).chain(schedule).map(move |rounds| {
         if rounds == 0 {
-            let additive_fit = fit_additive::<F>(&task, settings);
+            let additive_fit = fit_additive::<F>(&split_task, settings);
             additive_columns = additive_fit.columns();
-            return full_task.validation_errors(split, &additive_fit.to_model::<F>(&task)?);
+            return full_task.validation_errors(split, &additive_fit.to_model::<F>(&split_task)?);
         }
-        let booster = booster
-            .get_or_insert_with(|| new_booster::<F>(&task, order, settings, &additive_columns));
+        let booster = booster.get_or_insert_with(|| {
+            new_booster::<F>(&split_task, order, settings, &additive_columns)
+        });
         booster.run(rounds - booster.rounds, |_, _| {});
-        let mut margins = vec![0.0; task.targets.n_rows()];
+        let mut margins = vec![0.0; split_task.targets.n_rows()];
         order
             .rows
             .iter()
@@ -257,7 +257,8 @@ fn new_booster<F: Float>(
     additive_columns: &[usize],
 ) -> Booster {
     let targets = &task.targets.subset(&order.rows);
-    let design = bin_rows::<F>(task, order, targets, false);
+    let attack_applied_later = false;
+    let design = bin_rows::<F>(task, order, targets, attack_applied_later);
     Booster::new(
         design,
         targets,

@@ -73,7 +73,8 @@ impl<'a> EditAttacker<'a> {
         let chunks =
             self.map_chunks(coefficients, smoothing, self.order.rows.len(), |rows, solver| {
                 let change = |row: usize| {
-                    -class_sign(self.order.class(row)) * solver.solve(row, |_, _| {}).1
+                    let (_, margin_reduction) = solver.solve(row, |_, _| {});
+                    -class_sign(self.order.class(row)) * margin_reduction
                 };
                 rows.map(change).collect::<Vec<f64>>()
             });
@@ -120,7 +121,9 @@ impl<'a> EditAttacker<'a> {
                                          fraction| {
                         options.push(SelectedOption { from, to, fraction, cost })
                     };
-                    if lagrangian.select(item, record_option) {
+                    // An item is saturated if the fractions of its options sum to 1.
+                    let is_saturated = lagrangian.select(item, record_option);
+                    if is_saturated {
                         saturated_items.push(start..options.len());
                     }
                 });

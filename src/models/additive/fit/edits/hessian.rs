@@ -36,9 +36,8 @@ pub(super) struct RowSelection {
 
 impl RowSelection {
     /// Given `changes` in the options' gains (margin reductions), returns the resulting changes in
-    /// their fractions, multiplied by the smoothing. This is the orthogonal projection onto the
-    /// active constraints: a saturated item keeps its sum of fractions, and a tight budget keeps
-    /// its total cost.
+    /// their fractions, multiplied by the smoothing. It projects `changes` onto the directions that
+    /// preserve each saturated item's sum of fractions and, if the budget is tight, the total cost.
     fn project(&self, mut changes: Vec<f64>) -> Vec<f64> {
         let mut costs: Vec<f64> = self.options.iter().map(|option| option.cost).collect();
         // If centring leaves less of `costs` than this, the rest is rounding error, and the budget

@@ -3,8 +3,8 @@
 //!
 //! An *item* is a column or a one-hot group. Its *options* are the changes that reduce the row's
 //! margin, each with a gain (the reduction) and a cost (a fraction of the budget). A change moves a
-//! value from one *interval* between its column's thresholds to another. Each level of a one-hot
-//! group is represented by the interval in which that level's column is 1.
+//! value from one *interval* between its column's thresholds to another. A *level* of a one-hot
+//! group (one of its columns) is identified by that column's interval for the value 1.
 //!
 //! The items of the all-zero row are built once per class, and sorted by efficiency (gain per unit
 //! cost). Any other row replaces only the items of its non-zero columns. The work per row is
@@ -251,9 +251,10 @@ impl<'a> ClassEditItems<'a> {
             .map_or(NO_LEVEL, |column_index| interval(&self.intervals.columns[column_index]))
     }
 
-    /// The intervals of the levels among `columns` (or of no level) that the attacker may switch
-    /// to, and whose gain is within the knapsack's `smoothing` of the best. All switches in a group
-    /// cost the same, so the smoothed knapsack never selects any other level.
+    /// The intervals of the levels that are worth switching to, in the one-hot group with these
+    /// `columns`. All switches in a group cost the same, so the smoothed knapsack selects only
+    /// levels whose gain is within `smoothing` of the best. All zeros (`NO_LEVEL`) counts as a
+    /// level.
     fn near_best_levels(&self, columns: &[usize]) -> Vec<usize> {
         let enterable =
             columns.iter().filter(|&&column| self.budget.attacker.column(column).may_turn_on());

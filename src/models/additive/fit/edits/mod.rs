@@ -3,13 +3,15 @@
 //!
 //! The worst-case reduction of a row's margin is then a multiple-choice knapsack problem. With `k`
 //! edits (changes to one column each), it is the sum of the `k` largest single-column reductions.
-//! The reduction is convex in the coefficients of the model's decision stumps, but not linear, so
-//! it cannot be built into the design matrix. The design matrix holds the clean rows instead, and
-//! this module computes what the attack adds to each score.
+//!
+//! Without a shared budget, the attacked scores are a fixed design matrix times the coefficients of
+//! the model's decision stumps. Here the reduction is convex in the coefficients but not linear. So
+//! the design matrix gives only the clean scores, and this module computes what the attack adds to
+//! each.
 //!
 //! | File | Contents |
 //! | --- | --- |
-//! | `intervals` | The score between each two thresholds, as a linear map of the coefficients |
+//! | `intervals` | The score between adjacent thresholds, as a linear map of the coefficients |
 //! | `items` | The changes available to each row, with their gains and costs |
 //! | `knapsack` | The solver for the smoothed LP relaxation of one knapsack |
 //! | `attacker` | Attacks all rows, for the objective and its gradient |

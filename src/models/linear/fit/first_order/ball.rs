@@ -22,12 +22,13 @@ impl L2BallAttacker {
     /// given the column's `weight`.
     #[inline]
     fn max_change(&self, column: usize, weight: f64) -> f64 {
-        self.radius
-            * self.attacker.column(column).unit_change(class_sign(self.class) * weight < 0.0)
+        let must_rise = class_sign(self.class) * weight < 0.0;
+        self.radius * self.attacker.column(column).unit_change(must_rise)
     }
 
     /// Returns the margin penalty `p`, smoothed to `√(p² + s²)` with
-    /// `s = BALL_KINK_SMOOTHING / sharpness`.
+    /// `s = BALL_KINK_SMOOTHING / sharpness`. `sharpness` is 1 in training, and a larger value is
+    /// closer to the exact penalty.
     pub fn penalty(&self, weights: &[f64], sharpness: f64) -> f64 {
         let square =
             |(column, &weight): (usize, &f64)| (self.max_change(column, weight) * weight).powi(2);

@@ -15,8 +15,8 @@ use crate::numeric::vector::{add_scaled, dot, scale, zip};
 use crate::smoothing::Loss;
 use crate::solver::{Point, SmoothProblem};
 
-/// The attack is smoothed over widths that are divided by a *sharpness*, which is 1 in training.
-/// This sharpness makes the attack practically exact.
+/// A *sharpness* divides the attack's smoothing widths. Training uses 1, and this value makes the
+/// attack practically exact.
 const NEAR_EXACT_SHARPNESS: f64 = 1e4;
 
 #[derive(Clone, Copy)]
@@ -115,13 +115,13 @@ impl FirstOrderObjective<'_> {
     fn differentiate(&self, parameters: &[f64]) -> (f64, Vec<f64>) {
         let (weights, intercept) = self.unstandardise(parameters);
         let attacked = self.attacked(&weights, intercept, 1.0);
-        let (mut gradient, chunks) =
-            self.sample.rows.fused_pass(&weights, |chunk, rows, scores| {
-                self.add_block(&attacked, chunk, rows, scores);
+        let (mut gradient, accumulators) =
+            self.sample.rows.fused_pass(&weights, |accumulator, rows, scores| {
+                self.add_block(&attacked, accumulator, rows, scores);
             });
 
         let mut total = FirstOrderSums::default();
-        for FirstOrderAccumulator { sums, .. } in chunks {
+        for FirstOrderAccumulator { sums, .. } in accumulators {
             total.loss += sums.loss;
             total.intercept_derivative += sums.intercept_derivative;
             total
@@ -138,28 +138,28 @@ impl FirstOrderObjective<'_> {
         (total.loss, gradient)
     }
 
-    /// Adds a block of `rows` to the sums of its `chunk`. Overwrites each row's score with the
+    /// Adds a block of `rows` to the sums in `accumulator`. Overwrites each row's score with the
     /// derivative of the mean loss with respect to that score, which is the row's coefficient in
     /// the gradient.
     fn add_block(
         &self,
         attacked: &AttackedSample<'_>,
-        chunk: &mut FirstOrderAccumulator,
+        accumulator: &mut FirstOrderAccumulator,
         rows: Range<usize>,
         scores: &mut [f64],
     ) {
-        let FirstOrderAccumulator { sums, buffer, corrections, attacks } = chunk;
+        let FirstOrderAccumulator { sums, buffer, corrections, attacks } = accumulator;
         let targets = &self.sample.targets;
         corrections.clear();
         attacks.clear();
         attacks.extend(rows.clone().map(|row| attacked.attack(row, buffer, corrections)));
         let mut buffers = [[0.0; BLOCK]; 4];
-        let [margins, losses, loss_derivatives, unused] =
+        let [margins, losses, loss_derivatives, second_derivatives] =
             buffers.each_mut().map(|buffer| &mut buffer[..rows.len()]);
         for (index, row) in rows.clone().enumerate() {
             margins[index] = attacked.margin(row, scores[index], &attacks[index]);
         }
-        self.loss.evaluate(margins, [losses, loss_derivatives, unused]);
+        self.loss.evaluate(margins, [losses, loss_derivatives, second_derivatives]);
 
         for (index, row) in rows.enumerate() {
             let (weight, class) = (targets.weight(row), targets.class(row));

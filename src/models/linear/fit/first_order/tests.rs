@@ -26,16 +26,16 @@ fn table(rng: &mut Xoshiro256PlusPlus) -> (Array2<f64>, Array1<usize>) {
     (x, (0..ROWS).map(|row| row % 2).collect())
 }
 
-/// Returns threat models, each with a radius. Training lets the attacker make fractional changes to
-/// integer columns. At these radii that gains the attacker nothing, so the training attack should
-/// match the exact one.
+/// Returns threat models, each with a radius. Training relaxes integer (`whole`) columns to
+/// continuous ones. The radii are chosen so that the relaxation is tight, and the training attack
+/// should therefore match the exact one.
 fn threats() -> [(Threat, f64); 6] {
-    let flags = |lp| Threat::new(lp).range(.., 0.0, 1.0);
+    let in_unit_range = |lp| Threat::new(lp).range(.., 0.0, 1.0);
     [
-        (flags(Lp::ONE), 2.5),
-        (flags(Lp::ONE).whole(..).only_rise(10..).negative_budget(0.5), 5.5),
-        (flags(Lp::ONE).whole(..).one_hot(0..4, 1.0).only_fall(1).only_rise(2), 3.0),
-        (flags(Lp::TWO).whole(..).one_hot(0..4, 1.0), 2.0),
+        (in_unit_range(Lp::ONE), 2.5),
+        (in_unit_range(Lp::ONE).whole(..).only_rise(10..).negative_budget(0.5), 5.5),
+        (in_unit_range(Lp::ONE).whole(..).one_hot(0..4, 1.0).only_fall(1).only_rise(2), 3.0),
+        (in_unit_range(Lp::TWO).whole(..).one_hot(0..4, 1.0), 2.0),
         (Threat::new(Lp::ONE).range(.., 0.0, f64::INFINITY).freeze(7), 3.0),
         (Threat::new(Lp::TWO).only_rise(..20).positive_budget(0.5), 0.7),
     ]

@@ -127,7 +127,8 @@ impl TwoStageFit for FirstOrderStages<'_> {
     fn best_start(&self, convex: EvaluatedFit) -> EvaluatedFit {
         let multi_start_result =
             self.multi_start_result.iter().map(|start| self.evaluate_fit(start.clone()));
-        keep_best(convex, multi_start_result, |start| start.error, 0.0, self.monitor())
+        let target_error = 0.0;
+        keep_best(convex, multi_start_result, |start| start.error, target_error, self.monitor())
     }
 
     fn error(&self, margins: &[f64]) -> f64 {
@@ -155,14 +156,13 @@ impl TwoStageFit for FirstOrderStages<'_> {
         let parameters = &start.fitted.parameters;
         let automatic = self.bandwidth_factor
             * rule_of_thumb(&start.margins, self.targets(), self.parameters_per_row(parameters));
-        let start_norm = weight_norm(parameters);
+        let (start_norm, margin_unit) = (weight_norm(parameters), 1.0);
+        let bandwidth = self.bandwidth_rule.apply(automatic, margin_unit);
         // Fixing the norm at `start_norm / bandwidth` divides the start's margins by the bandwidth.
         let smoothed_zero_one = FirstOrderObjective {
             sample: self.sample,
             loss: Loss::SmoothedZeroOne(&*self.settings.smoothing),
-            regularisation: FirstOrderRegularisation::Sphere(
-                start_norm / self.bandwidth_rule.apply(automatic, 1.0),
-            ),
+            regularisation: FirstOrderRegularisation::Sphere(start_norm / bandwidth),
             ..self.objective
         };
         let mut fine_tuned = self.descend(smoothed_zero_one, parameters.clone());

@@ -28,7 +28,7 @@ const SPARSE_BANDWIDTH_FACTOR: f64 = 4.0 / 3.0;
 /// The shared inputs of a multi-start fit at one attack radius.
 ///
 /// Parameters are in standardised coordinates. Bandwidths are multiples of `penalty.margin_unit`,
-/// which is the spread of a typical (median) column, measured in the same units as ε.
+/// which is how far a typical column's values lie from their centre, in the units of ε.
 pub(super) struct MultiStartContext<'a> {
     pub options: &'a TaskOptions,
     pub settings: &'a LinearSettings,
@@ -46,7 +46,8 @@ pub(super) struct MultiStartContext<'a> {
 }
 
 impl MultiStartContext<'_> {
-    /// Returns the smoothed robust 0-1 loss on `sample`.
+    /// Returns the smoothed robust 0-1 loss on `sample`. Instead of dividing the margins by the
+    /// `bandwidth`, it gives the weights a norm of `1 / bandwidth`.
     pub fn objective<'o>(&'o self, sample: &'o Sample<'o>, bandwidth: f64) -> NewtonObjective<'o> {
         NewtonObjective {
             sample,
@@ -73,8 +74,8 @@ impl MultiStartContext<'_> {
     /// columns. Large norms are looked for only in subsamples, which are standardised copies,
     /// because finding them in the original table would take a slow extra pass.
     pub fn with_outliers_down_weighted<'s>(&self, sample: &Sample<'s>) -> Sample<'s> {
-        let is_copy = sample.standardiser.is_none();
-        self.down_weight_collinearity_outliers(if is_copy {
+        let is_standardised_copy = sample.standardiser.is_none();
+        self.down_weight_collinearity_outliers(if is_standardised_copy {
             sample.with_outliers_down_weighted()
         } else {
             sample.clone()

@@ -32,8 +32,11 @@ pub(super) fn convex_fit(
         kink_smoothing: COARSE_KINK_SMOOTHING,
         ..*objective
     };
+    let target_fpr = None;
     convex
-        .minimise(None, convex.evaluate(start.to_vec()), stopping, &|_, _| monitor.control_flow())
+        .minimise(target_fpr, convex.evaluate(start.to_vec()), stopping, &|_, _| {
+            monitor.control_flow()
+        })
         .point
 }
 

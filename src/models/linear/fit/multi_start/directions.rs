@@ -76,7 +76,7 @@ pub(super) fn from_convex_fits(
     monitor: &Monitor,
 ) -> Vec<StartDirection> {
     let n_columns = objective.sample.n_columns();
-    let n_rows = objective.sample.targets.effective_size;
+    let effective_rows = objective.sample.targets.effective_size;
     let stopping = Stopping {
         min_progress: objective.min_useful_progress(&vec![0.0; n_columns + 1]),
         ..STOPPING
@@ -85,7 +85,7 @@ pub(super) fn from_convex_fits(
         convex_fit(
             &NewtonObjective { penalty, ..*objective },
             HINGE,
-            l2 / n_rows,
+            l2 / effective_rows,
             start,
             stopping,
             monitor,
@@ -99,7 +99,7 @@ pub(super) fn from_convex_fits(
     // unregularised fit, and keep it only if it makes no errors.
     let error = against_true.derivatives.error;
     let may_be_separable =
-        error > 0.0 && (error < NEARLY_SEPARABLE_ERROR || n_rows < 2.0 * n_columns as f64);
+        error > 0.0 && (error < NEARLY_SEPARABLE_ERROR || effective_rows < 2.0 * n_columns as f64);
     let separating = may_be_separable
         .then(|| {
             solve(objective.penalty, SEPARABILITY_L2_FACTOR * START_L2, &against_true.parameters)

@@ -73,6 +73,7 @@ pub(super) fn fit(task: &Task<'_>, context: &MultiStartContext<'_>) -> Result<Fu
         }
         wide_fits.push(fit);
     }
+    // The multi-start fit is run before validation only if it could be accepted at once.
     let multi_start = match accepts_zero_error.then(|| multi_start_fit(context)).transpose()? {
         Some(fit) if fit.error() == 0.0 => return Ok(fit),
         multi_start => multi_start,
@@ -105,7 +106,8 @@ fn error_free_nearest_centroid(
     context: &MultiStartContext<'_>,
 ) -> Option<FullDataFit> {
     let centroid_fit = |context: &MultiStartContext<'_>| {
-        FullDataFit::without_descent(context, nearest_centroid_hyperplane(context), 1.0)
+        let bandwidth = 1.0;
+        FullDataFit::without_descent(context, nearest_centroid_hyperplane(context), bandwidth)
     };
     let has_no_validation_error = |split: &ValidationSplit| {
         let samples = &context.samples.reweighted(split.training.clone());
@@ -191,16 +193,16 @@ fn wide_bandwidth_fits<'c>(
     context: &'c MultiStartContext<'c>,
 ) -> impl Iterator<Item = FullDataFit> + Send + use<'c> {
     let n_wider = if task.targets.effective_size <= TINY_TABLE_ROWS { EXTRA_WIDE_FITS } else { 0 };
-    let centroid_direction = nearest_centroid_hyperplane(context);
+    let centroid_hyperplane = nearest_centroid_hyperplane(context);
     let Sample { rows, targets, .. } = context.samples.pilot();
     let n_weights = (rows.n_columns() as f64).min(MAX_EFFECTIVE_WEIGHTS);
     let parameters_per_row = n_weights / context.samples.all_rows.targets.effective_size;
-    // Use the spread of the scores, because the spread of the margins shrinks with overfitting.
-    let scores = rows.scores(&centroid_direction[..rows.n_columns()]);
+    // Use the dispersion of the scores, because that of the margins shrinks with overfitting.
+    let scores = rows.scores(&centroid_hyperplane[..rows.n_columns()]);
     let base_bandwidth =
         context.bandwidth_factor * rule_of_thumb(&scores, targets, parameters_per_row);
     halvings(base_bandwidth * f64::from(1 << n_wider)).take(n_wider + WIDE_FITS).scan(
-        centroid_direction,
+        centroid_hyperplane,
         |start, bandwidth| {
             let fit = descend_from_best(
                 context,

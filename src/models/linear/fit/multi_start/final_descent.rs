@@ -69,8 +69,9 @@ pub(super) fn descend(
     let derivatives = &descent.point.derivatives;
     let total_derivative =
         derivatives.mean_abs_derivative() * context.samples.all_rows.targets.effective_size;
+    let has_training_errors = derivatives.error > 0.0;
     if descent.stop == StopReason::Converged
-        && derivatives.error > 0.0
+        && has_training_errors
         && total_derivative < PLATEAU_DERIVATIVE
     {
         descent.stop = StopReason::Saturated;
@@ -91,8 +92,8 @@ fn stopping(
         (Some(tolerance), _) => Stopping::new(tolerance, max_iterations),
         (None, BandwidthRule::Absolute(_)) => Stopping::new(MIN_DEFAULT_TOLERANCE, max_iterations),
         (None, BandwidthRule::Auto | BandwidthRule::Relative(_)) => Stopping {
-            // The start was optimised on the last subsample. So the gain left on all rows is about
-            // the amount by which it overfits that subsample: its ratio of parameters to rows.
+            // The starting point overfits the last subsample by about its ratio of parameters to
+            // rows, so optimising on all rows should gain about that much.
             expected_gain: last_sample.map_or(1.0, |sample| {
                 context.unit_norm_objective(sample).parameters_per_row(parameters)
             }),

@@ -18,8 +18,8 @@ use crate::estimator::{keep_best, threshold_and_false_negative_rate};
 use crate::smoothing::Loss;
 use crate::solver::Stopping;
 
-/// The L2 coefficient of the logistic start, times the number of rows. The logistic loss is used
-/// because the hinge loss would give all-zero weights when one class is rare.
+/// The logistic start's L2 coefficient is this number divided by the number of rows. The logistic
+/// loss is used because the hinge loss would give all-zero weights when one class is rare.
 const LOGISTIC_L2: f64 = 2.0;
 const LOGISTIC_STOPPING: Stopping = Stopping::new(1e-3, 40);
 /// Starting points are found on the largest subsample if it has at least this many rows, and on all
@@ -87,13 +87,15 @@ fn find_starts(context: &MultiStartContext<'_>, sample: &Sample<'_>) -> Result<V
     Ok(directions.filter_map(|direction| direction.to_parameters(objective)).collect())
 }
 
-/// Returns the rule-of-thumb bandwidth, based on the spread of the scores at `start`. The sample
-/// size in the rule is the number of positive rows, because the FNR depends only on them.
+/// Returns the rule-of-thumb bandwidth, from the standard deviation of the scores at `start`. The
+/// sample size in the rule is the number of positive rows, because the FNR depends only on them.
 fn automatic_bandwidth(context: &MultiStartContext<'_>, start: &[f64]) -> f64 {
     let objective = context.unit_norm_objective(&context.samples.all_rows);
-    let (targets, mut scores) = (&objective.sample.targets, objective.margins(start));
+    let (targets, margins) = (&objective.sample.targets, objective.margins(start));
     // Multiplying a margin by its label gives the score under attack.
-    scores.iter_mut().enumerate().for_each(|(row, score)| *score *= targets.signs().get(row));
+    let scores = Vec::from_iter(
+        margins.into_iter().enumerate().map(|(row, margin)| margin * targets.signs().get(row)),
+    );
     let parameters_per_row =
         objective.degrees_of_freedom(start) / targets.class_effective_size(POSITIVE);
     context.bandwidth_factor * rule_of_thumb(&scores, targets, parameters_per_row)

@@ -18,9 +18,9 @@ use crate::numeric::order::sort_by_key;
 /// it breaks, as in McNemar's test. For example, fixing `k` rows and breaking none gives a z-score
 /// of `√k`, so `k` must be at least 7.
 const MIN_Z_SCORE: f64 = 2.5;
-/// A column is skipped if the attacker can change it by this much, in standardised units. A
-/// decisive weight is several times the spread of the margins, and every row's margin falls by that
-/// weight times the attacker's change. The harm to the other rows would then outweigh the gain.
+/// A column is skipped if the attacker can change it by this much, in standardised units. The
+/// attacker lowers every row's margin by that change times the column's weight. With a weight large
+/// enough to decide a few rows, the harm to all other rows would outweigh the gain.
 const MAX_ATTACKER_CHANGE: f64 = 0.1;
 /// The line search multiplies the shortest step that fixes its chosen rows by this factor, so that
 /// those rows do not end up on the decision boundary.
@@ -102,8 +102,9 @@ fn line_search(
     margins: &[f64],
     targets: &Targets,
 ) -> Option<(f64, f64)> {
-    // Each crossing is the step length at which a row's margin changes sign, and the resulting
-    // reduction in error (negative if the row becomes an error).
+    // A margin changes sign if it rises on an error, or falls on a robust row. Each crossing is the
+    // step length at which that happens, and the resulting reduction in error (negative for a new
+    // error).
     let mut crossings: Vec<(f64, f64)> = slopes
         .filter(|&(row, slope)| is_error(margins[row]) == (slope > 0.0))
         .map(|(row, slope)| (-margins[row] / slope, targets.weight(row).copysign(slope)))

@@ -105,13 +105,13 @@ fn reference_on_all_rows(
         return None;
     }
     let samples = context.samples;
-    let pilot = context.unit_norm_objective(samples.pilot());
+    let on_smallest_sample = context.unit_norm_objective(samples.pilot());
     let n_rows = samples.all_rows.targets.n_rows();
-    let mut parameters = best_rescaling(&pilot, fit.parameters());
+    let mut parameters = best_rescaling(&on_smallest_sample, fit.parameters());
     let is_informative = |sample: &&Sample<'_>| {
         sample.targets.n_rows() < n_rows
             && sample.targets.effective_size
-                >= MIN_ROWS_PER_WEIGHT * pilot.degrees_of_freedom(fit.parameters())
+                >= MIN_ROWS_PER_WEIGHT * on_smallest_sample.degrees_of_freedom(fit.parameters())
     };
     for sample in samples.subsamples.iter().filter(is_informative) {
         let error = fit_reference(context, sample, &mut parameters)?.error;

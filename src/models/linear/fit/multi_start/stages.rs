@@ -15,7 +15,8 @@ pub(super) fn run_multi_start(context: &MultiStartContext<'_>) -> Result<FullDat
 /// Optimises `starts` on growing subsamples. Returns the surviving candidates and the bandwidth for
 /// the final optimisation.
 ///
-/// - A fixed bandwidth with a single start is used throughout.
+/// - If there is only one start and the bandwidth is fixed, that bandwidth is not adjusted to the
+///   margins.
 /// - The automatic bandwidth is halved if it leads away from a good start.
 /// - In any other case, optimisation begins at the wider of the automatic bandwidth and the user's,
 ///   and narrows it towards the user's.

@@ -74,8 +74,8 @@ fn signed_mean(context: &MultiStartContext<'_>) -> Vec<f64> {
     let sample = context.samples.subsamples.last().unwrap_or(&context.samples.all_rows);
     let targets = &sample.targets;
     let mean = sample.weighted_sum(|row| targets.signs().get(row) * targets.weight(row));
-    // Multiplying by `scale` converts the mean to the original units. The common divisor, a typical
-    // column's spread, only keeps the numbers moderate, as the start is normalised later.
+    // Multiplying by `scale` converts the mean to the original units. Dividing all weights by
+    // `margin_unit` only keeps the numbers moderate, as the start is normalised later.
     let margin_unit = context.penalty.margin_unit;
     let weights =
         zip(&mean, &context.standardiser.scale, |mean, scale| mean * (scale / margin_unit));
@@ -94,6 +94,7 @@ fn single_start(context: &MultiStartContext<'_>, parameters: Vec<f64>) -> Vec<Ve
     }
 }
 
+/// A weight of ±1 on column 0 alone, for when the data suggest no direction.
 fn fallback_direction(context: &MultiStartContext<'_>) -> StartDirection {
     StartDirection::EqualWeights(vec![(0, context.fallback_weight())])
 }

@@ -19,8 +19,7 @@ use crate::estimator::{Samples, Task, subsample_sizes};
 use crate::models::linear::fit::settings::{Initialisation, LinearSettings};
 use crate::models::linear::fit::solution::LinearSolution;
 
-/// A fit that starts only from the mean of `y·x` uses a subsample only if the table has at least
-/// this many times as many rows.
+/// The minimum ratio of the table's size to a subsample's size, under [`Initialisation::Mean`].
 const MIN_SUBSAMPLING_RATIO: usize = 8;
 
 /// Fits a linear model by multi-start optimisation. In training, the attacker's integer changes are
@@ -87,10 +86,11 @@ fn ensure_no_worse_than_without_ranges(
         return Ok(with_ranges);
     }
     let (attacker, monitor) = (context.attacker.without_ranges(), task.monitor.for_subfit());
-    let without_ranges =
+    let solution =
         fit(&Task { attacker, monitor, ..task.clone() }, context.settings, context.bandwidth_rule)?;
-    let without_ranges = with_ranges
-        .with_parameters(context, without_ranges.to_standardised(context.standardiser).parameters);
+    // Evaluate the new parameters against the attacker with ranges.
+    let parameters = solution.to_standardised(context.standardiser).parameters;
+    let without_ranges = with_ranges.with_parameters(context, parameters);
     Ok(if without_ranges.error() < with_ranges.error() { without_ranges } else { with_ranges })
 }
 

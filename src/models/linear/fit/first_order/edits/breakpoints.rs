@@ -1,6 +1,9 @@
-//! The smoothed attack on the all-zero row by an attacker who divides a budget among edits, as a
-//! function of the budget's Lagrange multiplier `λ`. The attack on any other row is computed as a
-//! correction to this one.
+//! The smoothed edit attack on a row of zeros, for any value of the budget's Lagrange multiplier
+//! `λ`.
+//!
+//! The attacker divides a budget among edits, such as adding words to a message. A sparse row
+//! differs from the all-zero row in few columns, so the work on that row is done once, and each
+//! real row only corrects for its non-zero entries.
 //!
 //! The attack is a continuous quadratic knapsack problem, solved by breakpoint search. Each item is
 //! a possible change to the row, and receives the fraction
@@ -109,9 +112,10 @@ impl AddAssign for MultiplierMoments {
 impl Breakpoints {
     /// Sorts the breakpoints of the all-zero row's `items`.
     ///
-    /// A real row lacks at most `max_removed` of these items, and the budget is enough to fill
-    /// about `n_edits` items to capacity. So only about the best `max_removed + n_edits` items can
-    /// receive any budget, and the other items' breakpoints need not be sorted.
+    /// Each non-zero entry of a real row replaces one of these items, which removes at most
+    /// `max_removed` of them. The budget is enough to fill about `n_edits` items to capacity. So
+    /// only about the best `max_removed + n_edits` items can receive any budget, and the other
+    /// items' breakpoints need not be sorted.
     pub fn new(items: &[EditItem], smoothing: f64, max_removed: usize, n_edits: f64) -> Self {
         // The multiplier at or below which an item is filled to capacity.
         let full_at = |item: &EditItem| item.efficiency - smoothing * item.capacity;

@@ -23,8 +23,9 @@ pub(crate) struct EditCosts<'a> {
     /// another *level* (another column of the group). Infinite if the column is frozen or one such
     /// integer change exceeds the budget.
     pub unit_costs: Vec<f64>,
-    /// For each column, `1 / unit_cost` as `[decrease, increase]`. An entry is 0 if that direction
-    /// is forbidden or the column is in a one-hot group.
+    /// For each column, the distance that the whole budget buys, `1 / unit_cost`, as
+    /// `[decrease, increase]`. It is 0 if that direction is forbidden or the column is in a one-hot
+    /// group.
     pub changes_per_budget: Vec<[f64; 2]>,
     /// The largest fraction of the budget that can be spent on a `[decrease, increase]` in the
     /// all-zero row. There is one entry for each column, followed by one for each one-hot group.
@@ -57,9 +58,10 @@ impl<'a> EditCosts<'a> {
 
         let movable: Vec<usize> =
             columns.filter(|&column| unit_costs[column].is_finite()).collect();
-        if attacker.edit_increment(movable.iter().copied()).is_some() {
-            // All edits cost the same, so the budget left after the last whole edit is unusable.
-            // Round the cost up so that a whole number of edits uses the budget exactly.
+        let has_equal_edits = attacker.edit_increment(movable.iter().copied()).is_some();
+        if has_equal_edits {
+            // The budget left after the last whole edit is unusable. Round the cost up so that a
+            // whole number of edits uses the budget exactly.
             movable.iter().for_each(|&column| {
                 unit_costs[column] = (BUDGET_SLACK / unit_costs[column]).floor().recip()
             });
@@ -108,13 +110,12 @@ impl<'a> EditCosts<'a> {
         group.columns.iter().map(|&level| self.unit_costs[level]).fold(f64::INFINITY, f64::min)
     }
 
-    /// Returns the coefficient of the quadratic term that smooths the attack. A change's fraction
-    /// of the budget grows by `1 / smoothing` for each unit of its *efficiency*, which is its
-    /// reduction of the margin for each unit of budget.
+    /// Returns the coefficient of the quadratic term that smooths the attack. It is chosen so that,
+    /// with `k` edits, the smoothing width in units of the score is `EDIT_SMOOTHING / √k`.
     ///
-    /// With `k` edits, an edit's efficiency is `k` times its effect on the score, and it uses
-    /// `1 / k` of the budget. So the width in units of the score is `smoothing / k²`, and the
-    /// exponent 1.5 makes that `EDIT_SMOOTHING / √k`.
+    /// The fraction of the budget spent on a change grows by `1 / smoothing` per unit of its
+    /// *efficiency* (margin reduction per unit of budget). A whole edit takes `1 / k` of the
+    /// budget, which corresponds to `smoothing / k` in efficiency and `smoothing / k²` in score.
     pub fn smoothing(&self) -> f64 {
         EDIT_SMOOTHING * self.n_edits.powf(1.5)
     }

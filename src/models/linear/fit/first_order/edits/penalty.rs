@@ -1,6 +1,6 @@
-//! The margin penalty (the reduction of each row's margin) under a smoothed attacker who divides a
-//! budget among edits, such as adding `k` words. Also computes the penalty's gradient with respect
-//! to the weights of a linear model.
+//! The margin penalty of a linear model under a smoothed edit attack, and its gradient with respect
+//! to the weights. The attacker divides a budget among edits, such as adding `k` words, and the
+//! *margin penalty* is the amount by which that reduces a row's margin.
 //!
 //! Each row's attack is a continuous quadratic knapsack problem, whose items are the possible
 //! changes. An item's *efficiency* is its reduction of the margin for each unit of budget, and its
@@ -228,7 +228,8 @@ impl<'a> EditPenalty<'a> {
         for index in relevant[..count].iter().map(|&index| index as usize) {
             let column = row.columns.map_or(index, |columns| columns[index] as usize);
             // The entry adds its own item, and removes the all-zero row's item for its column or
-            // its one-hot group.
+            // its one-hot group. A group can be switched only once, so its capacity is the cost of
+            // one switch.
             let (zero_row_variable, capacity) = match self.costs.attacker.column(column).group() {
                 Some(group) => (self.weights.len() + group, self.costs.unit_costs[column].min(1.0)),
                 None => (column, self.capacity(column, row.values[index])),
