@@ -12,8 +12,8 @@ use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, robust_error_floor};
 use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustLinear, SmoothedRisk, Threat};
 use support::{
-    diagonal, gaussians, min_times, plain_read, print_growth, print_memory, print_progress_gap,
-    run_chosen,
+    gaussians, mean_direction, min_times, plain_read, print_growth, print_memory,
+    print_progress_gap, run_chosen,
 };
 
 fn memory() {
@@ -27,7 +27,7 @@ fn memory() {
 /// data.
 fn pass() {
     for (rows, columns) in [(1_000_000, 100), (100_000, 1_000)] {
-        let ((x_f64, y), w) = (gaussians::<f64>(rows, columns, |_| 1.0), diagonal(columns));
+        let ((x_f64, y), w) = (gaussians::<f64>(rows, columns, |_| 1.0), mean_direction(columns));
         let x_f32 = x_f64.mapv(|value| value as f32);
         let risks =
             [SmoothedRisk::new(&x_f64, &y, 0.5, 0.2), SmoothedRisk::new(&x_f32, &y, 0.5, 0.2)]
@@ -48,7 +48,7 @@ fn pass() {
             times[0] / times[1],
         );
     }
-    let ((x, y), w) = (gaussians::<f64>(10_000, 100, |_| 1.0), diagonal(100));
+    let ((x, y), w) = (gaussians::<f64>(10_000, 100, |_| 1.0), mean_direction(100));
     let risk = SmoothedRisk::new(&x, &y, 0.5, 0.2).unwrap();
     let pools =
         [1, 2].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());

@@ -186,7 +186,7 @@ fn audit(options: &Options, model_path: &Path, y: &Array1<f64>) -> Result<Value,
             format!("--audit takes the labels 1 and either 0 or -1, but Y has {label}").into()
         );
     }
-    let booster = options.serving.read(model_path, [negative, 1.0], precision)?;
+    let booster = options.serving.load_model(model_path, [negative, 1.0], precision)?;
     let model = booster.model.with_threat(threat(options))?;
     let began = Instant::now();
     let findings = model.audit(&x, y, options.eps)?.findings;

@@ -19,7 +19,7 @@ pub use progress::{Callback, longest_progress_gap};
 pub use timing::{min_times, run_chosen};
 
 /// The unit vector in the direction of the class means of [`gaussians()`].
-pub fn diagonal(columns: usize) -> Array1<f64> {
+pub fn mean_direction(columns: usize) -> Array1<f64> {
     Array1::from_elem(columns, (columns as f64).sqrt().recip())
 }
 

@@ -79,7 +79,7 @@ pub fn show_attacked_columns(report: &mut Report, findings: &[Finding<f64>], sch
 /// Returns a warning if any attack puts a non-integer into a column that holds only integers in
 /// `x`. Such attacks understate the real change that is needed: XGBoost splits at the observed
 /// values, so lowering an age from 28 to 27.9999 has the same effect as lowering it to 27.
-pub fn fractions_warning(
+pub fn non_integer_attacks_warning(
     findings: &[Finding<f64>],
     schema: &Schema,
     x: &Array2<f64>,

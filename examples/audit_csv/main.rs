@@ -61,7 +61,7 @@ impl<'a> AuditJob<'a> {
     fn new(options: &'a AuditArgs) -> Result<Self> {
         // The model is loaded twice: first for its column names, which are needed to read the CSV
         // file, and then again with that file's labels as its classes.
-        let unlabelled = options.serving.read(&options.model, [0, 1], Precision::F64)?;
+        let unlabelled = options.serving.load_model(&options.model, [0, 1], Precision::F64)?;
         let read = |path: &std::path::Path| {
             with_path_in_error(path, || AuditFile::read(path, &unlabelled, options))
         };
@@ -145,7 +145,7 @@ impl<'a> AuditJob<'a> {
             dataset.apply(schema, |x, y| model.audit(x, y, attacker.eps))?;
         self.check_precision(&findings)?;
         self.check_labels(report)?;
-        analysis::fractions_warning(&findings, schema, &dataset.x)
+        analysis::non_integer_attacks_warning(&findings, schema, &dataset.x)
             .inspect(|warning| report.warn(warning));
         let test_set = format!("{} rows of {}", dataset.y.len(), dataset.path.display());
         let assumption = match &self.training {
@@ -301,7 +301,7 @@ fn load_with_threat(
     attacker: &Attacker,
     precision: Precision,
 ) -> Result<Booster<Word>> {
-    let booster = options.serving.read(&options.model, test.labels.clone(), precision)?;
+    let booster = options.serving.load_model(&options.model, test.labels.clone(), precision)?;
     let mut model = booster.model;
     for (index, column) in test.schema.columns().iter().enumerate() {
         if column.levels().is_some() && model.categories(index).is_none() {

@@ -72,7 +72,7 @@ impl ServingOptions {
     /// is the float type of a LightGBM model's input. The format is detected from the content (JSON
     /// is XGBoost), because the file may have any name.
     #[cfg(feature = "serde")]
-    pub fn read<L: Label>(
+    pub fn load_model<L: Label>(
         &self,
         path: &Path,
         classes: [L; 2],
@@ -133,7 +133,7 @@ impl ServingOptions {
     /// Fails, because importing needs the `serde` feature. The examples always have that feature in
     /// a checkout, but not in the published package.
     #[cfg(not(feature = "serde"))]
-    pub fn read<L: Label>(
+    pub fn load_model<L: Label>(
         &self,
         _: &Path,
         _: [L; 2],

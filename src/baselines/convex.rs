@@ -95,7 +95,7 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
         let solution = LinearSolution::fit_on_non_empty_columns(task, |task, _| {
             Ok(self.settings.minimise(task))
         })?;
-        Ok(solution.into_model(task, label_pair(labels), Fallback::Nothing)?.model)
+        Ok(solution.into_model(task, label_pair(labels), Fallback::KeepModel)?.model)
     }
 }
 

@@ -57,7 +57,9 @@ pub(crate) use interface::{classifier_methods, labelled_rows};
 pub(crate) use model::{Model, model_accessors};
 pub(crate) use report::Convergence;
 pub(crate) use roc::scores_under_attack;
-pub(crate) use scores::{by_batches, narrow_score, narrow_scores, opposite_scores, table_of_zeros};
+pub(crate) use scores::{
+    by_batches, narrow_score, narrow_scores, table_of_zeros, two_class_score_table,
+};
 pub(crate) use scoring::{Interval, Scoring, two_class_scores};
 pub(crate) use threshold::{
     FalsePositiveRate, Threshold, ThresholdSelector, intercept_for, threshold_above_ties,

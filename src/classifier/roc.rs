@@ -126,7 +126,7 @@ pub(crate) fn scores_under_attack(
     }
     let mut negatives: Vec<f64> = rows_of_class(NEGATIVE, classes).map(|row| scores[row]).collect();
     sort_values(&mut negatives);
-    let lower_bounds = model.min_scores(&*rows.select_rows(&positives), size);
+    let lower_bounds = model.attacked_score_lower_bounds(&*rows.select_rows(&positives), size);
     // Each interval is one lower bound, give or take its rounding error.
     for (&row, Interval { low, high }) in
         positives.iter().zip(lower_bounds.map_err(|error| error.with_original_rows(&positives))?)

@@ -26,7 +26,7 @@ pub(crate) fn narrow_scores<F: Float>(scores: Vec<f64>) -> Result<Array1<F>> {
 
 /// Expands a binary model's `scores` to two columns: `−score` for the negative class and `score`
 /// for the positive class.
-pub(crate) fn opposite_scores<F: Float>(scores: Vec<f64>) -> Result<Array2<F>> {
+pub(crate) fn two_class_score_table<F: Float>(scores: Vec<f64>) -> Result<Array2<F>> {
     let scores = narrow_scores::<F>(scores)?;
     let score = |(row, class): (usize, usize)| F::nearest(class_sign(class)) * scores[row];
     Ok(Array2::from_shape_fn((scores.len(), 2), score))

@@ -34,7 +34,7 @@ pub trait Scoring: Certify {
 
     /// For a binary model, a lower bound on each row's positive-class score after any attack of at
     /// most this `size`. Each interval brackets the bound's rounding error, so only `low` is sound.
-    fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+    fn attacked_score_lower_bounds(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         let (scores, ranges) = (self.class_scores(rows)?, self.class_score_ranges(rows, size)?);
         // `Interval::around` lowered `low` by the slack. Adding twice the slack undoes that, and
         // covers the same error in the other direction.

@@ -85,7 +85,7 @@ macro_rules! two_class_model {
             }
 
             fn score_table(&self, rows: &dyn Rows) -> $crate::Result<ndarray::Array2<F>> {
-                $crate::classifier::opposite_scores(self.raw_scores(rows)?)
+                $crate::classifier::two_class_score_table(self.raw_scores(rows)?)
             }
 
             fn with_attacker(&self, attacker: Attacker) -> $crate::Result<Self> {

@@ -36,7 +36,7 @@ impl<W: Wrapper> Scoring for W {
         fn background(rows: &dyn Rows) -> Result<Background>;
         fn class_scores(rows: &dyn Rows) -> Result<Array2<f64>>;
         fn class_score_ranges(rows: &dyn Rows, size: f64) -> Result<Array2<Interval>>;
-        fn min_scores(rows: &dyn Rows, size: f64) -> Result<Vec<Interval>>;
+        fn attacked_score_lower_bounds(rows: &dyn Rows, size: f64) -> Result<Vec<Interval>>;
         fn is_monotone(column: usize, sign: f64) -> Result<bool>;
         fn attribute(class: usize, other_class: usize, rows: &dyn Rows, background: &Background) -> Result<Vec<Attribution>>;
     }

@@ -99,7 +99,7 @@ impl Standardiser {
     }
 
     /// The estimated fraction of all values in the table that differ from their column's centre.
-    pub fn mean_frequency(&self) -> f64 {
+    pub fn off_centre_fraction(&self) -> f64 {
         self.frequency.iter().map(|&frequency| f64::from(frequency)).sum::<f64>()
             / self.frequency.len() as f64
     }

@@ -12,7 +12,7 @@ use crate::data::Targets;
 use crate::error::{Result, check};
 use crate::numeric::order::median;
 
-/// [`robust_spread`] clips each margin at this many median absolute deviations from the median.
+/// [`clipped_std`] clips each margin at this many median absolute deviations from the median.
 const MAX_DEVIATIONS: f64 = 6.0;
 /// Margins within this relative distance of the median count as equal to it, up to rounding error.
 const EQUAL_MARGIN_TOLERANCE: f64 = 1e-5;
@@ -120,11 +120,11 @@ impl BandwidthRule {
     }
 }
 
-/// Returns `s·min(parameters_per_row, 1)^(1/5)`, where `s` is the [`robust_spread`] of the
+/// Returns `s·min(parameters_per_row, 1)^(1/5)`, where `s` is the [`clipped_std`] of the
 /// `margins` at a starting point. Each model multiplies this by its own constant to get its
 /// automatic bandwidth.
 pub(crate) fn rule_of_thumb(margins: &[f64], targets: &Targets, parameters_per_row: f64) -> f64 {
-    robust_spread(margins, targets) * parameters_per_row.min(1.0).powf(SAMPLE_SIZE_EXPONENT)
+    clipped_std(margins, targets) * parameters_per_row.min(1.0).powf(SAMPLE_SIZE_EXPONENT)
 }
 
 /// Yields `bandwidth`, `bandwidth / 2`, `bandwidth / 4` and so on, for [`MAX_HALVINGS`] halvings.
@@ -135,7 +135,7 @@ pub(crate) fn halvings(bandwidth: f64) -> impl Iterator<Item = f64> {
 /// Returns the weighted standard deviation of the `margins`, after clipping outliers at a few
 /// median absolute deviations from the median. If all margins are equal, returns their absolute
 /// value, or 1 if they are 0.
-pub(crate) fn robust_spread(margins: &[f64], targets: &Targets) -> f64 {
+pub(crate) fn clipped_std(margins: &[f64], targets: &Targets) -> f64 {
     let centre = median(&mut margins.to_vec()).unwrap_or(0.0);
     let mut distances: Vec<f64> = margins
         .iter()

@@ -21,7 +21,7 @@ pub(crate) enum Fallback {
     /// A model that always predicts the class with the largest total weight.
     MajorityClass,
     /// The model is kept.
-    Nothing,
+    KeepModel,
 }
 
 /// A trained model with its report attached, and the certification outcome of each training row.

@@ -7,7 +7,7 @@
 //! scikit-learn's `TunedThresholdClassifierCV`, except that each model's scores are first
 //! normalised to a common scale.
 
-use super::bandwidth::robust_spread;
+use super::bandwidth::clipped_std;
 use super::false_negatives::NegativeTail;
 use super::finalise::{Fallback, Trainable};
 use super::task::Task;
@@ -37,7 +37,7 @@ impl ScoreNormaliser {
     /// robust standard deviation of all `scores`.
     fn new(scores: &[f64], targets: &Targets, fraction: f64) -> Self {
         let origin = NegativeTail::from_targets(targets, fraction, |row| scores[row]).quantile();
-        Self { origin, unit: robust_spread(scores, targets) }
+        Self { origin, unit: clipped_std(scores, targets) }
     }
 }
 
@@ -86,7 +86,7 @@ impl Task<'_> {
         let model = model
             .with_threshold(&*self.rows, &choose_threshold)?
             .with_attacker(self.attacker.with_stated_budgets())?;
-        Ok(self.finalise(model, Convergence::from_report(report), None, Fallback::Nothing)?.model)
+        Ok(self.finalise(model, Convergence::from_report(report), None, Fallback::KeepModel)?.model)
     }
 
     /// Returns `(normalised score, weight)` for each negative validation row, scored by the model

@@ -59,7 +59,7 @@ impl AllowedChanges {
 
     /// Whether the caller set a scale, a switch cost or a single allowed direction. Freezing the
     /// column would contradict such a setting.
-    pub fn is_meant_to_move(&self) -> bool {
+    pub fn conflicts_with_freezing(&self) -> bool {
         self.has_explicit_scale || self.has_explicit_cost || self.may_rise != self.may_fall
     }
 

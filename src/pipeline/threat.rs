@@ -95,7 +95,7 @@ impl<'a> NamedThreat<'a> {
         for (column, allowed) in
             self.changes.iter_mut().enumerate().filter(|(column, _)| !is_named[*column])
         {
-            if allowed.is_meant_to_move() {
+            if allowed.conflicts_with_freezing() {
                 return Err(self.schema.columns[column].error(FROZEN_BUT_CONSTRAINED));
             }
             (allowed.may_rise, allowed.may_fall) = (false, false);

@@ -107,7 +107,7 @@ impl GaussianPair {
         let (eps, weights) = (check::non_negative("eps", eps.widen())?, widen_all(model.weights()));
         check::size("weights", self.mean.len(), weights.len())?;
         let attacker = Attacker::new::<F>(model.threat(), weights.len())?;
-        if let AttackSet::Ranged(_) = attacker.set {
+        if let AttackSet::RowDependent(_) = attacker.set {
             return Err(Error::Unsupported {
                 what: "ranges or integer constraints on Gaussian features, which have neither",
             });

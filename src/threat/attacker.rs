@@ -32,7 +32,7 @@ pub(crate) enum AttackSet {
     Restricted(Lp),
     /// An ℓp ball, restricted or not, with ranges or integer columns. This is the only set that
     /// depends on the row's values.
-    Ranged(Lp),
+    RowDependent(Lp),
 }
 
 /// A threat model, validated and resolved for `n_columns` columns. Cloning is cheap. The type is
@@ -99,7 +99,7 @@ impl Attacker {
             Some(lp)
                 if has_integer_columns || columns.runs.iter().any(ColumnConstraints::has_range) =>
             {
-                AttackSet::Ranged(lp)
+                AttackSet::RowDependent(lp)
             }
             Some(lp) if columns.runs.iter().any(ColumnConstraints::is_restricted) => {
                 AttackSet::Restricted(lp)
@@ -235,11 +235,13 @@ impl Attacker {
     pub fn is_exact_for(&self, columns: impl Iterator<Item = usize> + Clone) -> bool {
         let is_continuous = || columns.clone().all(|column| self.increment(column).is_none());
         match self.set {
-            AttackSet::Ranged(Lp::INFINITY) | AttackSet::Ball | AttackSet::Restricted(_) => true,
-            AttackSet::Ranged(Lp::ONE) => {
+            AttackSet::RowDependent(Lp::INFINITY) | AttackSet::Ball | AttackSet::Restricted(_) => {
+                true
+            }
+            AttackSet::RowDependent(Lp::ONE) => {
                 is_continuous() || self.common_increment(columns).is_some()
             }
-            AttackSet::Ranged(_) => is_continuous(),
+            AttackSet::RowDependent(_) => is_continuous(),
         }
     }
 

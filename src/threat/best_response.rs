@@ -161,7 +161,9 @@ impl<W: Weights> BestResponse<'_, W> {
     ) -> f64 {
         let radius = radius_without_ranges(clean_margin, self.cache.dual, self.budget());
         match self.attacker.set {
-            AttackSet::Ranged(_) => self.tighten_with_ranges(radius, enough, clean_margin, row),
+            AttackSet::RowDependent(_) => {
+                self.tighten_with_ranges(radius, enough, clean_margin, row)
+            }
             AttackSet::Ball | AttackSet::Restricted(_) => radius,
         }
     }
@@ -188,7 +190,7 @@ impl<W: Weights> BestResponse<'_, W> {
     pub fn max_margin_reduction(&self, row: Row<'_>, size: f64) -> f64 {
         let without_ranges = product(size, self.cache.dual).up();
         match self.attacker.set {
-            AttackSet::Ranged(_) => without_ranges.min(self.max_gain(row, size)),
+            AttackSet::RowDependent(_) => without_ranges.min(self.max_gain(row, size)),
             AttackSet::Ball | AttackSet::Restricted(_) => without_ranges,
         }
     }
@@ -196,7 +198,7 @@ impl<W: Weights> BestResponse<'_, W> {
     /// The edits of the worst-case attack on `row` within `eps`.
     pub fn attack<F: Float>(&self, row: Row<'_>, eps: f64) -> Result<Vec<Edit<f64>>> {
         let size = self.attacker.allowed_size(self.cache.class, eps);
-        if let AttackSet::Ranged(_) = self.attacker.set {
+        if let AttackSet::RowDependent(_) = self.attacker.set {
             return Ok(self.best_edits::<F>(row, size));
         }
         let direction =
@@ -319,7 +321,7 @@ impl<W: Weights> ItemSource for BestResponse<'_, W> {
 }
 
 impl<W: Weights> SeparableMargin for BestResponse<'_, W> {
-    fn ranking_slot(&self) -> &OnceLock<ItemRanking> {
+    fn ranking_cache(&self) -> &OnceLock<ItemRanking> {
         &self.cache.ranking
     }
 }

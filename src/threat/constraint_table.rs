@@ -126,7 +126,7 @@ impl ConstraintTableBuilder {
             Constraint::Scales(ref scales) => self.set_scales(scales)?,
             Constraint::NoRise(_) => update(&|column| column.may_rise = false),
             Constraint::NoFall(_) => update(&|column| column.may_fall = false),
-            Constraint::Whole(_) => update(&|column| column.is_integer = true),
+            Constraint::Integer(_) => update(&|column| column.is_integer = true),
             Constraint::Range(_, low, high) => {
                 check::that(low < f64::INFINITY, "a range's lower end", "finite or −∞", low)?;
                 let is_ordered = high >= low && high > f64::NEG_INFINITY;

@@ -52,5 +52,5 @@ pub(crate) use knapsack::{Knapsack, is_knapsack_tractable};
 #[cfg(feature = "serde")]
 pub(crate) use model::Constraint;
 pub(crate) use ranking::ItemRanking;
-pub(crate) use relaxation::BUDGET_SLACK;
+pub(crate) use relaxation::BUDGET_SLACK_FACTOR;
 pub(crate) use separable_margin::SeparableMargin;

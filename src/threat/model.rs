@@ -54,7 +54,7 @@ pub(crate) enum Constraint {
     NoFall(Columns),
     /// The lower and upper ends of the columns' range.
     Range(Columns, f64, f64),
-    Whole(Columns),
+    Integer(Columns),
     /// A one-hot group, with the cost of switching its level.
     OneHot(Columns, f64),
 }
@@ -66,7 +66,7 @@ impl Constraint {
             Self::NoRise(columns)
             | Self::NoFall(columns)
             | Self::Range(columns, ..)
-            | Self::Whole(columns)
+            | Self::Integer(columns)
             | Self::OneHot(columns, _) => Some(columns),
         }
     }
@@ -75,9 +75,10 @@ impl Constraint {
         match self.clone() {
             Self::NoRise(columns) => Self::NoFall(columns),
             Self::NoFall(columns) => Self::NoRise(columns),
-            symmetric @ (Self::Scales(_) | Self::Range(..) | Self::Whole(_) | Self::OneHot(..)) => {
-                symmetric
-            }
+            symmetric @ (Self::Scales(_)
+            | Self::Range(..)
+            | Self::Integer(_)
+            | Self::OneHot(..)) => symmetric,
         }
     }
 
@@ -146,7 +147,7 @@ impl Threat {
     /// # Ok::<(), robust_linear::Error>(())
     /// ```
     pub fn whole(self, columns: impl Into<Columns>) -> Self {
-        self.with(Constraint::Whole(columns.into()))
+        self.with(Constraint::Integer(columns.into()))
     }
 
     /// These columns are the one-hot encoding of one categorical feature: each is 0 or 1, and at

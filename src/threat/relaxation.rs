@@ -11,7 +11,7 @@ use crate::norm::Lp;
 
 /// The factor by which training enlarges the allowed size, so that a change which exceeds that size
 /// only by rounding error counts as affordable, as it does for a certificate in `f32`.
-pub(crate) const BUDGET_SLACK: f64 = 1.0 + 1e-6;
+pub(crate) const BUDGET_SLACK_FACTOR: f64 = 1.0 + 1e-6;
 /// The maximum number of increments per column for which [`Attacker::additive_cost_exponent`]
 /// treats costs as additive under a norm other than ℓ1.
 const MAX_ADDITIVE_INCREMENTS: f64 = 2.0;
@@ -37,7 +37,7 @@ impl Attacker {
                 if constraints.group().is_some() { 2_f64.powf(lp.p().recip()) } else { 1.0 };
             // The relaxed scale for attacks of up to `size`. Under ℓ∞ it lets the column move by
             // exactly the number of increments that fit. If none fits, the column is frozen.
-            let scale_for = |size: f64| match (size * scale * BUDGET_SLACK).floor() {
+            let scale_for = |size: f64| match (size * scale * BUDGET_SLACK_FACTOR).floor() {
                 increments if increments >= 1.0 && lp == Lp::INFINITY => increments / size,
                 increments if increments >= 1.0 => scale * stretch,
                 _ => 0.0,
@@ -51,8 +51,8 @@ impl Attacker {
     /// The continuous relaxation at `eps` under the attacker's own norm.
     pub fn relaxed(&self, eps: f64) -> Self {
         match self.set {
-            // Only a `Ranged` set can have integer or one-hot columns.
-            AttackSet::Ranged(lp) => self.continuous(lp, eps),
+            // Only a `RowDependent` set can have integer or one-hot columns.
+            AttackSet::RowDependent(lp) => self.continuous(lp, eps),
             AttackSet::Ball | AttackSet::Restricted(_) => self.clone(),
         }
     }
@@ -66,7 +66,7 @@ impl Attacker {
     /// is accepted if every column that can change is an integer column and allows only a few
     /// increments, because the attacker is then still far weaker than the continuous relaxation.
     pub fn additive_cost_exponent(&self, eps: f64) -> Option<f64> {
-        let AttackSet::Ranged(lp) = self.set else { return None };
+        let AttackSet::RowDependent(lp) = self.set else { return None };
         let size = eps * self.budgets.into_iter().fold(0.0, f64::max);
         let has_few_increments = |column: usize| {
             let constraints = self.column(column);

@@ -13,7 +13,7 @@ impl Attacker {
     /// group. A NaN outside a one-hot group is left for the model to accept or reject.
     pub fn check_rows(&self, rows: &dyn Rows) -> Result<()> {
         match self.set {
-            AttackSet::Ranged(_) => rows.check_rows(|index, row| self.check_row(index, row)),
+            AttackSet::RowDependent(_) => rows.check_rows(|index, row| self.check_row(index, row)),
             AttackSet::Ball | AttackSet::Restricted(_) => Ok(()),
         }
     }

@@ -22,14 +22,14 @@ pub(crate) trait SeparableMargin: ItemSource {
     /// The model's cache for the items of the all-zeros row, sorted best first. The ranking is
     /// built when the first sparse row needs it, and limits each sparse row to a [`Shortlist`] of
     /// items.
-    fn ranking_slot(&self) -> &OnceLock<ItemRanking>;
+    fn ranking_cache(&self) -> &OnceLock<ItemRanking>;
 
     /// A lower bound on the size of any attack that reduces the margin of `row` by `margin`, which
     /// must be positive.
     fn min_attack_size(&self, row: Row<'_>, margin: f64) -> f64 {
         // Only a sparse row has `columns`.
         match row.columns {
-            Some(_) => Shortlist::new(self, self.ranking_slot(), row).min_attack_size(margin),
+            Some(_) => Shortlist::new(self, self.ranking_cache(), row).min_attack_size(margin),
             None => self.knapsack().min_attack_size(&self.items(row, f64::INFINITY), margin),
         }
     }
@@ -72,7 +72,7 @@ pub(crate) trait SeparableMargin: ItemSource {
     /// best attack of this `size` would not use.
     fn items(&self, row: Row<'_>, size: f64) -> Vec<Item> {
         if row.columns.is_some() {
-            return Shortlist::new(self, self.ranking_slot(), row).for_attack(size);
+            return Shortlist::new(self, self.ranking_cache(), row).for_attack(size);
         }
         // For each one-hot group, the column that is 1, if there is one.
         let mut levels = vec![None; self.attacker().groups.len()];

@@ -6,7 +6,7 @@ use std::fmt::Debug;
 use ndarray::{Array1, Array2};
 use robust_linear::{AnyModel, Calibrated, Classifier, Lp, RobustLinear, Threat};
 
-use crate::support::{ESTIMATORS, MULTICLASS_METHODS, Method, assert_refused, ring};
+use crate::support::{MULTICLASS_METHODS, Method, NON_BASELINE_METHODS, assert_refused, ring};
 
 /// The outputs of the `Classifier` methods on `x` and `y`, formatted as one string so that models
 /// of different types can be compared.
@@ -59,7 +59,9 @@ fn wrappers_give_the_same_outputs_as_the_wrapped_model() {
 #[test]
 fn every_kind_reports_its_columns_threat_and_training_errors() {
     let multiclass = MULTICLASS_METHODS.map(|method| (method, 5));
-    for (method, n_classes) in multiclass.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
+    for (method, n_classes) in
+        multiclass.into_iter().chain(NON_BASELINE_METHODS.map(|method| (method, 2)))
+    {
         let (x, y) = ring(300, n_classes, 1.3, 0);
         let model = method.fit(&x, &y, 0.2).unwrap();
         let (report, errors) =

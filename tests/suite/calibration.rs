@@ -10,8 +10,8 @@ use robust_linear::{
 };
 
 use crate::support::{
-    ESTIMATORS, MULTICLASS_METHODS, Method, assert_refused, blobs, correlated_covariance, normal,
-    overlapping, ring, rng,
+    MULTICLASS_METHODS, Method, NON_BASELINE_METHODS, assert_refused, blobs, correlated_covariance,
+    normal, overlapping, ring, rng,
 };
 
 fn sigmoid(logit: f64) -> f64 {
@@ -50,7 +50,9 @@ fn increasing_probability_curves_are_recovered_at_any_score_scale() {
 #[test]
 fn every_kind_approximates_the_posterior_of_isotropic_gaussian_classes() {
     let multiclass = MULTICLASS_METHODS.map(|method| (method, 4));
-    for (method, n_classes) in multiclass.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
+    for (method, n_classes) in
+        multiclass.into_iter().chain(NON_BASELINE_METHODS.map(|method| (method, 2)))
+    {
         let [(x, y), (x_calibration, y_calibration), (x_new, _)] =
             [0, 1, 2].map(|seed| ring(3000, n_classes, 1.5, seed));
         let calibrated =

@@ -4,14 +4,14 @@ use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, array};
 use robust_linear::{AnyModel, Calibrated, Lp, RobustAdditive, RobustLinear, StepFunction, Threat};
 
-use crate::support::{ESTIMATORS, assert_refused, overlapping, parameter_bits};
+use crate::support::{NON_BASELINE_METHODS, assert_refused, overlapping, parameter_bits};
 
 #[test]
 fn every_kind_keeps_its_predictions_and_radii_when_cast() {
     let (x, y) = overlapping(200, 3, 0);
     let x_f32 = x.mapv(|value| value as f32);
     let x = x_f32.mapv(f64::from);
-    for method in ESTIMATORS {
+    for method in NON_BASELINE_METHODS {
         let model = method
             .fit(&x, &y, 0.1)
             .unwrap()

@@ -6,7 +6,7 @@ use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array};
 use robust_linear::{AnyModel, Csr, Explainer, RobustLinear};
 
-use crate::support::{ESTIMATORS, MULTICLASS_METHODS, assert_refused, csr_parts, ring};
+use crate::support::{MULTICLASS_METHODS, NON_BASELINE_METHODS, assert_refused, csr_parts, ring};
 
 /// The margin of class `label` over class `other` for each row, computed from the public scores.
 fn margins(
@@ -47,7 +47,9 @@ fn with_column(background: &Array2<f64>, row: ArrayView1<'_, f64>, column: usize
 #[test]
 fn contributions_match_substituting_each_value_into_the_background() {
     let multiclass = MULTICLASS_METHODS.map(|method| (method, 4));
-    for (method, n_classes) in multiclass.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
+    for (method, n_classes) in
+        multiclass.into_iter().chain(NON_BASELINE_METHODS.map(|method| (method, 2)))
+    {
         let (x, y) = ring(200, n_classes, 1.0, 0);
         let model = method.fit(&x, &y, 0.1).unwrap();
         // Truncating gives many zeros, for the sparse check below.

@@ -12,7 +12,7 @@ use robust_linear::{
 };
 
 use crate::support::{
-    ESTIMATORS, LOSS_MINIMISERS, METHODS, Method, assert_refused, blobs, overlapping,
+    ALL_METHODS, LOSS_MINIMISERS, Method, NON_BASELINE_METHODS, assert_refused, blobs, overlapping,
     parameter_bits, parameters, rng, table, with_row,
 };
 
@@ -22,7 +22,7 @@ fn the_greater_label_is_positive_in_any_order_of_the_rows() {
     for rows in [Slice::from(..), Slice::from(..).step_by(-1), Slice::from(1..), Slice::from(..39)]
     {
         let (x, y) = (x.slice_axis(Axis(0), rows), y.slice_axis(Axis(0), rows).to_owned());
-        for method in METHODS {
+        for method in ALL_METHODS {
             let model = method.fit(&x, &y, 0.5).unwrap();
             assert_eq!(
                 (model.classes(), model.predict(&x).unwrap()),
@@ -65,7 +65,7 @@ fn memory_layout_does_not_change_the_model() {
             |(row, column)| if row % 2 == 0 { x[(row / 2, column)] } else { f64::NAN },
         );
     let reversed = x.slice(s![..;-1, ..;-1]).as_standard_layout().into_owned();
-    for method in METHODS {
+    for method in ALL_METHODS {
         for view in
             [column_major.view(), interleaved.slice(s![..;2, ..]), reversed.slice(s![..;-1, ..;-1])]
         {
@@ -88,7 +88,7 @@ fn small_separable_tables_have_zero_robust_training_error() {
     ] {
         // The wide table needs about one rule (a tree with one non-zero leaf) per row, so skip the
         // ensemble that is capped at a few rules.
-        for method in METHODS
+        for method in ALL_METHODS
             .into_iter()
             .filter(|method| !matches!(method, Method::Trees { is_capped: true }))
         {
@@ -117,11 +117,12 @@ fn rescaling_the_data_and_eps_does_not_change_predictions() {
             assert!(large.1.max(small.1) <= 2 * unscaled.1 + 5, "{method:?}");
         }
     }
-    // The last of `METHODS` smooths its loss over a fixed width in the units of the data, so it is
+    // The last of `ALL_METHODS` smooths its loss over a fixed width in the units of the data, so it is
     // not scale-invariant.
-    for ((x, y), methods) in
-        [(blobs(), &METHODS[..METHODS.len() - 1]), (overlapping(300, 4, 0), &LOSS_MINIMISERS[..])]
-    {
+    for ((x, y), methods) in [
+        (blobs(), &ALL_METHODS[..ALL_METHODS.len() - 1]),
+        (overlapping(300, 4, 0), &LOSS_MINIMISERS[..]),
+    ] {
         check::<f64>(&x, &y, methods, [1e100, 1e-100]);
         check::<f32>(&x, &y, methods, [1e15, 1e-15]);
     }
@@ -140,7 +141,7 @@ fn a_mislabelled_outlier_is_the_only_error() {
     let (x, y) = blobs();
     for outlier in [[1e12, 1e12], [1e12, 0.0], [1e300, 1e300]] {
         let (x, y) = with_row(&x, &y, &outlier, -1);
-        for method in ESTIMATORS {
+        for method in NON_BASELINE_METHODS {
             assert!(method.training_error(&x, &y, 0.5) <= 1.0 / 41.0, "{method:?} {outlier:?}");
         }
     }
@@ -185,7 +186,7 @@ fn constant_or_duplicate_columns_and_zero_eps_are_handled() {
         Array2::from_elem((40, 1), 0.1),
         x.slice(s![.., ..1])
     ];
-    for method in METHODS {
+    for method in ALL_METHODS {
         assert_refused(method.fit(&redundant, &y, 0.5).unwrap().predict(&x), "expected 5 columns");
         assert_eq!(
             (method.training_error(&redundant, &y, 0.5), method.training_error(&x, &y, 0.0)),
@@ -202,7 +203,7 @@ fn a_separable_rare_class_is_learnt() {
     let x = Array2::from_shape_fn((10_000, 2), |(row, _)| {
         2.0 * f64::from(y[row]) + rng.random_range(-0.7..0.7)
     });
-    for method in METHODS {
+    for method in ALL_METHODS {
         assert_eq!(method.training_error(&x, &y, 0.5), 0.0, "{method:?}");
     }
 }
@@ -237,7 +238,7 @@ fn more_iterations_never_give_a_worse_objective() {
                 | Method::ModelSelection
         )
     };
-    for method in ESTIMATORS.into_iter().filter(has_iteration_limit) {
+    for method in NON_BASELINE_METHODS.into_iter().filter(has_iteration_limit) {
         let reports = [1, 20, 10_000].map(|limit| {
             let model: AnyModel<_, _> = match method {
                 Method::Linear(norm) => {

@@ -8,7 +8,7 @@ use robust_linear::baselines::ConvexTraining;
 use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustAdditive, RobustLinear, Threat};
 
 use crate::support::awkward::AwkwardTable;
-use crate::support::{ESTIMATORS, Method, lp, normal, normals, rng, table};
+use crate::support::{Method, NON_BASELINE_METHODS, lp, normal, normals, rng, table};
 
 /// Asserts that the default fit's robust training error is at most 0.01 above that of the given
 /// hyperplane.
@@ -253,7 +253,7 @@ fn a_rare_decisive_flag_is_kept() {
         // Two kinds of method are exempt. Piecewise-linear fits take stochastic steps, which seldom
         // sample such rare rows. Tree ensembles with a cap on their rules keep only the rules that
         // matter most on average.
-        let methods = ESTIMATORS.into_iter().filter(|method| {
+        let methods = NON_BASELINE_METHODS.into_iter().filter(|method| {
             !matches!(method, Method::Piecewise(_) | Method::Trees { is_capped: true })
         });
         // Each table gets two of the first eight methods, and one of the rest if any is left.
@@ -278,8 +278,8 @@ fn a_rare_decisive_flag_is_kept() {
         }
     }
     // Every method ran, except the two piecewise-linear ones and the capped tree ensemble.
-    let n_tried = ESTIMATORS.iter().filter(|method| tried.contains(method)).count();
-    assert_eq!(n_tried, ESTIMATORS.len() - 3);
+    let n_tried = NON_BASELINE_METHODS.iter().filter(|method| tried.contains(method)).count();
+    assert_eq!(n_tried, NON_BASELINE_METHODS.len() - 3);
 }
 
 /// Returns the robust training errors of the default fit, the planted hyperplane and hinge-loss

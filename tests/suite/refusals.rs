@@ -10,7 +10,7 @@ use robust_linear::{
     RobustMulticlass, StepFunction, Threat,
 };
 
-use crate::support::{METHODS, MULTICLASS_METHODS, Method, assert_refused, blobs};
+use crate::support::{ALL_METHODS, MULTICLASS_METHODS, Method, assert_refused, blobs};
 
 /// Whether `method` is expected to fail on invalid input that includes `x`. The only exception is
 /// NaN in `x`, which methods that can return trees accept as a missing value.
@@ -35,9 +35,9 @@ fn assert_two_class_methods_reject(
     eps: f64,
     expected_text: &str,
 ) {
-    // `METHODS` lists the multiclass methods first.
+    // `ALL_METHODS` lists the multiclass methods first.
     let methods =
-        METHODS[MULTICLASS_METHODS.len()..].iter().filter(|method| should_reject(method, x));
+        ALL_METHODS[MULTICLASS_METHODS.len()..].iter().filter(|method| should_reject(method, x));
     let mut results: Vec<Result<()>> =
         methods.map(|method| method.fit(x, y, eps).map(drop)).collect();
     results.push(KernelPerceptron::new(Linear).fit(x, y, eps).map(drop));

@@ -15,7 +15,7 @@ use robust_linear::{
 use serde_json::Value;
 
 use crate::support::{
-    ESTIMATORS, assert_refused, correlated_covariance, in_current_version, lp, normals,
+    NON_BASELINE_METHODS, assert_refused, correlated_covariance, in_current_version, lp, normals,
     overlapping, parameter_bits, rng,
 };
 
@@ -396,7 +396,7 @@ fn models_round_trip_bit_for_bit() {
 fn fitted_models_load_with_their_reports() {
     let (x, y) = overlapping(200, 3, 0);
     let x = x.mapv(|value| value as f32);
-    for fitted in ESTIMATORS.map(|method| method.fit(&x, &y, 0.1).unwrap()) {
+    for fitted in NON_BASELINE_METHODS.map(|method| method.fit(&x, &y, 0.1).unwrap()) {
         let loaded = reloaded(&fitted);
         assert_eq!(
             (parameter_bits(&loaded), loaded.report()),

@@ -130,7 +130,7 @@ impl SavedRule {
             Constraint::Range(columns, low, high) => {
                 Self::Range(saved(columns), end(low), end(high))
             }
-            Constraint::Whole(columns) => Self::Whole(saved(columns)),
+            Constraint::Integer(columns) => Self::Whole(saved(columns)),
             Constraint::OneHot(columns, cost) => Self::OneHot(saved(columns), *cost),
         }
     }
@@ -145,7 +145,7 @@ impl SavedRule {
                 low.unwrap_or(f64::NEG_INFINITY),
                 high.unwrap_or(f64::INFINITY),
             ),
-            Self::Whole(columns) => Constraint::Whole(Columns(columns.0)),
+            Self::Whole(columns) => Constraint::Integer(Columns(columns.0)),
             Self::OneHot(columns, cost) => Constraint::OneHot(Columns(columns.0), cost),
         }
     }

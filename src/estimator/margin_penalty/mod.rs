@@ -14,5 +14,5 @@ mod penalty;
 mod ranges;
 
 pub(crate) use gauge::{Gauge, GaugeExpansion, GaugeNorm};
-pub(crate) use penalty::{GaugeDerivatives, MarginPenalty, SPHERE};
+pub(crate) use penalty::{GaugeDerivatives, MarginPenalty, SPHERE_GAUGE};
 pub(crate) use ranges::{BySign, RangeCorrection};

@@ -18,12 +18,12 @@ use crate::threat::{AttackSet, Attacker};
 /// Rescaling a linear model does not change its predictions, so training can fix the scale by
 /// keeping the weights on the unit sphere of a norm. This is that norm's index in
 /// [`MarginPenalty::gauges`]. For an unconstrained norm ball it is the only gauge.
-pub(crate) const SPHERE: usize = 0;
+pub(crate) const SPHERE_GAUGE: usize = 0;
 
 /// The margin penalty of a two-class linear model.
 #[derive(Clone)]
 pub(crate) struct MarginPenalty {
-    /// The norm at index [`SPHERE`], followed by any gauges that are specific to a class.
+    /// The norm at index [`SPHERE_GAUGE`], followed by any gauges that are specific to a class.
     pub gauges: Vec<Gauge>,
     pub classes: [ClassPenalty; 2],
     /// The per-row correction, if the attack is ℓ∞ and some columns have a limited range.
@@ -59,14 +59,14 @@ impl MarginPenalty {
         // Ranges can be handled column by column only under ℓ∞. Under other norms, training uses
         // the stronger attacker that ignores them.
         let set = match attacker.set {
-            AttackSet::Ranged(lp) if lp != Lp::INFINITY => attacker.without_ranges().set,
+            AttackSet::RowDependent(lp) if lp != Lp::INFINITY => attacker.without_ranges().set,
             set => set,
         };
         let margin_unit = margin_unit(attacker, standardiser);
         let mut penalty = Self {
             gauges: vec![sphere_gauge(attacker, set, standardiser, margin_unit)],
             classes: attacker.budgets.map(|budget| ClassPenalty {
-                gauge: SPHERE,
+                gauge: SPHERE_GAUGE,
                 attack_size: eps * budget / margin_unit,
             }),
             ranges: None,
@@ -82,7 +82,7 @@ impl MarginPenalty {
             }),
             // Some columns have a range. The gauges give the penalty of a row of zeros, and
             // `ranges` corrects it for each actual row.
-            AttackSet::Ranged(lp) => {
+            AttackSet::RowDependent(lp) => {
                 let ranges = RangeCorrection::new(attacker, standardiser, eps);
                 penalty.add_class_gauges(lp, |class, attack_size, column, rising| {
                     ranges.change_from_zero(class, column, rising) / attack_size
@@ -97,7 +97,7 @@ impl MarginPenalty {
     /// `factor(class, attack_size, column, rising)`. `rising` says whether the attacker increases
     /// the column.
     fn add_class_gauges(&mut self, lp: Lp, factor: impl Fn(usize, f64, usize, bool) -> f64) {
-        let n_columns = self.gauges[SPHERE].factors_if_positive.len();
+        let n_columns = self.gauges[SPHERE_GAUGE].factors_if_positive.len();
         for class in [NEGATIVE, POSITIVE] {
             let attack_size = self.classes[class].attack_size;
             if attack_size == 0.0 {
@@ -118,12 +118,12 @@ impl MarginPenalty {
 
     /// The norm of `theta` that defines the unit sphere.
     pub fn norm(&self, theta: &[f64]) -> f64 {
-        self.gauges[SPHERE].value(theta)
+        self.gauges[SPHERE_GAUGE].value(theta)
     }
 
     /// The [`norm`](Self::norm) of the unit vector along `column`.
     pub fn axis_length(&self, column: usize) -> f64 {
-        self.gauges[SPHERE].axis_length(column, 1.0)
+        self.gauges[SPHERE_GAUGE].axis_length(column, 1.0)
     }
 
     /// The sum of both classes' penalties when the weight of `column` is `sign` (±1) and all other
@@ -140,7 +140,7 @@ impl MarginPenalty {
     /// smaller average is returned. Under a norm that is not ℓp, columns change together, and this
     /// returns 0.
     pub fn min_attack_change(&self, column: usize) -> f64 {
-        match self.gauges[SPHERE].norm {
+        match self.gauges[SPHERE_GAUGE].norm {
             GaugeNorm::Lq(_) => {
                 0.5 * self
                     .single_column_penalty(column, 1.0)
@@ -165,14 +165,14 @@ impl MarginPenalty {
 
     /// Whether the weights lie on an ℓ1 sphere, so that most of them end up zero.
     pub fn induces_sparsity(&self) -> bool {
-        self.gauges[SPHERE].exponent() == 1.0
+        self.gauges[SPHERE_GAUGE].exponent() == 1.0
     }
 
     /// Returns the gauge at `index`. If it is a class's own ℓ∞ gauge, it is smoothed to an ℓq norm
     /// with `q = 2 / kink_smoothing`, which tends to ℓ∞ as `kink_smoothing` tends to 0.
     pub fn smoothed_gauge(&self, index: usize, kink_smoothing: f64) -> Gauge {
         let mut gauge = self.gauges[index].clone();
-        if index != SPHERE && gauge.exponent().is_infinite() {
+        if index != SPHERE_GAUGE && gauge.exponent().is_infinite() {
             gauge.norm = GaugeNorm::Lq(2.0 / kink_smoothing);
         }
         gauge
@@ -182,8 +182,8 @@ impl MarginPenalty {
     /// replaced by its tangent at `theta`. The copy has the smoothed norm's value and gradient at
     /// every positive multiple of `theta`.
     pub fn linearised(&self, theta: &[f64], width: f64) -> Self {
-        let (mut penalty, scaled) = (self.clone(), self.gauges[SPHERE].scaled(theta));
-        if let GaugeNorm::DualOf { tangent, .. } = &mut penalty.gauges[SPHERE].norm {
+        let (mut penalty, scaled) = (self.clone(), self.gauges[SPHERE_GAUGE].scaled(theta));
+        if let GaugeNorm::DualOf { tangent, .. } = &mut penalty.gauges[SPHERE_GAUGE].norm {
             *tangent =
                 self.smoothed_dual.as_ref().map(|smoothed| smoothed.gradient(&scaled, width));
         }
@@ -195,7 +195,7 @@ impl MarginPenalty {
     ///
     /// A gauge has a kink where its value is 0. So the penalty `p` is smoothed to `√(p² + s²) − s`,
     /// where `s` is `kink_smoothing`. No smoothing is needed if the solver's active set handles the
-    /// kink exactly. Nor is it needed for the [`SPHERE`] gauge if the weights are kept `on_sphere`,
+    /// kink exactly. Nor is it needed for the [`SPHERE_GAUGE`] gauge if the weights are kept `on_sphere`,
     /// because that gauge's value is then 1.
     pub fn class_penalty(
         &self,
@@ -206,8 +206,8 @@ impl MarginPenalty {
     ) -> (f64, GaugeDerivatives) {
         let ClassPenalty { gauge, attack_size } = self.classes[class];
         let q = self.gauges[gauge].exponent();
-        let solver_handles_kink = q == 1.0 || (gauge == SPHERE && q.is_infinite());
-        let is_far_from_kink = gauge == SPHERE && on_sphere;
+        let solver_handles_kink = q == 1.0 || (gauge == SPHERE_GAUGE && q.is_infinite());
+        let is_far_from_kink = gauge == SPHERE_GAUGE && on_sphere;
         if kink_smoothing == 0.0 || attack_size == 0.0 || solver_handles_kink || is_far_from_kink {
             let first_over_value = if value > 0.0 { attack_size / value } else { 0.0 };
             return (

@@ -99,7 +99,7 @@ impl ItemSource for AdditiveAttackSurface<'_> {
 }
 
 impl SeparableMargin for AdditiveAttackSurface<'_> {
-    fn ranking_slot(&self) -> &OnceLock<ItemRanking> {
+    fn ranking_cache(&self) -> &OnceLock<ItemRanking> {
         &self.cache.ranking
     }
 }

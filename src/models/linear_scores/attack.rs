@@ -58,7 +58,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         // With several pieces in the class, the attack must lift the competitor above all of them.
         // The class's margin is at least that of each piece, so any one piece's bound can rule a
         // competitor out. Only the class's few highest-scoring pieces are tried for this.
-        let top_pieces = scores.best_pieces(best_piece);
+        let top_pieces = scores.top_pieces_of_same_class(best_piece);
         sort_by_key(&mut bounds, |bound| bound.value);
         let (mut edits, mut min_margin, mut n_competitors_left) =
             (Vec::new(), f64::INFINITY, MAX_EXTRA_COMPETITORS);
@@ -67,8 +67,11 @@ impl<F: Float> LinearScoresCertifier<F> {
                 break;
             }
             for &piece in &top_pieces {
-                if attacked_margin_bound(piece, competitor, self.distance(piece, competitor)?)
-                    > min_margin
+                if attacked_margin_bound(
+                    piece,
+                    competitor,
+                    self.weight_distance(piece, competitor)?,
+                ) > min_margin
                 {
                     continue 'competitors;
                 }
@@ -109,13 +112,13 @@ impl<F: Float> LinearScoresCertifier<F> {
     ) -> Result<f64> {
         // With ranges or integer columns, the reduction depends on the row.
         let reduction = match self.attacker.set {
-            AttackSet::Ranged(_) => self.margin_reduction(
+            AttackSet::RowDependent(_) => self.margin_reduction(
                 piece,
                 competitor,
                 &self.edits_against(scores, piece, competitor, eps)?,
             ),
             AttackSet::Ball | AttackSet::Restricted(_) => {
-                size * self.distance(piece, competitor)?
+                size * self.weight_distance(piece, competitor)?
             }
         };
         Ok(scores.margin(piece, competitor)?.value - reduction)

@@ -68,7 +68,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         let best_piece = scores.best_piece()?;
         let class = self.linear_scores.piece_classes[best_piece];
         let budget = self.attacker.budget(class);
-        let best_pieces = scores.best_pieces(best_piece);
+        let best_pieces = scores.top_pieces_of_same_class(best_piece);
         // The largest radius within which one of the class's highest-scoring pieces stays above
         // `competitor`. The loop stops early once this competitor cannot be the nearest.
         let radius_against = |competitor: usize, min_so_far: f64| {
@@ -130,7 +130,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         competitor: usize,
     ) -> Result<f64> {
         let margin = scores.margin(piece, competitor)?;
-        let distance = self.distance(piece, competitor)?;
+        let distance = self.weight_distance(piece, competitor)?;
         let budget = self.attacker.budget(self.linear_scores.piece_classes[piece]);
         // The margin's sign is exact, however small the margin is.
         if margin.value > 0.0 && (distance == 0.0 || budget == 0.0) {
@@ -142,7 +142,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         let radius = radius_without_ranges(margin_bound, distance, budget);
         // Ranges and integer columns restrict the attacker, so they can only raise the radius.
         match self.attacker.set {
-            AttackSet::Ranged(_) => {
+            AttackSet::RowDependent(_) => {
                 self.with_best_response(piece, competitor, scores.row, |response| {
                     radius.max(response.radius(margin_bound, || scores.row))
                 })

@@ -143,7 +143,7 @@ impl<F: Float> LinearScoresCertifier<F> {
 
     /// Returns the dual norm of the difference of the two pieces' weights. The result is at least
     /// the true value, and within rounding error of it.
-    pub fn distance(&self, piece: usize, competitor: usize) -> Result<f64> {
+    pub fn weight_distance(&self, piece: usize, competitor: usize) -> Result<f64> {
         let slot = &self.cache_row(&self.distances, piece)[competitor];
         if let Some(&known) = slot.get() {
             return Ok(known);

@@ -140,7 +140,7 @@ impl<F: Float> RowScores<'_, F> {
 
     /// Returns `best` followed by the next highest-scoring pieces of its class, up to
     /// [`N_BEST_PIECES`] in all.
-    pub fn best_pieces(&self, best: usize) -> Vec<usize> {
+    pub fn top_pieces_of_same_class(&self, best: usize) -> Vec<usize> {
         let mut best_pieces = vec![best];
         for piece in self
             .linear_scores

@@ -124,7 +124,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         other_class: usize,
         size: f64,
     ) -> Result<f64> {
-        let best_pieces = scores.best_pieces(best);
+        let best_pieces = scores.top_pieces_of_same_class(best);
         let attacked_margin = |piece: usize, other_piece: usize, reduction: f64| -> Result<f64> {
             Ok(Interval::around(scores.margin(piece, other_piece)?.value, reduction, 0.0).low)
         };
@@ -134,13 +134,13 @@ impl<F: Float> LinearScoresCertifier<F> {
         for other_piece in self.linear_scores.pieces_of(other_class) {
             let mut value = f64::NEG_INFINITY;
             for &piece in &best_pieces {
-                let reduction = product(size, self.distance(piece, other_piece)?).up();
+                let reduction = product(size, self.weight_distance(piece, other_piece)?).up();
                 value = value.max(attacked_margin(piece, other_piece, reduction)?);
             }
             bounds.push(RankedCompetitor { value, competitor: other_piece });
         }
         sort_by_key(&mut bounds, |bound| bound.value);
-        let has_ranges_or_integers = matches!(self.attacker.set, AttackSet::Ranged(_));
+        let has_ranges_or_integers = matches!(self.attacker.set, AttackSet::RowDependent(_));
         if !has_ranges_or_integers {
             return Ok(bounds[0].value);
         }

@@ -31,8 +31,8 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
 
     /// Bounds the positive class's score under attack. It is only called with two classes, which
     /// have a single pair.
-    fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
-        self.models[0].min_scores(rows, size)
+    fn attacked_score_lower_bounds(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+        self.models[0].attacked_score_lower_bounds(rows, size)
     }
 
     fn attribute(

@@ -33,8 +33,8 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
     }
 
     /// A lower bound on each row's score after any attack of at most this `size`.
-    fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
-        self.verifier.min_scores::<F>(rows, size)
+    fn attacked_score_lower_bounds(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+        self.verifier.attacked_score_lower_bounds::<F>(rows, size)
     }
 
     fn is_monotone(&self, column: usize, sign: f64) -> Result<bool> {

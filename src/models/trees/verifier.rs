@@ -165,7 +165,11 @@ impl Verifier {
     /// The bound comes from quantised leaf values, so it is known only to within the returned
     /// interval. It applies to the exact sum of the trees, not to an imported model's rounded sum
     /// in its own library.
-    pub fn min_scores<F: Float>(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+    pub fn attacked_score_lower_bounds<F: Float>(
+        &self,
+        rows: &dyn Rows,
+        size: f64,
+    ) -> Result<Vec<Interval>> {
         self.map_rows(rows, |_, row, _| {
             let mut search = self.row_search::<F>(row, POSITIVE);
             search.quantised.positive_score_interval(

@@ -38,7 +38,7 @@ pub enum Method {
 
 /// Every method that returns a model with certificates. The order matters, because the lists below
 /// are prefixes of this one.
-pub const METHODS: [Method; 19] = [
+pub const ALL_METHODS: [Method; 19] = [
     Method::Multiclass(Lp::TWO),
     Method::Multiclass(Lp::INFINITY),
     Method::Piecewise(None),
@@ -61,11 +61,11 @@ pub const METHODS: [Method; 19] = [
 ];
 
 /// The methods that support any number of classes.
-pub const MULTICLASS_METHODS: [Method; 8] = *METHODS.first_chunk().unwrap();
+pub const MULTICLASS_METHODS: [Method; 8] = *ALL_METHODS.first_chunk().unwrap();
 /// The crate's own estimators, that is, every method except the baselines.
-pub const ESTIMATORS: [Method; 14] = *METHODS.first_chunk().unwrap();
-/// The methods in `ESTIMATORS`, and the baselines that minimise the hinge and logistic losses.
-pub const LOSS_MINIMISERS: [Method; 16] = *METHODS.first_chunk().unwrap();
+pub const NON_BASELINE_METHODS: [Method; 14] = *ALL_METHODS.first_chunk().unwrap();
+/// The methods in `NON_BASELINE_METHODS`, and the baselines that minimise the hinge and logistic losses.
+pub const LOSS_MINIMISERS: [Method; 16] = *ALL_METHODS.first_chunk().unwrap();
 
 impl Method {
     pub fn fit<F: Float, L: Label + Send + Sync>(

@@ -8,7 +8,7 @@ pub mod exact;
 mod methods;
 pub mod threats;
 
-pub use methods::{ESTIMATORS, LOSS_MINIMISERS, METHODS, MULTICLASS_METHODS, Method};
+pub use methods::{ALL_METHODS, LOSS_MINIMISERS, MULTICLASS_METHODS, Method, NON_BASELINE_METHODS};
 
 use ndarray::{Array1, Array2};
 use proptest::test_runner::{Config, RngSeed};

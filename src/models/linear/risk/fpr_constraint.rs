@@ -107,8 +107,9 @@ impl Problem for FprConstrainedProblem<'_> {
         let class_fractions = &objective.sample.targets.class_fractions;
         let class_factors =
             [multiplier / class_fractions[NEGATIVE], class_fractions[POSITIVE].recip()];
-        let derivatives =
-            objective.margins_at(&parameters).differentiate(objective.loss, Some(class_factors));
+        let derivatives = objective
+            .margin_evaluator(&parameters)
+            .differentiate(objective.loss, Some(class_factors));
         Point { parameters, value: fnr.value, derivatives }
     }
 

@@ -13,7 +13,7 @@
 use super::fused_pass::MeanLossDerivatives;
 use super::objective::NewtonObjective;
 use crate::data::{NEGATIVE, POSITIVE};
-use crate::estimator::margin_penalty::{GaugeDerivatives, GaugeExpansion, SPHERE};
+use crate::estimator::margin_penalty::{GaugeDerivatives, GaugeExpansion, SPHERE_GAUGE};
 use crate::solver::Point;
 
 /// The terms of the Lagrangian's gradient at one point.
@@ -106,7 +106,7 @@ impl<'a> Lagrangian<'a> {
         self.loss_derivatives.weight_gradient[column] + l2_term + range_correction
     }
 
-    /// Adds the constraint term `λ·‖θ‖`, where `‖θ‖` is the gauge at index [`SPHERE`].
+    /// Adds the constraint term `λ·‖θ‖`, where `‖θ‖` is the gauge at index [`SPHERE_GAUGE`].
     ///
     /// Any gauge `g` is positively homogeneous, so `∇g·θ = g(θ)` by Euler's theorem. Hence
     /// `∇L·(θ, β) = ∇objective·(θ, β) + λ·‖θ‖`. Setting this to 0 gives
@@ -119,7 +119,7 @@ impl<'a> Lagrangian<'a> {
             + self.gauges.iter().map(via_gauge).sum::<f64>()
             + intercept * self.loss_derivatives.intercept_derivative();
 
-        let GaugeTerm { expansion, derivatives } = &mut self.gauges[SPHERE];
+        let GaugeTerm { expansion, derivatives } = &mut self.gauges[SPHERE_GAUGE];
         derivatives.first -= radial_derivative / expansion.value;
         derivatives.first_over_value = derivatives.first / expansion.value;
     }

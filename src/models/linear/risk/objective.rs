@@ -75,7 +75,7 @@ impl NewtonObjective<'_> {
 
     /// Each row's margin under attack.
     pub fn margins(&self, parameters: &[f64]) -> Vec<f64> {
-        self.margins_at(parameters).to_vec()
+        self.margin_evaluator(parameters).to_vec()
     }
 
     /// Returns the robust error: the weighted fraction of rows whose margin is not positive.
@@ -140,7 +140,7 @@ impl NewtonObjective<'_> {
         self.penalty.class_penalty(class, value, self.kink_smoothing, self.is_on_sphere())
     }
 
-    pub(super) fn margins_at<'p>(&'p self, parameters: &'p [f64]) -> MarginEvaluator<'p> {
+    pub(super) fn margin_evaluator<'p>(&'p self, parameters: &'p [f64]) -> MarginEvaluator<'p> {
         // The classes often share a gauge, which is then evaluated once.
         let mut gauge_values = vec![None; self.penalty.gauges.len()];
         let penalties = [NEGATIVE, POSITIVE].map(|class| {

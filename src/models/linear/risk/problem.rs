@@ -20,7 +20,7 @@ impl Problem for NewtonObjective<'_> {
 
     fn evaluate(&self, parameters: Vec<f64>) -> Point<MeanLossDerivatives> {
         let parameters = self.retract(parameters);
-        let derivatives = self.margins_at(&parameters).differentiate(self.loss, None);
+        let derivatives = self.margin_evaluator(&parameters).differentiate(self.loss, None);
         let value = derivatives.loss + self.regulariser(&parameters);
         Point { parameters, value, derivatives }
     }

@@ -8,7 +8,7 @@ use super::objective::{NewtonAccuracy, NewtonObjective};
 use super::sampled_hessian::SampledHessian;
 use super::working_set::WorkingSet;
 use crate::data::{NEGATIVE, POSITIVE};
-use crate::estimator::margin_penalty::SPHERE;
+use crate::estimator::margin_penalty::SPHERE_GAUGE;
 use crate::numeric::vector::add_scaled;
 use crate::solver::{Face, Point, QuadraticModel};
 
@@ -42,7 +42,7 @@ pub(super) fn quadratic_model<'a>(
     );
     // `direct_derivative` holds the gauges fixed, so add their part by the chain rule. Gauges are
     // the norm-like functions of the weights that give the attack's effect and the norm constraint
-    // (`gauges[SPHERE]`).
+    // (`gauges[SPHERE_GAUGE]`).
     for gauge in &hessian.gauges {
         add_scaled(&mut gradient, gauge.derivatives.first, &gauge.gradient);
     }
@@ -53,7 +53,7 @@ pub(super) fn quadratic_model<'a>(
     let mut face = Face {
         origin: set.map(|column, _| point.parameters[column]),
         coordinates: set.columns,
-        normal: objective.is_on_sphere().then(|| hessian.gauges[SPHERE].gradient.clone()),
+        normal: objective.is_on_sphere().then(|| hessian.gauges[SPHERE_GAUGE].gradient.clone()),
         bounds: set.bounds,
     };
     if objective.has_intercept {

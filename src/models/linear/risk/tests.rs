@@ -12,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 use super::fpr_constraint::FprConstrainedProblem;
 use super::{NewtonAccuracy, NewtonObjective, Regularisation};
 use crate::data::{ClassOptions, Sample, Standardiser, TrainingSet};
-use crate::estimator::margin_penalty::{MarginPenalty, SPHERE};
+use crate::estimator::margin_penalty::{MarginPenalty, SPHERE_GAUGE};
 use crate::norm::{Lp, Mahalanobis};
 use crate::smoothing::{Gaussian, Loss, Sigmoid};
 use crate::solver::{Problem, taylor_slopes};
@@ -149,7 +149,7 @@ fn quadratic_model_is_second_order_where_weights_are_tied() {
     for_each_objective(&Threat::new(Lp::ONE), |objective, case| {
         // The training sphere is that of the dual norm, a weighted ℓ∞ norm. Scale the weights so
         // that four of them tie for its maximum.
-        let gauge = &objective.penalty.gauges[SPHERE];
+        let gauge = &objective.penalty.gauges[SPHERE_GAUGE];
         let mut parameters = vec![1.0, 1.0, 0.3, -1.0, 1.0, 0.2];
         (0..COLUMNS).for_each(|column| parameters[column] /= gauge.factor(column, 1.0));
         assert_second_order(objective, &parameters, case);

@@ -7,7 +7,7 @@
 
 use super::lagrangian::Lagrangian;
 use crate::estimator::Monotone;
-use crate::estimator::margin_penalty::{GaugeExpansion, SPHERE};
+use crate::estimator::margin_penalty::{GaugeExpansion, SPHERE_GAUGE};
 use crate::numeric::order::{keep_smallest, sort_by_key};
 use crate::numeric::vector::{dot, select, zip};
 use crate::solver::Bounds;
@@ -37,8 +37,8 @@ struct KktViolator {
 
 impl WorkingSet {
     pub fn choose(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Self {
-        // `gauges[SPHERE]` is the dual of the attack's norm. If it is ℓ∞, its sphere is a cube.
-        let is_cube = lagrangian.gauges[SPHERE].expansion.gauge.exponent().is_infinite();
+        // `gauges[SPHERE_GAUGE]` is the dual of the attack's norm. If it is ℓ∞, its sphere is a cube.
+        let is_cube = lagrangian.gauges[SPHERE_GAUGE].expansion.gauge.exponent().is_infinite();
         let on_cube = is_cube.then(|| Self::on_cube(lagrangian, monotone)).flatten();
         on_cube.unwrap_or_else(|| Self::in_orthant(lagrangian, monotone))
     }
@@ -74,7 +74,7 @@ impl WorkingSet {
             }
         }
 
-        if lagrangian.gauges[SPHERE].expansion.gauge.is_polyhedral() {
+        if lagrangian.gauges[SPHERE_GAUGE].expansion.gauge.is_polyhedral() {
             let max_released = chosen.len().max(MAX_NEW_COLUMNS);
             keep_smallest(&mut violators, max_released, |violator| -violator.descent_rate);
         }
@@ -91,7 +91,7 @@ impl WorkingSet {
     /// not hold at zero. The largest weights stay tied, unless their Lagrange multipliers show that
     /// they should be released. Returns `None` if the set would be empty.
     fn on_cube(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Option<Self> {
-        let sphere = &lagrangian.gauges[SPHERE];
+        let sphere = &lagrangian.gauges[SPHERE_GAUGE];
         // The cube bounds the `scaled` weights: each weight times the gauge's factor for its
         // column.
         let GaugeExpansion { gauge, scaled, value: half_side, .. } = &sphere.expansion;

@@ -38,7 +38,7 @@ pub(super) struct PrototypeFit {
     /// A robust standard deviation of the rows' initial distances from the decision boundary. The
     /// bandwidth of the loss and the step size are multiples of it. It is `None` until the first
     /// run of gradient descent measures it.
-    pub spread: Option<f32>,
+    pub margin_std: Option<f32>,
 }
 
 impl PrototypeFit {
@@ -71,7 +71,7 @@ impl PrototypeFit {
         let centres =
             Array2::from_shape_vec((prototype_classes.len(), space.n_columns()), flat_centres);
         let prototypes = Prototypes::new(centres.unwrap_or_default(), prototype_classes);
-        Self { prototypes, cluster_of_row, spread: None }
+        Self { prototypes, cluster_of_row, margin_std: None }
     }
 }
 

@@ -19,7 +19,7 @@ use super::space::TrainingSpace;
 use crate::classifier::Convergence;
 use crate::data::Targets;
 use crate::estimator::Task;
-use crate::estimator::bandwidth::robust_spread;
+use crate::estimator::bandwidth::clipped_std;
 use crate::numeric::simd::single::{add_scaled, dot, row_mut};
 use crate::numeric::{parallel, simd};
 use crate::solver::StopReason;
@@ -81,7 +81,7 @@ pub(super) fn run_sgd(
     let sampler = BatchSampler::new(&space.points, targets, &fit.cluster_of_row);
     let mut state = PrototypeState::new(space, &mut fit.prototypes);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(options.seed().wrapping_add(run_length as u64));
-    let spread = *fit.spread.get_or_insert_with(|| estimate_spread(&state, &sampler, &mut rng));
+    let spread = *fit.margin_std.get_or_insert_with(|| estimate_spread(&state, &sampler, &mut rng));
     let mut batches: Vec<_> =
         (0..BATCHES).map(|_| (MiniBatch::new(&state, BATCH_ROWS), rng.fork())).collect();
 
@@ -180,5 +180,5 @@ fn estimate_spread(
     let mut batch = MiniBatch::new(state, SPREAD_ROWS);
     sampler.fill(&mut batch, rng);
     let margins = batch.clean_margins(state);
-    robust_spread(&margins, &Targets::unweighted(vec![0; margins.len()].into(), 1)) as f32
+    clipped_std(&margins, &Targets::unweighted(vec![0; margins.len()].into(), 1)) as f32
 }

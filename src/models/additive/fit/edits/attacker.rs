@@ -20,7 +20,7 @@ use crate::estimator::Task;
 use crate::estimator::binning::{DesignMatrix, RowOrder};
 use crate::numeric::parallel;
 use crate::numeric::vector::add_scaled;
-use crate::threat::BUDGET_SLACK;
+use crate::threat::BUDGET_SLACK_FACTOR;
 
 /// The approximate cost of solving a row's knapsack, in passes over the row.
 const KNAPSACK_PASSES: usize = 16;
@@ -60,8 +60,9 @@ impl<'a> EditAttacker<'a> {
         let budget = |class: usize| {
             let size = task.eps * attacker.budget(class);
             // If all edits cost the same, round the budget down to a whole number of edits.
-            let size = edit_size
-                .map_or(size, |edit_size| (size / edit_size * BUDGET_SLACK).floor() * edit_size);
+            let size = edit_size.map_or(size, |edit_size| {
+                (size / edit_size * BUDGET_SLACK_FACTOR).floor() * edit_size
+            });
             EditBudget { attacker, class, max_size: size, p }
         };
         let intervals = IntervalTable::new(design, attacker);

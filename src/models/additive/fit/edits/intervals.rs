@@ -10,7 +10,7 @@ use crate::numeric::order::sort_values;
 use crate::threat::Attacker;
 
 /// The reserved interval index for a one-hot group whose columns are all 0. Its score is always 0.
-pub(super) const NO_LEVEL: usize = 0;
+pub(super) const ALL_ZEROS_INTERVAL: usize = 0;
 
 /// The intervals of every column that has candidate steps.
 pub(super) struct IntervalTable {
@@ -47,7 +47,8 @@ impl ColumnIntervals {
 
 impl IntervalTable {
     pub fn new(design: &DesignMatrix<'_>, attacker: &Attacker) -> Self {
-        let mut table = Self { columns: Vec::new(), n_intervals: NO_LEVEL + 1, n_steps: 0 };
+        let mut table =
+            Self { columns: Vec::new(), n_intervals: ALL_ZEROS_INTERVAL + 1, n_steps: 0 };
         for column in &design.columns {
             let is_integer = attacker.column(column.index).is_integer;
             let snap = |threshold: f64| if is_integer { threshold.ceil() } else { threshold };

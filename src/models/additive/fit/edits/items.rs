@@ -12,12 +12,12 @@
 
 use std::ops::Range;
 
-use super::intervals::{ColumnIntervals, IntervalTable, NO_LEVEL};
+use super::intervals::{ALL_ZEROS_INTERVAL, ColumnIntervals, IntervalTable};
 use super::knapsack::{EditOption, SmoothedLagrangian, solve_multiplier};
 use crate::data::{Row, class_sign};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::power;
-use crate::threat::{Attacker, BUDGET_SLACK};
+use crate::threat::{Attacker, BUDGET_SLACK_FACTOR};
 
 /// The minimum cost of an option. A value exactly on a threshold can drop below it at almost no
 /// cost, but efficiencies must stay finite.
@@ -39,7 +39,7 @@ impl EditBudget<'_> {
     #[inline]
     fn cost(&self, size: f64) -> Option<f64> {
         let fraction = size / self.max_size;
-        (fraction <= BUDGET_SLACK).then(|| power(fraction, self.p).clamp(MIN_COST, 1.0))
+        (fraction <= BUDGET_SLACK_FACTOR).then(|| power(fraction, self.p).clamp(MIN_COST, 1.0))
     }
 }
 
@@ -127,8 +127,9 @@ impl<'a> ClassEditItems<'a> {
         (0..intervals.columns.len()).for_each(|column_index| {
             class_items.add_column(&mut zero_row_items, column_index, 0.0)
         });
-        (0..groups.len())
-            .for_each(|group| class_items.add_group(&mut zero_row_items, group, NO_LEVEL));
+        (0..groups.len()).for_each(|group| {
+            class_items.add_group(&mut zero_row_items, group, ALL_ZEROS_INTERVAL)
+        });
         sort_by_key(&mut zero_row_items.items, |item| -item.best_efficiency);
         class_items.zero_row_items = zero_row_items;
         let mut empty_row = RowEditItems::default();
@@ -241,33 +242,33 @@ impl<'a> ClassEditItems<'a> {
     }
 
     /// The interval that contains the value 1 of the one-hot `column`. If the model has no
-    /// thresholds on the column, this is `NO_LEVEL`, the interval of a group whose columns are all
+    /// thresholds on the column, this is `ALL_ZEROS_INTERVAL`, the interval of a group whose columns are all
     /// 0.
     fn level_interval(&self, column: usize) -> usize {
         let interval =
             |column: &ColumnIntervals| column.first_interval + column.local_interval(1.0);
-        self.intervals
-            .find_column(column)
-            .map_or(NO_LEVEL, |column_index| interval(&self.intervals.columns[column_index]))
+        self.intervals.find_column(column).map_or(ALL_ZEROS_INTERVAL, |column_index| {
+            interval(&self.intervals.columns[column_index])
+        })
     }
 
     /// The intervals of the levels that are worth switching to, in the one-hot group with these
     /// `columns`. All switches in a group cost the same, so the smoothed knapsack selects only
-    /// levels whose gain is within `smoothing` of the best. All zeros (`NO_LEVEL`) counts as a
+    /// levels whose gain is within `smoothing` of the best. All zeros (`ALL_ZEROS_INTERVAL`) counts as a
     /// level.
     fn near_best_levels(&self, columns: &[usize]) -> Vec<usize> {
         let enterable =
             columns.iter().filter(|&&column| self.budget.attacker.column(column).may_turn_on());
         let mut level_intervals: Vec<usize> =
             enterable.map(|&column| self.level_interval(column)).collect();
-        level_intervals.retain(|&interval| interval != NO_LEVEL);
-        level_intervals.push(NO_LEVEL);
+        level_intervals.retain(|&interval| interval != ALL_ZEROS_INTERVAL);
+        level_intervals.push(ALL_ZEROS_INTERVAL);
         let best_gain = level_intervals
             .iter()
-            .map(|&interval| self.gain(NO_LEVEL, interval))
+            .map(|&interval| self.gain(ALL_ZEROS_INTERVAL, interval))
             .fold(0.0, f64::max);
         level_intervals.retain(|&interval| {
-            self.gain(NO_LEVEL, interval) > best_gain - self.zero_row_lagrangian.smoothing
+            self.gain(ALL_ZEROS_INTERVAL, interval) > best_gain - self.zero_row_lagrangian.smoothing
         });
         level_intervals
     }

@@ -131,7 +131,7 @@ fn accepts_zero_training_error(task: &Task<'_>, context: &MultiStartContext<'_>)
     // With a fixed ℓ1 norm, a wide-bandwidth fit keeps few columns. It can then drop every column
     // in which a sparse row is non-zero, so a fit with no errors is preferred.
     let is_l1_on_sparse_data = context.penalty.induces_sparsity()
-        && context.standardiser.mean_frequency() < SPARSE_DENSITY;
+        && context.standardiser.off_centre_fraction() < SPARSE_DENSITY;
     task.targets.effective_size <= TINY_TABLE_ROWS || is_tall(task) || is_l1_on_sparse_data
 }
 

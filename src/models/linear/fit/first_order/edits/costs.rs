@@ -5,7 +5,7 @@
 
 use crate::numeric::order::median;
 use crate::numeric::vector::power;
-use crate::threat::{Attacker, BUDGET_SLACK, OneHotColumns};
+use crate::threat::{Attacker, BUDGET_SLACK_FACTOR, OneHotColumns};
 
 /// The width, in units of the score, over which the attacker's choice of edit is smoothed. With a
 /// budget of one edit, edits whose effects on the score differ by less than this value share the
@@ -50,7 +50,7 @@ impl<'a> EditCosts<'a> {
         let columns = 0..attacker.n_columns;
         let cost = |column: usize| match attacker.increment(column) {
             _ if attacker.column(column).is_frozen() => f64::INFINITY,
-            Some(increment) if increment > radius * BUDGET_SLACK => f64::INFINITY,
+            Some(increment) if increment > radius * BUDGET_SLACK_FACTOR => f64::INFINITY,
             Some(increment) => power(increment / radius, p).min(1.0),
             None => (attacker.column(column).scale * radius).recip(),
         };
@@ -63,7 +63,7 @@ impl<'a> EditCosts<'a> {
             // The budget left after the last whole edit is unusable. Round the cost up so that a
             // whole number of edits uses the budget exactly.
             movable.iter().for_each(|&column| {
-                unit_costs[column] = (BUDGET_SLACK / unit_costs[column]).floor().recip()
+                unit_costs[column] = (BUDGET_SLACK_FACTOR / unit_costs[column]).floor().recip()
             });
         }
 
@@ -128,7 +128,7 @@ impl<'a> EditCosts<'a> {
         let distance = if rising { constraints.high - value } else { value - constraints.low };
         let max_allocation = if constraints.is_integer {
             // The number of unit changes that fit within the attack's radius, times their cost.
-            (BUDGET_SLACK / power(cost, self.p.recip())).floor() * cost
+            (BUDGET_SLACK_FACTOR / power(cost, self.p.recip())).floor() * cost
         } else {
             1.0
         };
