@@ -144,8 +144,11 @@ fn measure<M>(
 /// Audits a booster. Reports which rows are robust, how many are undecided, and the times of the
 /// audit and of computing certified radii.
 fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> JsonResult {
-    let booster =
-        ServingOptions::default().read(&job.folder.join("model"), [-1.0, 1.0], Precision::F64)?;
+    let booster = ServingOptions::default().load_model(
+        &job.folder.join("model"),
+        [-1.0, 1.0],
+        Precision::F64,
+    )?;
     let model = booster.model.with_threat(job.norm)?;
     let summarise = |audit: &Audit<f64>| {
         let robust =

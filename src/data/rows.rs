@@ -236,7 +236,7 @@ impl dyn Rows + '_ {
         concatenate_results(n_rows, self.map_chunks_of(n_rows, job))
     }
 
-    /// Like [`map_chunks`](Self::map_chunks), but divides `0..n_rows`. Use it to iterate over a
+    /// Like `map_chunks`, but divides `0..n_rows`. Use it to iterate over a
     /// list of `n_rows` selected rows.
     pub fn map_chunks_of<T: Send>(
         &self,
@@ -266,7 +266,7 @@ impl dyn Rows + '_ {
         })
     }
 
-    /// The chunks that [`map_chunks_of`](Self::map_chunks_of) uses for `n_rows` rows.
+    /// The chunks that `map_chunks_of` uses for `n_rows` rows.
     pub fn chunks(&self, n_rows: usize) -> impl Iterator<Item = Range<usize>> {
         self.chunks_for_work(n_rows, self.work_for_rows(n_rows))
     }
@@ -298,7 +298,7 @@ impl dyn Rows + '_ {
         self.fused_pass_selected(None, weights, scores_to_factors)
     }
 
-    /// Like [`fused_pass`](Self::fused_pass), but only over the rows in `selection` if it is given.
+    /// Like `fused_pass`, but only over the rows in `selection` if it is given.
     /// The ranges passed to `scores_to_factors` then index into `selection`.
     pub fn fused_pass_selected<S: Default + Send>(
         &self,
@@ -363,7 +363,7 @@ impl dyn Rows + '_ {
         self.try_map_costly_rows(0, job)
     }
 
-    /// Like [`try_map_rows`](Self::try_map_rows), for a `job` that costs `work_per_row`
+    /// Like `try_map_rows`, for a `job` that costs `work_per_row`
     /// multiply-adds per row in addition to reading the row.
     pub fn try_map_costly_rows<T: Send>(
         &self,

@@ -61,7 +61,7 @@ impl LabelNumber {
 
     /// Converts the number to a float with `round`. Returns an error unless the result equals the
     /// number or, for a saved float, prints as the same decimal (as `0.1_f32` does for 0.1).
-    fn to_exact_float<T: Copy + fmt::Display + Into<f64>, E: de::Error>(
+    fn into_exact_float<T: Copy + fmt::Display + Into<f64>, E: de::Error>(
         self,
         round: fn(f64) -> T,
     ) -> Result<T, E> {
@@ -100,16 +100,15 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for ExactFloats<D> {
     // numbers.
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
         match self.0.is_human_readable() {
-            true => {
-                visitor.visit_f32(LabelNumber::read(self.0)?.to_exact_float(|value| value as f32)?)
-            }
+            true => visitor
+                .visit_f32(LabelNumber::read(self.0)?.into_exact_float(|value| value as f32)?),
             false => self.0.deserialize_f32(visitor),
         }
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
         match self.0.is_human_readable() {
-            true => visitor.visit_f64(LabelNumber::read(self.0)?.to_exact_float(|value| value)?),
+            true => visitor.visit_f64(LabelNumber::read(self.0)?.into_exact_float(|value| value)?),
             false => self.0.deserialize_f64(visitor),
         }
     }

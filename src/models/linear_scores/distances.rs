@@ -155,7 +155,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         Ok(*slot.get_or_init(|| distance.min(self.triangle_bound(piece, competitor))))
     }
 
-    /// A fast path of [`distance`](Self::distance) for ℓ2 attacks. It takes a plain sum of squares
+    /// A fast path of [`distance`](Self::weight_distance) for ℓ2 attacks. It takes a plain sum of squares
     /// and adds one bound on its rounding error, because a thousand pieces have too many pairs for
     /// directed rounding of every term.
     ///
@@ -177,7 +177,7 @@ impl<F: Float> LinearScoresCertifier<F> {
             .then(|| (square.sqrt() * (1.0 + rounding)).next_up())
     }
 
-    /// Yields each competitor of `piece`, with an upper bound on its [`distance`](Self::distance)
+    /// Yields each competitor of `piece`, with an upper bound on its [`distance`](Self::weight_distance)
     /// from `piece`.
     pub fn distance_bounds(&self, piece: usize) -> impl Iterator<Item = (usize, f64)> {
         let slots = self.cache_row(&self.distances, piece);
