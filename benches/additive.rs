@@ -23,7 +23,7 @@ fn memory() {
     print_memory(RobustAdditive::builder(), (1_000_000, 100), unit_deviation, eps_for(100));
 }
 
-/// Measures fit time when all columns are equally informative, and when later ones are noisier.
+/// Measures fit time with equal noise in all columns, and with noise that grows column by column.
 fn growth() {
     print_growth("even", RobustAdditive::builder(), unit_deviation, eps_for);
     print_growth("fading", RobustAdditive::builder(), f64::sqrt, eps_for);

@@ -33,7 +33,7 @@ enum Method {
     Watched,
     /// The default fit, with every column constrained to `[0, 1]`.
     Ranged,
-    /// Like `Ranged`, with balanced class weights and only positive rows attacked.
+    /// A spam filter: like `Ranged`, with balanced class weights and only positive rows attacked.
     Spam,
     Additive,
     Multiclass,
@@ -42,7 +42,6 @@ enum Method {
     /// One-vs-one linear models.
     LinearPairs,
     AdditivePairs,
-    /// `Piecewise`, `Trees` and `TreePairs` also report errors on x_test.npy and y_test.npy.
     Piecewise,
     Trees,
     TreePairs,
@@ -57,7 +56,8 @@ enum Method {
 #[derive(Parser)]
 struct Job {
     method: Method,
-    /// Holds y.npy, and x.npy or else the parts of a CSR matrix.
+    /// Holds y.npy, and x.npy or else the parts of a CSR matrix. Methods that report test errors
+    /// also read x_test.npy and y_test.npy.
     folder: PathBuf,
     norm: Lp,
     eps: f64,

@@ -11,7 +11,7 @@ use support::{clusters, min_times, run_chosen};
 
 const COLUMNS: usize = 512;
 /// The expected Euclidean length of a class's mean. The noise added to each row has a length of
-/// about 1.
+/// about 1. Dividing either length by `√COLUMNS` gives a standard deviation per column.
 const SIGNAL: f32 = 0.3;
 const EPS: f32 = 0.02;
 
@@ -29,10 +29,10 @@ fn fit() {
         let model = RobustMulticlass::builder().progress(callback).fit(&x, &y, EPS).unwrap();
         error = model.report().unwrap().robust_error;
     });
-    let ratio = support::peak_memory().unwrap_or(f64::NAN) / (4 * x.len()) as f64;
+    let memory_per_data_byte = support::peak_memory().unwrap_or(f64::NAN) / (4 * x.len()) as f64;
     println!(
         "fit of 1000 classes on 100000x{COLUMNS} f32: {fit_seconds:.1} s, silent for {:.0} ms at most, peaks at \
-         {ratio:.2} times the data, robust training error {error:.3}",
+         {memory_per_data_byte:.2} times the data, robust training error {error:.3}",
         1e3 * longest_gap
     );
 }

@@ -12,7 +12,7 @@ use support::{clusters, min_times, run_chosen};
 
 const EPS: f32 = 0.3;
 /// The standard deviations of the cluster centres, and of the rows around their centres.
-const DEVIATIONS: [f32; 2] = [1.0, 0.7];
+const CENTRE_AND_ROW_STD: [f32; 2] = [1.0, 0.7];
 
 /// The labels 0, 1, 0, 1 and so on, for clusters or for rows.
 fn alternating(count: usize) -> Array1<usize> {
@@ -26,7 +26,8 @@ fn growth() {
     for (rows, pieces) in
         [(20_000, 100), (20_000, 1000), (200_000, 100), (200_000, 1000), (2_000_000, 1000)]
     {
-        let ([_, x], y) = (clusters((rows, COLUMNS), pieces, DEVIATIONS), alternating(rows));
+        let ([_, x], y) =
+            (clusters((rows, COLUMNS), pieces, CENTRE_AND_ROW_STD), alternating(rows));
         // The builder takes the number of pieces for each of the two classes.
         let builder = RobustPiecewise::builder().pieces(pieces / 2);
         let model = builder.fit(&x, &y, EPS).unwrap();
@@ -50,7 +51,8 @@ fn growth() {
 fn time_per_row() {
     const ROWS: usize = 200;
     for (columns, pieces) in [(16, 8), (16, 512), (784, 128), (384, 1232)] {
-        let ([centres, x], y) = (clusters((ROWS, columns), pieces, DEVIATIONS), alternating(ROWS));
+        let ([centres, x], y) =
+            (clusters((ROWS, columns), pieces, CENTRE_AND_ROW_STD), alternating(ROWS));
         let model = RobustPiecewise::from_prototypes(&centres, &alternating(pieces)).unwrap();
         let predict = || x.outer_iter().for_each(|row| _ = black_box(model.predict(&row)));
         let certify = || x.outer_iter().for_each(|row| _ = black_box(model.certified_radius(&row)));

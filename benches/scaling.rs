@@ -17,8 +17,8 @@ use support::{
 };
 
 fn memory() {
-    // The smaller table comes first, because the process's peak memory never falls. The third
-    // argument gives the standard deviation of each column.
+    // The smaller table comes first, because the process's peak memory never falls. The last two
+    // arguments are the standard deviation of column `k` as a function of `k`, and ε.
     print_memory(RobustLinear::builder(), (1_000_000, 100), f64::recip, 0.5_f64);
     print_memory(RobustLinear::builder(), (100_000, 2_000), |_| 1.0, 0.5_f64);
 }
@@ -52,10 +52,10 @@ fn pass() {
     let risk = SmoothedRisk::new(&x, &y, 0.5, 0.2).unwrap();
     let pools =
         [1, 2].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
-    let passes = |pool: usize| {
+    let run_passes = |pool: usize| {
         pools[pool].install(|| (0..50).for_each(|_| _ = black_box(risk.value_and_gradient(&w))))
     };
-    let [one, two] = min_times(20, [&|| passes(0), &|| passes(1)]);
+    let [one, two] = min_times(20, [&|| run_passes(0), &|| run_passes(1)]);
     println!("pass 10000x100, in cache: two threads are {:.2} times as fast as one", one / two);
 }
 
@@ -97,14 +97,15 @@ fn progress() {
         _ = hinge.progress(callback).fit(&x, &y, 0.5).unwrap()
     });
 
-    // Each sparse row has one entry in each of 20 ranges of columns, at a log-uniform position in
-    // the range. Its label says whether most of its first five column indices are even.
+    // Each sparse row has one entry in each of 20 equal bands of columns, at a log-uniform position
+    // in the band. Its label says whether most of its first five column indices are even.
     let (rows, columns, entries) = (50_000, 100_000, 20);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-    let band = columns / entries;
-    let mut draw =
-        |entry: usize| entry % entries * band + (band as f64).powf(rng.random()) as usize - 1;
-    let indices: Vec<usize> = (0..rows * entries).map(&mut draw).collect();
+    let band_width = columns / entries;
+    let mut random_column = |entry: usize| {
+        entry % entries * band_width + (band_width as f64).powf(rng.random()) as usize - 1
+    };
+    let indices: Vec<usize> = (0..rows * entries).map(&mut random_column).collect();
     let label =
         |row: &[usize]| i8::from(row[..5].iter().filter(|&&column| column % 2 == 0).count() > 2);
     let y: Vec<i8> = indices.chunks(entries).map(label).collect();

@@ -1,5 +1,5 @@
-//! How time and memory on sparse rows grow with the columns. Name some parts to run only those:
-//! `cargo bench --bench sparse -- hashed row ranges`.
+//! How time and memory on sparse rows grow with the number of columns. To run only some of the
+//! three benchmarks, name them: `cargo bench --bench sparse -- hashed ranges`.
 
 mod support;
 
@@ -85,8 +85,8 @@ fn hashed() {
     }
 }
 
-/// Compares the time for a single row between models with a thousand and a million weights.
-fn row() {
+/// Compares the time to process one row, between models with a thousand and a million weights.
+fn single_row() {
     const ROWS: usize = 1_000;
     let tables = [1_000, 1_000_000].map(|columns| Table::new(ROWS, columns, 30));
     let models = tables.each_ref().map(|table| {
@@ -96,11 +96,11 @@ fn row() {
     });
     let compare = |name: &str, models: &[Model; 2], call: &dyn Fn(&Model, &Csr<'_, f64>)| {
         let run = |case: usize| tables[case].for_each_row(|row| call(&models[case], row));
-        let [few, many] =
+        let [narrow_time, wide_time] =
             min_times(7, [&|| run(0), &|| run(1)]).map(|time| 1e6 * time / ROWS as f64);
         println!(
-            "row, {name}: {few:.2} µs with 1000 weights and {many:.2} µs with 1000000, {:.1} times",
-            many / few
+            "row, {name}: {narrow_time:.2} µs with 1000 weights and {wide_time:.2} µs with 1000000, {:.1} times",
+            wide_time / narrow_time
         );
     };
     compare("predict", &models, &|model, row| _ = black_box(model.predict(row).unwrap()));
@@ -149,5 +149,5 @@ fn ranges() {
 
 fn main() {
     // The hashed tables come first, because the peak memory never falls.
-    run_chosen(&[("hashed", hashed), ("row", row), ("ranges", ranges)]);
+    run_chosen(&[("hashed", hashed), ("row", single_row), ("ranges", ranges)]);
 }

@@ -1,4 +1,4 @@
-//! Time and memory of tree ensembles. Name some parts to run only those:
+//! Time and memory of tree ensembles. To run only certain benchmarks, name them:
 //! `cargo bench --bench trees -- growth row`.
 
 mod support;
@@ -17,7 +17,7 @@ const COLUMNS: usize = 50;
 const EPS: f32 = 0.02;
 
 /// Standard normal columns. The label is the sign of a noisy sum of products of the first twelve.
-fn products(rows: usize, seed: u64) -> (Array2<f32>, Array1<bool>) {
+fn interaction_data(rows: usize, seed: u64) -> (Array2<f32>, Array1<bool>) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut normal = || rng.sample::<f32, _>(StandardNormal);
     let x = Array2::from_shape_simple_fn((rows, COLUMNS), &mut normal);
@@ -30,14 +30,14 @@ fn products(rows: usize, seed: u64) -> (Array2<f32>, Array1<bool>) {
 
 /// Measures how fit time and memory grow with the number of rows.
 fn growth() {
-    let (x_test, y_test) = products(10_000, 1);
+    let (x_test, y_test) = interaction_data(10_000, 1);
     // Smallest first, because the process's peak memory never falls.
     for rows in [100_000, 300_000, 1_000_000] {
-        let ((x, y), model) = (products(rows, 0), OnceCell::new());
-        let [fit] = min_times(1, [&|| _ = model.set(RobustTrees::fit(&x, &y, EPS).unwrap())]);
+        let ((x, y), model) = (interaction_data(rows, 0), OnceCell::new());
+        let [seconds] = min_times(1, [&|| _ = model.set(RobustTrees::fit(&x, &y, EPS).unwrap())]);
         let (model, peak) = (model.get().unwrap(), support::peak_memory().unwrap_or(f64::NAN));
         println!(
-            "{rows}x{COLUMNS} f32: {fit:.1} s to fit {} rules, with a clean error of {:.1}% and a \
+            "{rows}x{COLUMNS} f32: {seconds:.1} s to fit {} rules, with a clean error of {:.1}% and a \
              robust error of {:.1}%; peak {:.0} MB with the table's {:.0}",
             model.rules().len(),
             100.0 * model.robust_error(&x_test, &y_test, 0.0).unwrap(),
@@ -51,7 +51,7 @@ fn growth() {
 /// Times each operation on a single row, for ensembles of several sizes.
 fn row() {
     const ROWS: usize = 200;
-    let ((x, y), (x_test, y_test)) = (products(30_000, 0), products(ROWS, 1));
+    let ((x, y), (x_test, y_test)) = (interaction_data(30_000, 0), interaction_data(ROWS, 1));
     for max_rules in [30, 300, usize::MAX] {
         let model = RobustTrees::builder().max_rules(max_rules).fit(&x, &y, EPS).unwrap();
         // Without branch and bound, radii come from a fast bound that attacks each tree separately.

@@ -61,16 +61,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// Plots one column's step function, with its minimum and maximum within `max_change` of each
-/// value. An attacker moves spam to the minimum, and legitimate mail (ham) to the maximum.
+/// Plots one column's step function `f(x)`, with the minimum and maximum of `f` on
+/// `x ± max_change`. An attacker moves spam to the minimum, and legitimate mail (ham) to the
+/// maximum.
 fn panel(
     model: &Filter,
     function: &StepFunction<f64>,
     name: &str,
     max_change: f64,
 ) -> Result<Panel, Box<dyn Error>> {
-    let end = function.thresholds().last().unwrap_or(&0.0) + 2.0 * max_change;
-    let grid = Array1::linspace(0.0, end, PLOT_POINTS);
+    let max_value = function.thresholds().last().unwrap_or(&0.0) + 2.0 * max_change;
+    let grid = Array1::linspace(0.0, max_value, PLOT_POINTS);
     let mut rows = Array2::zeros((PLOT_POINTS, model.n_columns()));
     rows.column_mut(function.column()).assign(&grid);
     let line = |name: &str, moved: &Array2<f64>| {

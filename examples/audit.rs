@@ -30,13 +30,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         .freeze(texture);
 
     let classes = ["benign".to_owned(), "malignant".to_owned()];
-    let plain =
+    let logistic =
         RobustLinear::from_weights(&weights, intercept, classes)?.with_threat(threat.clone())?;
     println!(
         "Logistic regression, when each outline measurement may be off by ε standard deviations:\n"
     );
-    println!("{}\n", plain.evaluate(&test.x, &test.y, EPS)?);
-    let curve = plain.robust_curve(&test.x, &test.y)?;
+    println!("{}\n", logistic.evaluate(&test.x, &test.y, EPS)?);
+    let curve = logistic.robust_curve(&test.x, &test.y)?;
     for fraction in [0.1, 0.25, 0.5] {
         if let Some((eps, _)) = curve.steps().into_iter().find(|&(_, error)| error >= fraction) {
             println!("Its robust test error reaches {:.0}% at ε = {eps:.2}.", 100.0 * fraction);

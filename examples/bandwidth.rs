@@ -29,16 +29,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     let progress = ProgressBar::new((2 * builders.len() * SIZES.len()) as u64);
     let mut panels = Vec::new();
     for variance in [0.01, 1.0] {
-        let truth = GaussianPair::new(&[0.5_f64.sqrt(); 2], &array![[variance, 0.0], [0.0, 0.01]])?;
+        let distribution =
+            GaussianPair::new(&[0.5_f64.sqrt(); 2], &array![[variance, 0.0], [0.0, 0.01]])?;
         let (title, optimum) = (
             format!("Σ = diag({variance}, 0.01), ℓ2, ε = {EPS}"),
-            truth.bayes_optimum(Lp::TWO, EPS)?.risk,
+            distribution.bayes_optimum(Lp::TWO, EPS)?.risk,
         );
         let mut series = Vec::new();
         for (name, builder) in &builders {
             let points = experiment::repeat(&SIZES, 10, &progress, |rows, seed| {
-                let (x, y) = truth.sample(rows, seed)?;
-                truth.robust_risk(&builder.fit(&x, &y, EPS)?, EPS)
+                let (x, y) = distribution.sample(rows, seed)?;
+                distribution.robust_risk(&builder.fit(&x, &y, EPS)?, EPS)
             })?;
             series.push(Series {
                 name: (*name).into(),

@@ -17,8 +17,8 @@ use robust_linear::synthetic::GaussianPair;
 use robust_linear::{Builder, Lp, RobustLinear};
 
 const COLUMNS: usize = 20;
-/// The number of training sets for each sample size and ε. They use the seeds `0..DRAWS`, so the
-/// two large samples use the seeds `DRAWS` and `DRAWS + 1`.
+/// The number of training sets for each sample size and ε. They use the seeds `0..DRAWS`. The
+/// training and test sets of `LARGE_SAMPLE` rows use the seeds `DRAWS` and `DRAWS + 1`.
 const DRAWS: u64 = 10;
 /// With ReLU features, the robust risk has no closed form. It is estimated on this many test rows,
 /// and the optimum is estimated by the risk of a default fit to this many training rows.
@@ -72,7 +72,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         (1..10).map(|step| 100 * step).chain((1..=10).map(|step| 1000 * step)).collect();
     let radii: Vec<f32> = (1..=10_u8).map(|step| f32::from(step) / 10.0).collect();
     let mean = Array1::from_elem(COLUMNS, (COLUMNS as f64).sqrt().recip());
-    let decaying =
+    let decaying_covariance =
         Array2::from_diag(&Array1::from_shape_fn(COLUMNS, |k| (k as f64 + 1.0).powi(-2)));
     let builders = [
         ("paper's h", RobustLinear::builder().paper()),
@@ -92,7 +92,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut panels = Vec::new();
         for (covariance, pair) in [
             ("Σ = I", GaussianPair::isotropic(&mean)?),
-            ("Σ = diag(1/k²)", GaussianPair::new(&mean, &decaying)?),
+            ("Σ = diag(1/k²)", GaussianPair::new(&mean, &decaying_covariance)?),
         ] {
             let relu_test_set =
                 is_relu.then(|| pair.sample_relu(LARGE_SAMPLE, DRAWS + 1)).transpose()?;

@@ -177,7 +177,7 @@ fn audit(options: &Options, model_path: &Path, y: &Array1<f64>) -> Result<Value,
     let mut x = npy::read_dense::<Ix2>(&options.x)?;
     // Replace infinities by the largest finite floats, which compare the same with any threshold.
     x.mapv_inplace(|value| value.clamp(f64::MIN, f64::MAX));
-    // LightGBM turns an array of any other type into `f32`.
+    // LightGBM converts every array that is not `f64` to `f32`.
     let array_precision = if npy::holds_f64(&options.x)? { Precision::F64 } else { Precision::F32 };
     let precision = options.serving.precision.unwrap_or(array_precision);
     let negative = if y.iter().any(|&label| label == 0.0) { 0.0 } else { -1.0 };
@@ -225,27 +225,27 @@ fn additive_json(model: &RobustAdditive<f64, Number>) -> Value {
 /// Describes a tree ensemble. Its decision stumps are summed into one step function per column,
 /// because certifying their sum is tighter than certifying each stump separately.
 fn trees_json(model: &RobustTrees<f64, Number>) -> Value {
-    let (mut stumps, mut others) = (Vec::new(), Vec::new());
+    let (mut stumps, mut other_rules) = (Vec::new(), Vec::new());
     for rule in model.rules() {
         match as_stump(&rule) {
             Some(stump) => stumps.push(stump),
             None => {
                 let comparisons: Value = rule.conditions.iter().flat_map(comparisons).collect();
-                others.push(json!({ "tests": comparisons, "value": rule.value }));
+                other_rules.push(json!({ "tests": comparisons, "value": rule.value }));
             }
         }
     }
-    let sum = RobustAdditive::from_steps(model.n_columns(), stumps, 0.0, [false, true]);
+    let summed_stumps = RobustAdditive::from_steps(model.n_columns(), stumps, 0.0, [false, true]);
     let mut result = summary(model.classes(), model.report());
-    result["steps"] = sum.iter().flat_map(RobustAdditive::steps).map(step_function).collect();
-    result["rules"] = others.into();
+    result["steps"] =
+        summed_stumps.iter().flat_map(RobustAdditive::steps).map(step_function).collect();
+    result["rules"] = other_rules.into();
     result["intercept"] = model.intercept().into();
     result
 }
 
-/// The rule as a step function, if it is a decision stump: a single comparison with a threshold. A
-/// step function scores a missing value as 0, so a rule that a missing value satisfies gives
-/// `None`.
+/// The rule as a step function, if it is a decision stump: a single comparison with a threshold.
+/// Returns `None` if the rule applies to missing values, which a step function always scores as 0.
 fn as_stump(rule: &Rule<f64>) -> Option<StepFunction<f64>> {
     let [Condition { column, low, high, missing: false, .. }] = rule.conditions[..] else {
         return None;

@@ -22,13 +22,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     train.x /= MAX_PIXEL;
     test.x /= MAX_PIXEL;
 
-    // Softmax regression, trained by scikit-learn. Each row of `saved.x` has a class's weights and
-    // then its intercept, and `saved.y` names the classes.
-    let (_, saved) = tables::read(include_str!("data/digits_softmax.csv"))?;
+    // Softmax regression, trained by scikit-learn. Each row of `parameters.x` has a class's weights
+    // and then its intercept, and `parameters.y` names the classes.
+    let (_, parameters) = tables::read(include_str!("data/digits_softmax.csv"))?;
     let softmax = RobustMulticlass::from_weights(
-        &saved.x.slice(s![.., ..-1]),
-        saved.x.slice(s![.., -1]),
-        saved.y,
+        &parameters.x.slice(s![.., ..-1]),
+        parameters.x.slice(s![.., -1]),
+        parameters.y,
     )?;
 
     heading(Lp::TWO, L2_EPS);

@@ -92,9 +92,9 @@ fn main() -> std::result::Result<(), Box<dyn Error>> {
     })?;
 
     compare("Two rings", EPS, |rows, seed| Ok(plane::rings(rows, seed)))?;
-    let truth = Separated::new(5, Lp::TWO, 0.5, 0.1)?;
+    let distribution = Separated::new(5, Lp::TWO, 0.5, 0.1)?;
     compare("Separated, 5 columns, gap 0.1", 0.5, |rows, seed| {
-        truth.sample(rows, seed).map(|(x, y)| (x, y.mapv(|label| label > 0)))
+        distribution.sample(rows, seed).map(|(x, y)| (x, y.mapv(|label| label > 0)))
     })?;
     println!("Wrote target/piecewise.svg");
     Ok(())

@@ -33,9 +33,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("The attacker may move a row by {EPS} standard deviation, in Euclidean distance.\n");
     println!("{:12}  clean error     robust error", "model");
     for (name, model) in models {
-        let (clean, certified) =
+        let (clean_error, robust_error) =
             (model.clean_error(&test.x, &test.y)?, model.robust_error(&test.x, &test.y, EPS)?);
-        println!("{name:12}  {:10.1}%  {:14.1}%", 100.0 * clean, 100.0 * certified);
+        println!("{name:12}  {:10.1}%  {:14.1}%", 100.0 * clean_error, 100.0 * robust_error);
     }
 
     let attacked = undefended.attack(&test.x, &test.y, EPS)?;

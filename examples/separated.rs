@@ -1,5 +1,5 @@
 //! Illustrates the two results of Bhattacharjee, Jha and Chaudhuri (2021) on linearly separated
-//! data. The *gap* is the margin between the classes that is left after an attack of size ε.
+//! data. The *gap* is the distance from the true boundary that remains after an attack of size ε.
 
 #[path = "support/experiment.rs"]
 mod experiment;

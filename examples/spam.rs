@@ -157,7 +157,7 @@ fn print_decisions(
     vocabulary: &[String],
 ) -> Result<(), Box<dyn Error>> {
     // Reversing the threat model undoes the spammer's edits. A message's certified radius is then a
-    // lower bound on the edits that it took to get there from a flagged message.
+    // lower bound on the number of edits that turn any flagged message into this message.
     let reversed_filter = filter.with_threat(filter.threat().reversed())?;
     // The baseline of the explanations is an empty message.
     let no_words = BagOfWords::new(&[Message { label: "ham", text: "" }], vocabulary);

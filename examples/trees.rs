@@ -34,6 +34,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     ];
     for (name, model) in models {
         let errors = model.evaluate(&test.x, &test.y, EPS)?.overall();
+        // The error under an actual attack is a lower bound on the certified robust error.
         let attacked_error = model.clean_error(&model.attack(&test.x, &test.y, EPS)?, &test.y)?;
         let [clean, attacked, robust] =
             [errors.clean_error(), attacked_error, errors.robust_error()]

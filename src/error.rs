@@ -413,8 +413,8 @@ pub(crate) mod check {
         if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size, limit }) }
     }
 
-    /// Checks that all `values` are finite. The error gives the first bad value's index as its
-    /// column.
+    /// Checks that all `values`, one for each column, are finite. The error names the first column
+    /// that is not.
     pub fn finite(input: &'static str, values: &[f64]) -> Result<()> {
         match values.iter().position(|value| !value.is_finite()) {
             None => Ok(()),

@@ -87,7 +87,7 @@ mod classifier;
 // Threat models: what an attacker may do to each column, and the worst attack that this allows.
 mod threat;
 
-// The two traits that users may implement.
+// `Norm` and `Smoothing`, the two traits that users may implement.
 pub mod norm;
 pub mod smoothing;
 

@@ -9,13 +9,13 @@ use super::{Callback, gaussians, longest_progress_gap, min_times, peak_memory};
 /// Rows and columns.
 type Shape = (usize, usize);
 /// Maps a column's number, counted from 1, to its standard deviation.
-pub type Deviation = fn(f64) -> f64;
+pub type ColumnDeviation = fn(f64) -> f64;
 
 /// Fits once, and prints the process's peak memory as a multiple of the size of the data.
 pub fn print_memory<F: Float>(
     builder: impl Fit<F, i8>,
     (rows, columns): Shape,
-    deviation: Deviation,
+    deviation: ColumnDeviation,
     eps: F,
 ) {
     let (x, y) = gaussians::<F>(rows, columns, deviation);
@@ -24,17 +24,17 @@ pub fn print_memory<F: Float>(
     println!("memory: a fit of {rows}x{columns} peaks at {ratio:.2} times the data");
 }
 
-/// Prints how fit time grows with the number of rows, and then with the number of columns. `eps`
-/// maps the number of columns to the attack's radius.
+/// Prints how fit time grows with the number of rows, and then with the number of columns.
+/// `eps_for` maps the number of columns to the attack's radius.
 pub fn print_growth<F: Float>(
     name: &str,
     builder: impl Fit<F, i8>,
-    deviation: Deviation,
-    eps: fn(usize) -> F,
+    deviation: ColumnDeviation,
+    eps_for: fn(usize) -> F,
 ) {
     let fit_time = |(rows, columns)| {
         let (x, y) = gaussians::<F>(rows, columns, deviation);
-        min_times(3, [&|| _ = black_box(builder.fit(&x, &y, eps(columns)).unwrap())])[0]
+        min_times(3, [&|| _ = black_box(builder.fit(&x, &y, eps_for(columns)).unwrap())])[0]
     };
     for shapes in [
         [(100_000, 20), (1_000_000, 20), (10_000_000, 20)],

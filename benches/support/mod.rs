@@ -23,8 +23,8 @@ pub fn mean_direction(columns: usize) -> Array1<f64> {
     Array1::from_elem(columns, (columns as f64).sqrt().recip())
 }
 
-/// Reads a matrix on all threads, as the memory-bound baseline for the time of a pass over it.
-/// Returns the sum of the values read, which leaves out up to 15 values at the end.
+/// Sums a matrix on all threads, to measure the time that merely reading it from memory takes. The
+/// values are added in blocks of 16, and an incomplete last block is skipped.
 pub fn plain_read<F: Float>(x: &Array2<F>) -> F {
     let sum = |chunk: &[F]| {
         let mut lanes = [F::zero(); 16];

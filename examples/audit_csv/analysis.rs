@@ -85,11 +85,13 @@ pub fn non_integer_attacks_warning(
     x: &Array2<f64>,
 ) -> Option<String> {
     let is_fraction = |value: f64| value.fract().abs() > 0.0;
-    let is_whole = x.map_axis(Axis(0), |values| !values.iter().any(|&value| is_fraction(value)));
+    let is_integer_column =
+        x.map_axis(Axis(0), |values| !values.iter().any(|&value| is_fraction(value)));
     let (mut n_attacks, mut columns) = (0, BTreeSet::new());
     for finding in findings {
         let Finding::Broken(edits) = finding else { continue };
-        let fractional = edits.iter().filter(|edit| is_whole[edit.column] && is_fraction(edit.to));
+        let fractional =
+            edits.iter().filter(|edit| is_integer_column[edit.column] && is_fraction(edit.to));
         n_attacks += usize::from(fractional.clone().next().is_some());
         columns.extend(fractional.map(|edit| edit.column));
     }
@@ -137,13 +139,13 @@ pub fn most_important_leaves(
     );
     // Boosted trees repeat similar leaves, so list each set of columns once per sign, and give each
     // sign half of the list.
-    let (mut seen, mut counts) = (BTreeSet::new(), [0, 0]);
+    let (mut seen, mut n_listed_by_sign) = (BTreeSet::new(), [0, 0]);
     let has_missing = |column: usize| x.column(column).iter().any(|value| value.is_nan());
     let selected = rules.into_iter().filter_map(|(_, mut rule)| {
         let sign = usize::from(rule.value > 0.0);
         let columns = BTreeSet::from_iter(rule.conditions.iter().map(|condition| condition.column));
-        (2 * counts[sign] < MAX_LISTED && seen.insert((sign, columns))).then(|| {
-            counts[sign] += 1;
+        (2 * n_listed_by_sign[sign] < MAX_LISTED && seen.insert((sign, columns))).then(|| {
+            n_listed_by_sign[sign] += 1;
             // Mention missing values only if the column has some, or if they are all that the
             // condition accepts (`low >= high`).
             rule.conditions.iter_mut().for_each(|condition| {

@@ -27,8 +27,8 @@ pub struct AuditFile {
     /// for a category.
     pub schema: Schema,
     pub dataset: Dataset,
-    /// The builder that `schema` was learned with, before the model's column types were declared to
-    /// it. `one_hot_schema` reuses it with other types.
+    /// The settings that `schema` was learned with, except for the columns' types. `one_hot_schema`
+    /// reuses them with one-hot columns in place of integer codes.
     builder: SchemaBuilder,
     /// The index of the label column in the sheet.
     label_index: usize,
@@ -70,9 +70,9 @@ impl AuditFile {
         Ok(Self { schema, dataset, builder, label_index, labels })
     }
 
-    /// Returns a schema for the comparison model: the same columns, but with categorical ones
-    /// one-hot encoded. Where the audited model does not name a column's levels, they are the codes
-    /// that occur in `training`.
+    /// Returns a schema for the model that `--train` fits: the same columns, but with categorical
+    /// ones one-hot encoded. If the audited model has no names for a column's levels, the levels
+    /// are the codes that occur in `training`.
     pub fn one_hot_schema(&self, training: &Self) -> Result<Schema> {
         let (Dataset { sheet, columns, .. }, spelling) = (&self.dataset, self.schema.spelling());
         let to_one_hot = |(column, &index): (&Column, &usize)| match column.levels() {
@@ -178,9 +178,9 @@ fn declare_columns(
     Ok(declared)
 }
 
-/// Tells `builder` which columns are binary (0/1), using the model's split thresholds, because the
-/// test rows may be too few to show it. A column that has only 0 and 1 here is numeric if the
-/// thresholds show other values in training. A column that is always 0 or always 1 here is binary
+/// Tells `builder` which columns are binary (0/1). The file may have too few rows to tell, so the
+/// model's split thresholds decide. A column with only 0 and 1 in the file is numeric if the
+/// thresholds show other values in training. A column that is all 0 or all 1 in the file is binary
 /// if the thresholds suggest so.
 ///
 /// `declared` holds the model's columns, which come first in `columns`.
@@ -214,7 +214,7 @@ fn infer_binary_columns(
 }
 
 /// Adds warnings about whole columns to `dataset`. Fails if most cells of a categorical column are
-/// unknown to the model, which suggests that the file is encoded differently.
+/// unknown to the model, as when the file has integer codes and the model expects names.
 fn check_cells(dataset: &mut Dataset, schema: &Schema, notes: &[(usize, Note)]) -> Result<()> {
     let path = &dataset.path;
     for (column, values) in schema.columns().iter().zip(dataset.x.columns()) {

@@ -53,9 +53,9 @@ impl AuditJob<'_> {
         let problem = format!(
             "with {positive:?} as class 1, the model does worse than chance (AUC {auc:.3})"
         );
-        // Python may sort text labels differently, so without `--positive` their order is only a
-        // guess, and the audit stops. With numeric labels, class 1 is always the greater one, so a
-        // warning is enough.
+        // Without `--positive`, class 1 is the label that sorts last. Text labels may have been
+        // numbered in another order when the model was trained, so the audit stops. With numeric
+        // labels, class 1 is always the greater, so a warning is enough.
         if self.options.positive.is_none() && positive.as_str().parse::<f64>().is_err() {
             return Err(format!(
                 "{problem}; name the label of class 1, as in --positive {negative:?}"

@@ -33,7 +33,7 @@ pub fn locate(
     };
     // A model trained without column names has default ones, such as `Column_0`, `f0` or `0`. They
     // are used for matching only if the file has them all, in any order.
-    let is_stored_default =
+    let is_default_name =
         |(column, name): (usize, &String)| name.trim_start_matches("Column_") == column.to_string();
     let in_file = BTreeSet::from_iter(&sheet.names);
     let default_names = ["Column_", "f", ""].map(|prefix| {
@@ -42,7 +42,7 @@ pub fn locate(
     let default_names_in_file =
         default_names.iter().find(|names| names.iter().all(|name| in_file.contains(name)));
     let real_names =
-        model.column_names().filter(|names| !names.iter().enumerate().all(is_stored_default));
+        model.column_names().filter(|names| !names.iter().enumerate().all(is_default_name));
     let names = real_names.or(default_names_in_file.map(Vec::as_slice)).filter(|_| has_names);
     let Some(names) = names else {
         let label = label_among(&candidate_columns)?;
@@ -58,14 +58,15 @@ pub fn locate(
     };
 
     // LightGBM writes a space in a name as an underscore, even at its ends.
-    let key = |name: &str| fold_case(unquoted(name.trim()).trim_matches('_')).replace(' ', "_");
-    let mut by_key = BTreeMap::<String, Vec<usize>>::new();
+    let normalised =
+        |name: &str| fold_case(unquoted(name.trim()).trim_matches('_')).replace(' ', "_");
+    let mut by_normalised_name = BTreeMap::<String, Vec<usize>>::new();
     for (index, name) in sheet.names.iter().enumerate() {
-        by_key.entry(key(name)).or_default().push(index);
+        by_normalised_name.entry(normalised(name)).or_default().push(index);
     }
     let mut input_columns = Vec::new();
     for name in names {
-        let index = match by_key.get(&key(name)).map(Vec::as_slice) {
+        let index = match by_normalised_name.get(&normalised(name)).map(Vec::as_slice) {
             Some(&[only]) => Some(only),
             _ => sheet.find(name)?,
         };

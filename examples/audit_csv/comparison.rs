@@ -21,15 +21,14 @@ pub struct ComparisonModel {
 }
 
 impl ComparisonModel {
-    /// Trains on the `training` file, with `positive` as the label to detect. `audited` is the
-    /// audit's test file.
+    /// Trains on the `training` file, with `positive` as the label to detect.
     pub fn train(
         training: &AuditFile,
-        audited: &AuditFile,
+        test_file: &AuditFile,
         positive: &Word,
         options: &AuditArgs,
     ) -> Result<Self> {
-        let schema = audited.one_hot_schema(training)?;
+        let schema = test_file.one_hot_schema(training)?;
         let encode = |Dataset { path, sheet, columns, y, group, .. }: &Dataset| -> Result<Dataset> {
             let columns = SelectedColumns::from_schema(&schema, columns.indices.clone());
             let (mut dataset, _notes) =
@@ -37,10 +36,16 @@ impl ComparisonModel {
             dataset.group = *group;
             Ok(dataset)
         };
-        let (training, test) = (encode(&training.dataset)?, encode(&audited.dataset)?);
+        let (training, test) = (encode(&training.dataset)?, encode(&test_file.dataset)?);
         // As for the audited model, `--standardise` uses the standard deviations of the test set.
-        let attacker =
-            Attacker::new(&schema, (&test, &[]), &audited.labels, Lp::INFINITY, &options.attacker)?;
+        // The empty list says that no other data set is attacked.
+        let attacker = Attacker::new(
+            &schema,
+            (&test, &[]),
+            &test_file.labels,
+            Lp::INFINITY,
+            &options.attacker,
+        )?;
         let mut builder = RobustTrees::builder()
             .threat(attacker.threat)
             .positive_class(positive.clone())

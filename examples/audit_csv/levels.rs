@@ -93,16 +93,16 @@ pub fn check_codes(sheet: &Sheet, index: usize, spelling: &Spelling) -> Result<(
         .map_or(Ok(()), |row| Err(sheet.cell_message(row, index, problem).into()))
 }
 
-/// Handles values that are `listed` under `--missing` but are also among the model's `levels`. A
-/// level takes precedence when a cell is encoded, so those cells are replaced by a missing-value
-/// marker that is not a level.
-pub fn clear_missing(sheet: &mut Sheet, index: usize, levels: &[String], listed: &[String]) {
+/// Makes the `--missing` `markers` mean "missing" even if they are also among the model's `levels`.
+/// The encoder would read such a cell as the level, so the cell is replaced by a marker that is not
+/// a level.
+pub fn clear_missing(sheet: &mut Sheet, index: usize, levels: &[String], markers: &[String]) {
     let safe_marker =
         ["", "NaN", "null"].into_iter().find(|marker| levels.iter().all(|level| level != marker));
-    let is_listed = |level: &&String| listed.iter().any(|marker| marker.trim() == level.trim());
+    let is_marker = |level: &&String| markers.iter().any(|marker| marker.trim() == level.trim());
     let cleared = levels
         .iter()
-        .filter(is_listed)
+        .filter(is_marker)
         .map(|level| (level.clone(), safe_marker.unwrap_or("?").into()));
     replace_cells(sheet, index, &cleared.collect());
 }

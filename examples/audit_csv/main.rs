@@ -4,8 +4,6 @@
 //! ```text
 //! cargo run --release --features serde --example audit_csv -- model.txt test.csv --eps 0.1 --standardise
 //! ```
-//!
-//! `Word` is the type of class labels that are read as text.
 
 mod analysis;
 mod audit_file;
@@ -45,7 +43,8 @@ use tabular::{ERRORS_LEGEND, Result, StagedFiles, exit_code, print_stderr, with_
 /// prediction). A radius costs about ten times as much as verifying a row at one ε.
 const ROWS_WITH_RADII: usize = 250;
 
-/// The validated inputs of one audit: the model, the test set and the attacker.
+/// The validated inputs of one audit: the model, the test set and the attacker. A `Word` is a class
+/// label that was read as text.
 struct AuditJob<'a> {
     options: &'a AuditArgs,
     booster: Booster<Word>,
@@ -73,10 +72,12 @@ impl<'a> AuditJob<'a> {
         let booster = load_with_threat(options, &test, &attacker, precision)?;
 
         let training = options.train.as_deref().map(read).transpose()?;
-        if let Some(other) = training.as_ref().filter(|other| other.labels != *labels) {
-            return Err(
-                format!("--train: its labels are {:?}, and not {labels:?}", other.labels).into()
-            );
+        if let Some(training) = training.as_ref().filter(|file| file.labels != *labels) {
+            return Err(format!(
+                "--train: its labels are {:?}, and not {labels:?}",
+                training.labels
+            )
+            .into());
         }
         let recall_class =
             options.catch.as_ref().map_or(Ok(1), |label| find_class(labels, "--catch", label))?;
@@ -205,10 +206,10 @@ impl<'a> AuditJob<'a> {
         report.limitations();
 
         let path = options.out.join("report.html");
-        let mut file = StagedFiles::default();
+        let mut staged = StagedFiles::default();
         let written = std::fs::create_dir_all(&options.out)
-            .and_then(|()| file.write(&path, report.to_html()))
-            .and_then(|()| file.commit());
+            .and_then(|()| staged.write(&path, report.to_html()))
+            .and_then(|()| staged.commit());
         written.map_err(|error| {
             format!("cannot write {}: {error}; choose a folder with --out", path.display())
         })?;
@@ -267,11 +268,12 @@ impl<'a> AuditJob<'a> {
             "The comparison model is a {description}. Its errors at {} on the test set:",
             attacker.eps_with_norm()
         ));
+        // The comparison model's class 1 is `recall_label`.
         report.errors(&comparison_errors, model.classes(), 1);
         report.print("");
         self.show_roc(report, &model, &test)?;
-        // With `--false-positive-rate` the two models' thresholds serve different goals, so their
-        // errors are not comparable.
+        // With `--false-positive-rate`, only the comparison model's threshold is set for that rate,
+        // so the two models' errors are not comparable.
         if let (None, Some(audited_errors), Some(comparison_errors)) =
             (options.false_positive_rate, &audited_errors.unseen, &comparison_errors.unseen)
         {

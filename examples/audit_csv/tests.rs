@@ -31,7 +31,7 @@ fn with_audit<T>(
     let args = args.map(|arg| if arg == "FILE" { path.as_os_str() } else { arg.as_ref() });
     let mut options = AuditArgs::parse_from(args);
     options.out = path.with_extension("out");
-    let result = AuditJob::new(&options).map(|audit| check(&audit));
+    let result = AuditJob::new(&options).map(|job| check(&job));
     std::fs::remove_file(&path)?;
     result
 }
@@ -45,9 +45,7 @@ fn comparison_errors(job: &AuditJob<'_>) -> Evaluation {
 
 /// Returns the encoded rows and the two labels, formatted for comparison.
 fn model_input(model: &str, text: &str, flags: &str) -> Result<String> {
-    with_audit(model, text, flags, |audit| {
-        format!("{:?} {:?}", audit.test.dataset.x, audit.test.labels)
-    })
+    with_audit(model, text, flags, |job| format!("{:?} {:?}", job.test.dataset.x, job.test.labels))
 }
 
 #[test]
@@ -121,7 +119,7 @@ fn a_column_with_no_values_gets_a_warning() {
 }
 
 #[test]
-fn a_switch_costs_what_the_flags_say_and_is_shown_by_name() {
+fn a_category_switch_costs_what_the_flags_say_and_is_shown_by_name() {
     let flags = "--eps 3 --norm 1 --movable channel --switch-cost 3 --budget fraud=0";
     let text = "amount,age,channel,unused,kind\n0.3,0.3,app,0,fine\n0.3,0.3,app,0,fine\n0,?,web,0,fraud\n0,?,web,0,fraud\n";
     let check = |job: &AuditJob<'_>| {
@@ -142,7 +140,8 @@ fn a_switch_costs_what_the_flags_say_and_is_shown_by_name() {
     with_audit("lightgbm-categories.txt", text, flags, check).unwrap();
 }
 
-/// Only `channel` predicts the class, and only rows of one class may switch it.
+/// Only `channel` predicts the class. With `--budget a=0`, only rows of class `b` may change their
+/// channel, and with `--frozen channel` no row may.
 #[test]
 fn the_comparison_model_has_the_same_attacker_whichever_label_is_positive() {
     let text = format!(
@@ -199,7 +198,8 @@ fn the_description_groups_one_hot_columns_and_respects_frozen_levels() {
             .unwrap()
             .contains("only among job_a, job_c and an unknown")
     );
-    // The model's splits on `job_a` show that it is not binary. The model never splits `job_c`.
+    // The model's thresholds on `job_a` show that the column is not binary. `job_c` has no splits,
+    // so it is taken to be binary.
     let undeclared = description("--movable job_a,job_c").unwrap();
     assert!(
         undeclared.contains("move job_a by") && undeclared.contains("switch job_c between 0 and 1")
@@ -222,7 +222,7 @@ fn served_report(model: &str, csv: &str, flags: &str) -> Result<String> {
 
 #[test]
 fn an_audit_predicts_as_the_library_does_or_names_the_flag_that_it_needs() {
-    for (model, csv, needed) in [
+    for (model, csv, needed_flags) in [
         ("ordered.txt", "ordered", "--pandas-categories grade"),
         ("ordered-and-codes.txt", "ordered-and-codes", "--pandas-categories grade"),
         ("spellings.txt", "spellings", ""),
@@ -235,9 +235,9 @@ fn an_audit_predicts_as_the_library_does_or_names_the_flag_that_it_needs() {
         ("missing.json", "missing", ""),
         ("accents.json", "accents", ""),
     ] {
-        let page = served_report(model, csv, &format!("--standardise {needed}")).unwrap();
+        let page = served_report(model, csv, &format!("--standardise {needed_flags}")).unwrap();
         assert!(page.contains("On all 60 test rows, the clean error is 0.00%"), "{csv}: {page}");
-        if let Some((flag, _)) = needed.split_once(' ') {
+        if let Some((flag, _)) = needed_flags.split_once(' ') {
             assert!(served_report(model, csv, "").unwrap_err().to_string().contains(flag), "{csv}");
         }
     }

@@ -5,17 +5,17 @@ use std::ops::RangeInclusive;
 
 use robust_linear::{Label, RobustTrees};
 
-/// The thresholds that can occur on a binary column. XGBoost and LightGBM split it just above 0, at
-/// 0.5 or just below 1. To separate only missing values, XGBoost splits outside the observed range:
-/// just below 0, or just above 2 (twice the maximum).
+/// The thresholds that can occur on a binary column. XGBoost and LightGBM split such a column just
+/// above 0, at 0.5 or just below 1. To separate only missing values, XGBoost splits outside the
+/// observed range: just below 0, or just above 2 (twice the column's largest value).
 const BINARY_THRESHOLDS: [RangeInclusive<f64>; 4] =
     [-2e-5..=1e-6, 0.499_999..=0.500_001, 0.999_999..=1.0, 2.000_000_5..=2.000_02];
 /// A threshold of at least this magnitude only separates missing values from the rest.
 const INFINITE_THRESHOLD: f64 = 1e38;
-/// Two thresholds within this relative distance enclose a single `f32`, and are ignored.
+/// Thresholds within this relative distance of each other are ignored.
 ///
-/// XGBoost can be told that a number such as −999 means "missing". To send that one number the same
-/// way as NaN, the importer adds a threshold just below it and one just above. Those thresholds say
+/// XGBoost can be told that a number such as −999 means "missing". To send that one `f32` the same
+/// way as NaN, the importer adds a threshold just below it and one just above. Such a pair says
 /// nothing about the column's values in training.
 const ADJACENT_F32_TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
 

@@ -59,22 +59,22 @@ pub fn show(
     x: &Array2<f64>,
 ) -> Result<()> {
     let stride = x.len().div_ceil(IMPORTANCE_SAMPLE_CELLS) as isize;
-    // Each of the `groups` is a name and the range of encoded columns that make up one feature.
-    let (sample, groups) = (x.slice_axis(Axis(0), Slice::new(0, None, stride)), schema.groups());
-    let mut totals = vec![0.0; groups.len()];
+    // Each of the `features` is a name and a range of encoded columns.
+    let (sample, features) = (x.slice_axis(Axis(0), Slice::new(0, None, stride)), schema.groups());
+    let mut totals = vec![0.0; features.len()];
     for explanation in model.explain(&sample, &sample)? {
         let mut contributions = vec![0.0; x.ncols()];
         explanation.contributions.iter().for_each(|&(column, value)| contributions[column] = value);
-        for (total, (_, span)) in totals.iter_mut().zip(&groups) {
-            *total += contributions[span.clone()].iter().sum::<f64>().abs();
+        for (total, (_, columns)) in totals.iter_mut().zip(&features) {
+            *total += contributions[columns.clone()].iter().sum::<f64>().abs();
         }
     }
     let sum: f64 = totals.iter().sum();
-    let row = |group: usize| vec![groups[group].0.clone(), percent(totals[group] / sum)];
+    let row = |feature: usize| vec![features[feature].0.clone(), percent(totals[feature] / sum)];
     report.text("Feature importance on the calibration set (mean absolute contribution to the score, as a percentage of the total):");
     report.table(&["column", "importance"], indices_of_largest(&totals).map(row).collect());
 
-    let unused = groups.iter().zip(&totals).filter(|&(_, &total)| total == 0.0);
+    let unused = features.iter().zip(&totals).filter(|&(_, &total)| total == 0.0);
     let unused = Vec::from_iter(unused.map(|((name, _), _)| &**name));
     if (1..=2 * MAX_LISTED).contains(&unused.len()) {
         report.text(&format!("Columns with zero importance: {}", unused.join(", ")));
@@ -109,11 +109,14 @@ pub fn rules_text(model: &RobustTrees<f64, Word>, schema: &Schema) -> String {
     for column in schema.columns() {
         let (name, levels) = (column.name(), column.levels().unwrap_or_default());
         let phrases = levels.iter().map(|level| ["=", "≠"].map(|sign| format!("{sign} {level:?}")));
-        // A 0/1 column is named `{name} {yes}`, such as `job = "cook"` or `age is missing`.
-        for [yes, no] in phrases.chain([["is missing", "is not missing"].map(String::from)]) {
-            for (test, words) in [("≥", &yes), ("<", &no)] {
-                text =
-                    text.replace(&format!("{name} {yes} {test} 0.5"), &format!("{name} {words}"));
+        // A 0/1 column is named `{name} {if_one}`, such as `job = "cook"` or `age is missing`.
+        for [if_one, if_zero] in phrases.chain([["is missing", "is not missing"].map(String::from)])
+        {
+            for (comparison, words) in [("≥", &if_one), ("<", &if_zero)] {
+                text = text.replace(
+                    &format!("{name} {if_one} {comparison} 0.5"),
+                    &format!("{name} {words}"),
+                );
             }
         }
     }

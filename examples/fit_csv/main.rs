@@ -74,8 +74,8 @@ impl<'a> FitJob<'a> {
         };
         let mut calibration_overlap =
             TrainingOverlap::new(&calibration, &[&training], data.schema.spelling())?;
-        // Without a `--calibrate` file, drop the warning: the random split already keeps duplicates
-        // and groups on one side.
+        // Without a `--calibrate` file, drop the warning: the random split never divides a group,
+        // or the copies of a row, between the two sets.
         calibration_overlap.warning.take_if(|_| options.calibrate.is_none());
         if calibration_overlap.unseen_rows.is_empty() {
             let warning = calibration_overlap.warning.unwrap_or_default();
@@ -84,11 +84,11 @@ impl<'a> FitJob<'a> {
             )
             .into());
         }
-        let (norm, attacked_sets) =
+        let (norm, held_out_sets) =
             (options.model.default_norm(), Vec::from_iter(test.iter().chain([&calibration])));
         let attacker = Attacker::new(
             &data.schema,
-            (&training, &attacked_sets),
+            (&training, &held_out_sets),
             &objective.labels,
             norm,
             &options.attacker,
@@ -258,8 +258,8 @@ impl<'a> FitJob<'a> {
         report.section("Clean and robust error");
         report
             .text(&format!("Errors at {} on the test set ({test_set}):", attacker.eps_with_norm()));
-        let recall_class = 1;
-        report.errors(&errors, model.classes(), recall_class);
+        let positive_class = 1;
+        report.errors(&errors, model.classes(), positive_class);
         report.print(ERRORS_LEGEND);
         // A tree ensemble needs no such note, because its report counts the undecided rows.
         if !model.has_exact_certificates() && !matches!(model, AnyModel::Trees(_)) {

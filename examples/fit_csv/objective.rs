@@ -88,9 +88,11 @@ impl TrainingObjective {
     /// Returns the encoded columns in which the score must be non-decreasing (if `score_rises`) or
     /// non-increasing (otherwise).
     pub fn monotone_columns(&self, score_rises: bool) -> Vec<usize> {
-        let increasing = self.increasing.iter().filter(|entry| entry.rises == score_rises);
-        let decreasing = self.decreasing.iter().filter(|entry| entry.rises != score_rises);
-        increasing.chain(decreasing).map(|entry| entry.column).collect()
+        let increasing =
+            self.increasing.iter().filter(|constrained| constrained.rises == score_rises);
+        let decreasing =
+            self.decreasing.iter().filter(|constrained| constrained.rises != score_rises);
+        increasing.chain(decreasing).map(|constrained| constrained.column).collect()
     }
 
     /// Describes the objective in `report`.
@@ -140,8 +142,8 @@ fn resolve_monotone_columns(
         let schema_index = columns.indices.iter().position(|&used| used == index);
         let column = &schema.columns()
             [schema_index.ok_or(format!("{flag}: the model does not use {name}"))?];
-        // Columns that were already one-hot in the file form one feature, so their own names are
-        // not keys.
+        // A numeric column that is not a key belongs to a group of columns that were already
+        // one-hot in the file. Such a group is listed under one joint name.
         if column.levels().is_none() && !spans_by_feature.contains_key(column.name()) {
             return Err(format!(
                 "{flag}: {name} is one level of a categorical column, which has no order"
@@ -164,8 +166,8 @@ fn resolve_monotone_columns(
                     .ok_or(unordered)?
             }
         };
-        let levels = (start..).zip(rises);
-        monotone.extend(levels.map(|(column, rises)| MonotoneColumn {
+        let encoded_columns = (start..).zip(rises);
+        monotone.extend(encoded_columns.map(|(column, rises)| MonotoneColumn {
             name: name.clone(),
             column,
             rises,

@@ -90,6 +90,7 @@ pub enum ModelOption {
     /// Additive: one step function per column. Suits --norm inf.
     Additive,
     /// Multiclass linear: one weight per column and class.
+    #[value(name = "head")]
     Head,
     /// Piecewise-linear: several linear scores per class. Suits --norm 2.
     Piecewise,

@@ -48,9 +48,9 @@ pub fn save(
     }
     files.commit()?;
 
-    // Remove a previous model's ROC plot or rules if this model has none. A file of that name may
-    // be the user's own, so remove it only if the folder had a model: for `rules.txt`, a tree
-    // ensemble.
+    // Remove a previous model's ROC plot or rules if this model has none. To spare a user's own
+    // file of the same name, `roc.svg` is removed only if the folder held a model, and `rules.txt`
+    // only if that model was a tree ensemble.
     let is_stale = |name: &str| {
         let has_rules = |json| RobustTrees::<f64, String>::from_json(json).is_ok();
         previous_model.as_deref().is_some_and(|json| name != "rules.txt" || has_rules(json))

@@ -25,24 +25,24 @@ fn read(text: &str, flags: &str) -> Result<TrainingFile> {
 }
 
 fn attacker(text: &str, flags: &str) -> Result<Attacker> {
-    let table = read(text, flags)?;
-    let (options, labels) = (options(flags), Vec::from_iter(table.classes.keys().cloned()));
+    let file = read(text, flags)?;
+    let (options, labels) = (options(flags), Vec::from_iter(file.classes.keys().cloned()));
     Attacker::new(
-        &table.schema,
-        (&table.all, &[]),
+        &file.schema,
+        (&file.all, &[]),
         &labels,
         options.model.default_norm(),
         &options.attacker,
     )
 }
 
-fn names(table: &TrainingFile) -> Vec<&str> {
-    table.schema.columns().iter().map(|column| column.name()).collect()
+fn names(file: &TrainingFile) -> Vec<&str> {
+    file.schema.columns().iter().map(|column| column.name()).collect()
 }
 
 /// Returns the ranges of encoded columns that the attacker changes as one feature.
-fn groups(table: &TrainingFile) -> Vec<std::ops::Range<usize>> {
-    table.schema.groups().into_iter().map(|(_, span)| span).collect()
+fn groups(file: &TrainingFile) -> Vec<std::ops::Range<usize>> {
+    file.schema.groups().into_iter().map(|(_, span)| span).collect()
 }
 
 #[track_caller]
@@ -56,7 +56,10 @@ fn objective_flags_resolve_labels_and_columns_of_the_file() {
     let objective = |flags: &str| TrainingObjective::new(&read(MIXED, flags)?, &options(flags));
     let parsed = objective("--positive 0.0 --decreasing AGE --class-cost 1=2.5").unwrap();
     assert_eq!(Vec::from_iter(parsed.labels.iter().map(|label| label.as_str())), ["1", "0"]);
-    assert_eq!([true, false].map(|rises| parsed.monotone_columns(rises)), [vec![], vec![0]]);
+    assert_eq!(
+        [true, false].map(|score_rises| parsed.monotone_columns(score_rises)),
+        [vec![], vec![0]]
+    );
     assert_eq!(Vec::from_iter(parsed.costs), [(parsed.labels[0].clone(), 2.5)]);
     for (flags, expected) in [
         ("--positive 2", "neither of the labels"),
@@ -80,7 +83,7 @@ fn objective_flags_resolve_labels_and_columns_of_the_file() {
     // `owes` is encoded as the levels no and yes. The score must rise with yes and fall with no.
     let (text, flags) = ("owes,ok\nyes,x\nno,x\nyes,y\nno,y\n", "--positive x --increasing owes");
     let parsed = TrainingObjective::new(&read(text, flags).unwrap(), &options(flags)).unwrap();
-    assert_eq!([true, false].map(|rises| parsed.monotone_columns(rises)), [[1], [0]]);
+    assert_eq!([true, false].map(|score_rises| parsed.monotone_columns(score_rises)), [[1], [0]]);
 }
 
 #[test]
@@ -103,9 +106,9 @@ fn csv_format_variants_give_the_same_dataset() {
         (",a,b,kind\n0,1.5,2,x\n1,-3,4,y\n2,0,5,x\n3,7,6,y\n".into(), ""),
         (CLEAN.replace('\n', ", \"well, \"\"quite\"\"\nsure\"\n"), "--label KIND --ignore 4"),
     ] {
-        let table = read(&text, flags).unwrap();
+        let file = read(&text, flags).unwrap();
         assert_eq!(
-            (names(&table), &table.all.x, &table.all.y),
+            (names(&file), &file.all.x, &file.all.y),
             (names(&clean), &clean.all.x, &clean.all.y),
             "{text:?}"
         );
@@ -114,7 +117,7 @@ fn csv_format_variants_give_the_same_dataset() {
 
 #[test]
 fn text_is_one_hot_encoded_and_missing_values_get_an_indicator() {
-    let table = read(MIXED, "").unwrap();
+    let file = read(MIXED, "").unwrap();
     // The columns are age, its missing indicator, and the job levels clerk, cook and missing.
     let x = array![
         [30., 0., 0., 1., 0.],
@@ -122,8 +125,8 @@ fn text_is_one_hot_encoded_and_missing_values_get_an_indicator() {
         [50., 0., 0., 0., 1.],
         [40., 0., 1., 0., 0.]
     ];
-    assert_eq!(table.all.x, x);
-    assert!(table.schema.to_string().contains("with a missing indicator, in: age (as 40)"));
+    assert_eq!(file.all.x, x);
+    assert!(file.schema.to_string().contains("with a missing indicator, in: age (as 40)"));
     let respelled = MIXED.replace("cook", "cöok").replace("Cook", "Ｃo\u{308}ok");
     assert_eq!(read(&respelled, "").unwrap().all.x, x);
     for marker in ["-999", "-999.0"] {
@@ -145,27 +148,27 @@ fn the_last_column_is_the_label_whenever_it_can_be_one() {
 
 #[test]
 fn ambiguous_files_are_refused_with_the_line_and_the_flag_to_pass() {
-    let with = |from, to| CLEAN.replacen(from, to, 1);
+    let clean_with = |from, to| CLEAN.replacen(from, to, 1);
     let comments: String = (0..30).map(|row| format!("note {row},{row},{}\n", row % 2)).collect();
     for (text, expected) in [
-        (with("4,", "n.a.,").replace('\n', "\r\r"), ["line 5, column 2 (b)", "--missing"]),
+        (clean_with("4,", "n.a.,").replace('\n', "\r\r"), ["line 5, column 2 (b)", "--missing"]),
         (
-            with("2,", "$2,").replace("4,", "$4,").replace("5,x", "$5,x"),
+            clean_with("2,", "$2,").replace("4,", "$4,").replace("5,x", "$5,x"),
             ["line 2, column 2", "not a plain"],
         ),
         (CLEAN.replace(',', ";").replace('.', ","), ["line 2, column 1 (a)", "--decimal-comma"]),
-        (with("a,b,kind\n", ""), ["line 1", "--header 0"]),
-        (with("a,b", "Label,b"), ["Label or kind", "--label"]),
-        (with("0,5", "b,a,kind\n0,5"), ["line 4", "another order"]),
-        (with("1.5", "1.500").replace(',', ";"), ["line 2", "--decimal-point"]),
+        (clean_with("a,b,kind\n", ""), ["line 1", "--header 0"]),
+        (clean_with("a,b", "Label,b"), ["Label or kind", "--label"]),
+        (clean_with("0,5", "b,a,kind\n0,5"), ["line 4", "another order"]),
+        (clean_with("1.5", "1.500").replace(',', ";"), ["line 2", "--decimal-point"]),
         ("red,round,x\nred,flat,y\nblue,flat,x\nblue,round,y\n".into(), ["line 1", "--names"]),
-        (with("4,", "4,5,"), ["line 3 has 4 cells", "--delimiter"]),
+        (clean_with("4,", "4,5,"), ["line 3 has 4 cells", "--delimiter"]),
         (
             "kind,a,b\nx,1,2\ny,3\nx,5,6\ny,7,8\nx,9,9\n".into(),
             ["line 3 has 2 cells", "fix or delete"],
         ),
-        (with("4,y", "4,\"y"), ["line 3", "quote"]),
-        (with("4,y", "4,\"y").replace("6,y", "6,\"y\""), ["line 3", "quote"]),
+        (clean_with("4,y", "4,\"y"), ["line 3", "quote"]),
+        (clean_with("4,y", "4,\"y").replace("6,y", "6,\"y\""), ["line 3", "quote"]),
         (format!("{CLEAN}1,1,x\n1,1,z\n"), ["line 7", "the only row with that label"]),
         (format!("{CLEAN}1,1,x\n1,1,\n"), ["line 7", "missing label"]),
         (CLEAN.replace(',', " "), ["no rows with two", "--delimiter"]),
@@ -216,13 +219,13 @@ fn the_default_norm_depends_on_the_model_and_unequal_scales_get_advice() {
 #[test]
 fn classes_with_low_recall_get_a_warning() {
     // Each letter is the label of one row.
-    let words =
+    let to_labels =
         |text: &str| text.chars().map(|letter| Word::from(letter.to_string())).collect::<Vec<_>>();
     let warnings = |predictions| {
         interpretation::low_recall_warnings(
-            &words("abc"),
-            &words("aaaaabc").into(),
-            &words(predictions).into(),
+            &to_labels("abc"),
+            &to_labels("aaaaabc").into(),
+            &to_labels(predictions).into(),
         )
         .join("; ")
     };
@@ -287,10 +290,10 @@ fn one_hot_columns_are_one_category_however_they_are_spelled() {
     let text = "job_clerk,job_cook,job_pilot,size,owns,ok\n1,0,0,2,1,x\n0,1,0,3,1,y\n0,0,1,4,0,x\n0,0,0,5,1,y\n";
     for [no, yes] in [["False", "True"], ["FALSE", "TRUE"], ["no", "yes"], ["'f'", "'t'"]] {
         let text = text.replace('0', no).replace('1', yes);
-        let table = read(&text, "--one-hot job_*").unwrap();
-        assert_eq!(table.all.x.row(1), array![0., 1., 0., 3., 0., 1.]);
+        let file = read(&text, "--one-hot job_*").unwrap();
+        assert_eq!(file.all.x.row(1), array![0., 1., 0., 3., 0., 1.]);
         // `owns` is a single yes/no column. It stays categorical, so that the attacker can flip it.
-        assert_eq!(groups(&table), [0..3, 3..4, 4..6]);
+        assert_eq!(groups(&file), [0..3, 3..4, 4..6]);
     }
 }
 
@@ -303,17 +306,17 @@ fn one_hot_columns_may_have_a_level_dropped_or_a_row_missing() {
         format!("years,cook,pilot,ok\n{}6,NA,NA,y\n", rows.repeat(20)),
         format!("years,cook,pilot,ok\n{}6,,,y\n", "4,True,False,y\n5,False,True,x\n".repeat(2)),
     ] {
-        let (table, attacker) = (
+        let (file, attacker) = (
             read(&text, "--one-hot 2,3").unwrap(),
             attacker(&text, "--one-hot 2,3 --eps 0.2").unwrap(),
         );
         // A model that uses only `cook` can be flipped by one category switch on every row.
-        let mut weights = vec![0.0; table.all.x.ncols()];
+        let mut weights = vec![0.0; file.all.x.ncols()];
         weights[1] = 1.0;
         let model = robust_linear::RobustLinear::from_weights(&weights, -0.5, [0, 1]).unwrap();
-        let radii = model.with_threat(attacker.threat).unwrap().certified_radius(&table.all.x);
+        let radii = model.with_threat(attacker.threat).unwrap().certified_radius(&file.all.x);
         assert!(radii.unwrap().iter().all(|&radius| radius <= 0.2), "{text}");
-        assert_eq!(table.schema.groups().len(), 2, "{text}");
+        assert_eq!(file.schema.groups().len(), 2, "{text}");
     }
     let undeclared = read(&format!("years,cook,pilot,ok\n{}", rows.repeat(20)), "").unwrap();
     assert_eq!(groups(&undeclared), [0..1, 1..2, 2..3]);
@@ -322,26 +325,26 @@ fn one_hot_columns_may_have_a_level_dropped_or_a_row_missing() {
 
 #[test]
 fn another_separator_inside_quotes_is_text() {
-    let table = read(&format!("x,tags,ok\n{}", "1,\"a;b\",no\n5,\"c|d;e\",yes\n".repeat(2)), "");
-    assert_eq!(table.unwrap().all.x.row(1), array![5., 0., 1.]);
+    let file = read(&format!("x,tags,ok\n{}", "1,\"a;b\",no\n5,\"c|d;e\",yes\n".repeat(2)), "");
+    assert_eq!(file.unwrap().all.x.row(1), array![5., 0., 1.]);
 }
 
 #[test]
 fn a_missing_value_marker_can_be_kept_as_a_category() {
     let text = "region,age,zone\nNA,1,NA\nEU,NA,EU\n,3,AS\nna,4,NA\nEU,5,EU\nEU,6,AS\n";
     assert_refused(read(text, ""), &["missing label", "--not-missing"]);
-    let table = read(text, "--not-missing NA").unwrap();
+    let file = read(text, "--not-missing NA").unwrap();
     // The columns are the region levels EU, NA and missing, then age and its missing indicator.
     let first_rows = array![[0., 1., 0., 1., 0.], [1., 0., 0., 4., 1.], [0., 0., 1., 3., 0.]];
-    assert_eq!(table.all.x.slice(ndarray::s![..3, ..]), first_rows);
-    assert_eq!(table.classes.len(), 3);
+    assert_eq!(file.all.x.slice(ndarray::s![..3, ..]), first_rows);
+    assert_eq!(file.classes.len(), 3);
 }
 
 #[test]
 fn numbers_in_single_quotes_are_read() {
     let text = "'age','grade','class'\n'40-49','3','yes'\n'50-59','?','no'\n'40-49','1','yes'\n'50-59','2','no'\n";
-    let table = read(text, "--label class").unwrap();
-    assert_eq!(table.all.x.column(2), array![3., 2., 1., 2.]);
+    let file = read(text, "--label class").unwrap();
+    assert_eq!(file.all.x.column(2), array![3., 2., 1., 2.]);
     assert_refused(read(&CLEAN.replace("-3", "'-3"), ""), &["line 3", "single quote"]);
 }
 
@@ -352,7 +355,7 @@ fn a_column_with_no_values_is_left_out() {
         CLEAN.replace("kind", "kind,notes"),
         "a,gap,b,kind\n1.5,,2,x\n-3,NA,4,y\n0,?,5,x\n7,,6,y\n".into(),
     ] {
-        let table = read(&text, "").unwrap();
-        assert_eq!((&table.all.x, &table.all.y), (&clean.all.x, &clean.all.y));
+        let file = read(&text, "").unwrap();
+        assert_eq!((&file.all.x, &file.all.y), (&clean.all.x, &clean.all.y));
     }
 }

@@ -17,9 +17,9 @@ impl FitJob<'_> {
     /// Returns `model` with a threshold whose false-positive rate on new data is at most `rate`,
     /// with probability `confidence`.
     ///
-    /// Calibration rows that duplicate a training row may be an artefact of the files. But they may
-    /// also recur in production, as a common purchase does. So thresholds are computed with and
-    /// without those rows, and the strictest is used.
+    /// A calibration row that duplicates a training row may have been copied by mistake, or may
+    /// recur in production, as a common purchase does. So thresholds are computed with and without
+    /// such rows, and the strictest is used.
     pub fn bound_false_positive_rate(
         &self,
         model: &AnyModel<f64, Word>,
@@ -42,7 +42,7 @@ impl FitJob<'_> {
             with_bound_on(calibration)?,
         ];
         // The split may have put all copies of a common row in the training set. So if that set has
-        // duplicates or groups, the threshold must meet the rate there too.
+        // duplicates or groups, the threshold must also meet the rate on the training rows.
         let training_groups = groups::including_duplicates(&[training], schema.spelling())?;
         let is_each_row_its_own_group = training_groups.into_iter().eq(0..training.y.len());
         if !is_each_row_its_own_group {

@@ -31,15 +31,15 @@ pub fn train(
         spinner_handle.set_message(format!("{stage:?} on {rows} rows: objective {loss:.5}"));
         ControlFlow::Continue(())
     };
-    let shared =
+    let fit_options =
         shared_options(attacker, objective, options).groups(groups).progress(show_progress);
     let (model, kind) = match model_kind(options.model, objective.labels.len()) {
         Some(kind) => {
             report.text(&format!("Model type: {kind}."));
-            (AnyBuilder::of_kind(kind).options(&shared).fit(x, y, attacker.eps)?, kind)
+            (AnyBuilder::of_kind(kind).options(&fit_options).fit(x, y, attacker.eps)?, kind)
         }
         None => {
-            let choice = AnyModel::builder().options(&shared).choose(x, y, attacker.eps)?;
+            let choice = AnyModel::builder().options(&fit_options).choose(x, y, attacker.eps)?;
             spinner.finish_and_clear();
             show_model_selection(&choice, attacker, options, report);
             (choice.model, choice.trials[choice.winner].model_kind)
@@ -80,25 +80,25 @@ fn shared_options(
 ) -> FitOptions<f64, Word> {
     let [increasing, decreasing] =
         [true, false].map(|score_rises| objective.monotone_columns(score_rises));
-    let mut shared = FitOptions::new(attacker.threat.clone())
+    let mut fit_options = FitOptions::new(attacker.threat.clone())
         .balanced(options.objective.balanced)
         .increasing(increasing)
         .decreasing(decreasing)
         .seed(options.seed);
     if let [_, positive] = &objective.labels[..] {
-        shared = shared.positive_class(positive.clone());
+        fit_options = fit_options.positive_class(positive.clone());
     }
     if let Some(rate) = options.objective.false_positive_rate {
-        shared = shared.false_positive_rate(rate);
+        fit_options = fit_options.false_positive_rate(rate);
     }
     // A class's budget is the multiple of ε with which its rows are attacked.
     for (label, &budget) in &attacker.budgets {
-        shared = shared.class_budget(label.clone(), budget);
+        fit_options = fit_options.class_budget(label.clone(), budget);
     }
     for (label, &cost) in &objective.costs {
-        shared = shared.class_weight(label.clone(), cost);
+        fit_options = fit_options.class_weight(label.clone(), cost);
     }
-    shared
+    fit_options
 }
 
 /// Adds each candidate model's validation errors to `report`.
@@ -129,9 +129,9 @@ fn show_model_selection(
         Some(_) => ["model", "false-negative rate", "under attack", "time"],
         None => ["model", "clean error", "robust error", "time"],
     };
-    let text = choice.to_string();
+    let printed_choice = choice.to_string();
     // `Choice` prints a header line, one line per candidate, and then any remarks.
-    let lines = Vec::from_iter(text.lines());
+    let lines = Vec::from_iter(printed_choice.lines());
     let (table, remarks) = lines.split_at(1 + choice.trials.len());
     // The terminal shows those lines, and the HTML page gets a table of cells.
     report.table_printed_as(

@@ -1,8 +1,9 @@
 //! Reads the training file of `fit_csv`, learns its schema and splits it. Calibration and test
 //! files are then read with the same schema.
 //!
-//! A `Sheet` holds a CSV file's column names and rows, as text. A `Schema` describes how the file's
-//! columns are encoded as numbers. `Word` is the type of class labels that are read as text.
+//! A `Sheet` holds a CSV file's column names and rows, as text. A `Schema` describes how the
+//! columns are encoded as numbers, and a `spelling` how cells write numbers and missing values.
+//! `Word` is the type of class labels that are read as text.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -45,9 +46,9 @@ impl TrainingFile {
         let (mut ignored, group) =
             (find_columns(&sheet, "--ignore", &flags.ignore)?, flags.group(&sheet)?);
         ignored.extend(group);
-        let mut indices =
+        let mut kept_indices =
             Vec::from_iter((0..sheet.names.len()).filter(|index| !ignored.contains(index)));
-        indices.retain(|&index| {
+        kept_indices.retain(|&index| {
             let is_empty = sheet.rows.iter().all(|row| spelling.is_missing(row.cell(index)));
             if is_empty {
                 print_stderr(format!(
@@ -60,20 +61,20 @@ impl TrainingFile {
         });
         let label = match &flags.label {
             Some(name) => find_column(&sheet, "--label", name)?,
-            None => labels::choose_column(&sheet, &indices, spelling)?,
+            None => labels::choose_column(&sheet, &kept_indices, spelling)?,
         };
-        indices.retain(|&index| {
+        kept_indices.retain(|&index| {
             if index != label && sheet.names[index].is_empty() {
                 print_stderr(format!("note: left out column {}, which has no name", index + 1));
             }
             index != label && !sheet.names[index].is_empty()
         });
-        if indices.is_empty() {
+        if kept_indices.is_empty() {
             return Err("no column is left besides the label".into());
         }
-        indices.insert(indices.partition_point(|&index| index < label), label);
+        kept_indices.insert(kept_indices.partition_point(|&index| index < label), label);
 
-        let columns = select_columns(&sheet, indices);
+        let columns = select_columns(&sheet, kept_indices);
         let categorical_indices = find_columns(&sheet, "--categories", &flags.categories)?;
         let named = columns.names.iter().zip(&columns.indices);
         let categorical_names =
@@ -118,9 +119,9 @@ impl TrainingFile {
         for (class, rows) in classes.iter().enumerate() {
             for &row in *rows {
                 let group = group_of_row[row];
-                let rarer =
+                let rarer_class =
                     group_classes[group].filter(|&other| classes[other].len() <= rows.len());
-                group_classes[group] = rarer.or(Some(class));
+                group_classes[group] = rarer_class.or(Some(class));
             }
         }
 
@@ -133,10 +134,10 @@ impl TrainingFile {
             class_groups.shuffle(&mut rng);
             let n_rows: usize = class_groups.iter().map(|&group| members[group].len()).sum();
             let target_size = calibration.len() + n_rows.div_ceil(4);
-            for (rank, &group) in class_groups.iter().enumerate() {
+            for (position, &group) in class_groups.iter().enumerate() {
                 // The last group of each class always goes to the training set.
                 let is_calibration =
-                    calibration.len() < target_size && rank + 1 < class_groups.len();
+                    calibration.len() < target_size && position + 1 < class_groups.len();
                 if is_calibration { &mut calibration } else { &mut training }
                     .extend(&members[group]);
             }

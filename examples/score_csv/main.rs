@@ -63,9 +63,9 @@ fn run(options: &ScoreArgs) -> Result<()> {
     with_path_in_error(path, || Ok(file.write_with(path, write).and_then(|()| file.commit())?))
 }
 
-/// Loads the pipeline and the training file's column layout from a `fit_csv` folder. If `path` is a
-/// pipeline file, the layout is derived from its schema. A folder written by version 0.2 of this
-/// crate has no `pipeline.json`, so the pipeline is assembled from the other files.
+/// Loads the pipeline and the `Layout` (the training file's column names and positions) from a
+/// `fit_csv` folder. If `path` is a pipeline file, the layout is derived from its schema. A folder
+/// from version 0.2 of this crate has no `pipeline.json`, so its other files are read instead.
 fn load(path: &Path) -> Result<(Pipeline, Layout)> {
     let read = |path: &Path| {
         read_to_string(path).map_err(|error| {

@@ -96,10 +96,11 @@ fn io_error(error: csv::Error) -> Error {
 fn certificate_cells(decision: &Decision<String>) -> Option<[String; 4]> {
     let &Certificate { probability_range: [low, high], radius, reverse_radius, .. } =
         decision.certificate.as_ref()?;
-    // A number may be missing because an attacker blanked it, so its row gets a reverse radius
-    // of 0. Write an empty cell instead, because the true radius is unknown.
-    let is_blank = |kind| matches!(kind, NoteKind::MaybeBlanked | NoteKind::UnseenMissing);
-    let is_unknown = reverse_radius == 0.0 && decision.notes.iter().any(|note| is_blank(note.kind));
+    // A row with a missing number gets a reverse radius of 0, because an attacker may have blanked
+    // the cell. The true radius is then unknown, so write an empty cell.
+    let marks_missing = |kind| matches!(kind, NoteKind::MaybeBlanked | NoteKind::UnseenMissing);
+    let is_unknown =
+        reverse_radius == 0.0 && decision.notes.iter().any(|note| marks_missing(note.kind));
     Some([
         format!("{:.4}", (low * 1e4).floor() / 1e4),
         format!("{:.4}", (high * 1e4).ceil() / 1e4),
@@ -119,12 +120,12 @@ fn escape_formulas(cell: &str, delimiter: char) -> String {
         let is_padding = |character: char| {
             character.is_whitespace() || character.is_control() || character == '"'
         };
-        // A signed number needs no apostrophe. The spreadsheet might not split at the end of this
-        // part, so the whole remaining text must be a number.
-        let is_number = rest.len() <= MAX_NUMBER_LENGTH && is_number(rest.trim_start());
+        // A signed number needs no apostrophe. The spreadsheet might not split after this part, so
+        // test `rest`, which runs from this part to the end of the cell.
+        let is_plain_number = rest.len() <= MAX_NUMBER_LENGTH && is_number(rest.trim_start());
         rest = &rest[part.len()..];
-        let start = fold_case(part.trim_start_matches(is_padding));
-        if start.starts_with(['=', '+', '-', '@']) && !is_number {
+        let trimmed = fold_case(part.trim_start_matches(is_padding));
+        if trimmed.starts_with(['=', '+', '-', '@']) && !is_plain_number {
             format!("'{part}")
         } else {
             part.into()
@@ -136,9 +137,9 @@ fn escape_formulas(cell: &str, delimiter: char) -> String {
 /// Formats `value` truncated towards zero to six significant digits, so that a radius is never
 /// overstated and a score keeps its sign.
 fn truncated(value: f64) -> String {
-    let exact = format!("{:e}", value.abs());
+    let scientific = format!("{:e}", value.abs());
     // `digits` is text such as `1.23456789`, and `.7` keeps its first seven characters.
-    let shortened = exact
+    let shortened = scientific
         .split_once('e')
         .and_then(|(digits, exponent)| format!("{digits:.7}e{exponent}").parse().ok());
     match shortened.map_or(value, |magnitude: f64| magnitude.copysign(value)) {

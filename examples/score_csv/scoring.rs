@@ -128,7 +128,7 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
     Ok(scored)
 }
 
-/// Returns the notes for the `notes` column of one scored row, and counts each in `warnings`.
+/// Returns the notes on one scored row, for the output file, and counts each in `warnings`.
 fn notes(
     decision: &Decision<String>,
     sheet: &Sheet,
@@ -142,7 +142,7 @@ fn notes(
         warnings.add(EMPTY_ROW.into(), || format!("line {}: {EMPTY_ROW}", row.line));
     }
     for note @ Note { column, cell, kind, .. } in &decision.notes {
-        let problem = match kind {
+        let warning = match kind {
             // The cell violates the threat model's constraints, so the row has no certificate. This
             // note goes first.
             NoteKind::OutOfRange { .. } | NoteKind::NotWhole | NoteKind::SecondLevel => {
@@ -154,7 +154,7 @@ fn notes(
                 kind.to_string()
             }
         };
-        warnings.add_cell(sheet, row, columns.index_of(column), &problem);
+        warnings.add_cell(sheet, row, columns.index_of(column), &warning);
     }
     notes.extend(warnings.add_if_short(sheet, row));
     notes

@@ -6,8 +6,8 @@ use super::scoring::EMPTY_ROW;
 use super::*;
 
 /// A model that predicts "yes" if `income − 10 + 4·[job is cook] ≥ 0`, with that score as its
-/// logit. A refused applicant may raise the income, or switch job at a cost of 3. The other label,
-/// "-no", looks like a spreadsheet formula, so the output must escape it with `'`.
+/// logit. A refused applicant may raise the income, or switch job at a cost of 3. The negative
+/// label, "-no", looks like a spreadsheet formula, so the output must escape it with `'`.
 const CALIBRATED: &str = r#"{
     "format": "robust-linear", "version": 4, "model": "calibrated",
     "knots": [], "slopes": [1.0], "offsets": [0.0, 0.0],
@@ -82,8 +82,12 @@ fn a_pipeline_file_scores_like_a_folder_and_can_give_evasions() {
     let defaults = ScoreArgs::parse_from(["score_csv", "unused.csv", "--evasions"]);
     let options = ScoreArgs { file, model, out: Some(out.clone()), ..defaults };
     run(&options).unwrap();
-    let (scored, plain) = (read_to_string(&out).unwrap().replace('"', ""), score(text).unwrap());
-    assert_eq!(scored, format!("{},evasion\n{},job: clerk → cook\n", plain[0], plain[1]));
+    let (scored, without_evasions) =
+        (read_to_string(&out).unwrap().replace('"', ""), score(text).unwrap());
+    assert_eq!(
+        scored,
+        format!("{},evasion\n{},job: clerk → cook\n", without_evasions[0], without_evasions[1])
+    );
     [options.model, options.file, out].iter().for_each(|path| std::fs::remove_file(path).unwrap());
 }
 

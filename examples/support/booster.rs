@@ -6,8 +6,8 @@ use std::path::Path;
 
 use robust_linear::{Label, RobustTrees};
 
-/// The library's error messages may suggest an `Importer` method. Each pair holds such a method,
-/// and the command-line flag that replaces it in the message.
+/// Import errors may suggest calling an `Importer` method. Each pair holds such a method, and the
+/// command-line flag that replaces it in the message.
 #[cfg(feature = "serde")]
 const METHOD_TO_FLAG: [(&str, &str); 2] = [
     ("`best_iteration`", "--iterations best or --iterations all"),
@@ -58,7 +58,7 @@ pub enum Precision {
 /// An imported XGBoost or LightGBM model, with its decision threshold.
 #[allow(dead_code, reason = "no example reads every field")]
 pub struct Booster<L> {
-    /// The trees. Their score is the original library's raw score minus `cut`.
+    /// The trees. Their score is XGBoost's or LightGBM's raw score minus `cut`.
     pub model: RobustTrees<f64, L>,
     /// The decision threshold, as a raw score.
     pub cut: f64,
@@ -130,8 +130,8 @@ impl ServingOptions {
         })
     }
 
-    /// Fails, because importing needs the `serde` feature. The examples always have that feature in
-    /// a checkout, but not in the published package.
+    /// Fails, because importing needs the `serde` feature. In a checkout, the crate's
+    /// dev-dependency on itself enables that feature, but publishing removes the dependency.
     #[cfg(not(feature = "serde"))]
     pub fn load_model<L: Label>(
         &self,

@@ -35,7 +35,7 @@ impl Number {
 
     /// The exact value, if it is a 64-bit integer beyond 2⁵³, where an `f64` may not hold it
     /// exactly.
-    fn long_integer(self) -> Option<serde_json::Number> {
+    fn as_large_integer(self) -> Option<serde_json::Number> {
         let value = (self.nearest as i128).saturating_add(self.remainder.into());
         let integer = i64::try_from(value).map(Into::into).or(u64::try_from(value).map(Into::into));
         integer.ok().filter(|_| value.unsigned_abs() > 1 << f64::MANTISSA_DIGITS)
@@ -50,13 +50,13 @@ impl From<Number> for f64 {
 
 impl From<Number> for serde_json::Value {
     fn from(number: Number) -> Self {
-        number.long_integer().map_or(number.nearest.into(), Self::Number)
+        number.as_large_integer().map_or(number.nearest.into(), Self::Number)
     }
 }
 
 impl std::fmt::Debug for Number {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.long_integer() {
+        match self.as_large_integer() {
             Some(integer) => write!(formatter, "{integer}"),
             None => write!(formatter, "{:?}", self.nearest),
         }
@@ -183,11 +183,11 @@ fn parse<T: Clone + Default, D: Dimension>(
 /// Reads the next `length` elements, by trying each element type until one matches the header.
 fn read_chunk(file: &mut dyn Read, header: &Header, length: usize) -> Result<Vec<Number>> {
     macro_rules! try_as {
-        ($widen:expr => $($number:ty),*) => {$(
+        ($to_number:expr => $($number:ty),*) => {$(
             let bytes = file.take((length * size_of::<$number>()) as u64);
             match <$number>::read_to_end_exact_vec(bytes, &header.type_descriptor, length) {
                 Err(ReadDataError::WrongDescriptor(_)) => {}
-                result => return Ok(result?.into_iter().map($widen).collect()),
+                result => return Ok(result?.into_iter().map($to_number).collect()),
             }
         )*};
     }

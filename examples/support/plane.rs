@@ -12,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 const HALF_WIDTH: f64 = 2.6;
 /// The number of grid cells along each side of the plotted square.
 const GRID_CELLS: usize = 200;
-/// The shade of the inner class's region.
+/// The background colour of the region where the inner class is predicted.
 pub const INNER: RGBColor = RGBColor(220, 218, 240);
 
 /// Samples two classes: `true` from a disc of radius 0.8, and `false` from a ring around it with
@@ -51,11 +51,11 @@ pub fn draw(
 
     let edge = |cell: usize| HALF_WIDTH * (2.0 * cell as f64 / GRID_CELLS as f64 - 1.0);
     for grid_row in 0..GRID_CELLS {
-        let cells =
+        let points =
             Array2::from(Vec::from_iter((0..GRID_CELLS).map(|cell| [edge(cell), edge(grid_row)])));
         let mut start = 0;
         // Draw each run of equally coloured cells as one rectangle, to keep the file small.
-        for run in shades(&cells)?.to_vec().chunk_by(|a, b| a == b) {
+        for run in shades(&points)?.to_vec().chunk_by(|a, b| a == b) {
             let corners =
                 [(edge(start), edge(grid_row)), (edge(start + run.len()), edge(grid_row + 1))];
             chart.draw_series(run[0].map(|shade| Rectangle::new(corners, shade.filled())))?;

@@ -42,9 +42,9 @@ pub fn save(path: &Path, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
 /// Draws the panels as SVG, two to a row. Their text is escaped.
 pub fn svg(panels: &[Panel]) -> Result<String, Box<dyn Error>> {
     let (rows, columns) = (panels.len().div_ceil(2), panels.len().min(2));
-    let (mut text, size) =
+    let (mut document, size) =
         (String::new(), (PANEL_SIZE.0 * columns as u32, PANEL_SIZE.1 * rows as u32));
-    let page = SVGBackend::with_string(&mut text, size).into_drawing_area();
+    let page = SVGBackend::with_string(&mut document, size).into_drawing_area();
     page.fill(&WHITE)?;
     for (area, panel) in page.split_evenly((rows, columns)).iter().zip(panels) {
         let [x, y] = panel.ranges();
@@ -62,7 +62,7 @@ pub fn svg(panels: &[Panel]) -> Result<String, Box<dyn Error>> {
     }
     page.present()?;
     drop(page);
-    Ok(text)
+    Ok(document)
 }
 
 impl Panel {
@@ -84,7 +84,7 @@ impl Panel {
         let y_values = bars()
             .flat_map(|bar| bar.1)
             .chain(self.series.iter().filter_map(|series| series.reference));
-        let span = |values: Vec<f64>, logarithmic: bool| {
+        let padded_range = |values: Vec<f64>, logarithmic: bool| {
             let (low, high) = (
                 values.iter().copied().fold(f64::MAX, f64::min),
                 values.iter().copied().fold(0.0, f64::max),
@@ -98,8 +98,8 @@ impl Panel {
             }
         };
         [
-            span(bars().map(|bar| bar.0).collect(), self.logarithmic[0]),
-            span(y_values.collect(), self.logarithmic[1]),
+            padded_range(bars().map(|bar| bar.0).collect(), self.logarithmic[0]),
+            padded_range(y_values.collect(), self.logarithmic[1]),
         ]
     }
 

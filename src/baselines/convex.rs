@@ -108,8 +108,8 @@ impl ConvexSettings {
         standardiser.scale.fill(common_scale);
         let standardiser = Arc::new(standardiser);
         let penalty = MarginPenalty::new(&task.attacker.relaxed(eps), &standardiser, eps);
-        // Dividing the columns by a scale multiplies the weights by it, so the coefficient is
-        // divided by its square.
+        // The standardised weights are `θ = common_scale·w`, so `l2·‖w‖²` is
+        // `(l2 / common_scale²)·‖θ‖²`.
         let l2 = match self.l2 {
             Some(l2) => (l2 / common_scale / common_scale).min(MAX_L2),
             None => targets.effective_size.recip(),
@@ -159,9 +159,12 @@ impl ConvexSettings {
         let mut intercept_only = descent.point.parameters.clone();
         intercept_only[..sample.n_columns()].fill(0.0);
         let constant = exact.evaluate(intercept_only);
-        let found = exact.evaluate(descent.point.parameters);
-        descent.point =
-            if found.value < constant.value * (1.0 - MIN_RELATIVE_GAIN) { found } else { constant };
+        let fitted = exact.evaluate(descent.point.parameters);
+        descent.point = if fitted.value < constant.value * (1.0 - MIN_RELATIVE_GAIN) {
+            fitted
+        } else {
+            constant
+        };
         LinearSolution::new(FittedParameters::new(descent, None), &standardiser)
     }
 }

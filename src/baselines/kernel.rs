@@ -70,7 +70,7 @@ impl Kernel for Polynomial {
 /// The radial basis function (Gaussian) kernel, `K(x, z) = exp(−γ‖x − z‖₂²)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rbf {
-    root_gamma: f64,
+    sqrt_gamma: f64,
 }
 
 impl Rbf {
@@ -79,22 +79,22 @@ impl Rbf {
     /// # Errors
     /// [`Error::Parameter`](crate::Error::Parameter) unless `gamma` is finite and positive.
     pub fn new(gamma: f64) -> Result<Self> {
-        check::positive("gamma", gamma).map(|gamma| Self { root_gamma: gamma.sqrt() })
+        check::positive("gamma", gamma).map(|gamma| Self { sqrt_gamma: gamma.sqrt() })
     }
 }
 
 impl Kernel for Rbf {
     fn value(&self, x: &[f64], z: &[f64]) -> f64 {
-        (-sum_pairs(x, z, |x, z| (self.root_gamma * (x - z)).powi(2))).exp()
+        (-sum_pairs(x, z, |x, z| (self.sqrt_gamma * (x - z)).powi(2))).exp()
     }
 
     fn add_gradient(&self, x: &[f64], z: &[f64], factor: f64, sum: &mut [f64]) {
-        let coefficient = 2.0 * factor * self.value(x, z) * self.root_gamma.powi(2);
+        let coefficient = 2.0 * factor * self.value(x, z) * self.sqrt_gamma.powi(2);
         sum.iter_mut().zip(x.iter().zip(z)).for_each(|(sum, (x, z))| *sum += coefficient * (x - z));
     }
 
     /// `√(2 − 2·exp(−γ·distance²))`
     fn feature_distance(&self, distance: f64) -> Option<f64> {
-        Some((-2.0 * (-(self.root_gamma * distance).powi(2)).exp_m1()).sqrt())
+        Some((-2.0 * (-(self.sqrt_gamma * distance).powi(2)).exp_m1()).sqrt())
     }
 }

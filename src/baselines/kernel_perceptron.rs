@@ -204,11 +204,11 @@ impl<F: Float, L: Label> KernelModel<F, L> {
         let distance = distance.filter(|distance| *distance >= 0.0).ok_or(Error::Unsupported {
             what: "a certificate for a kernel with no feature distance",
         })?;
-        // Each term of a score is at most 1 in magnitude. Its relative rounding error is about
-        // `n_columns` machine epsilons from the kernel and `n_terms` from the summation, and 16
-        // more cover the remaining operations. So `rounding_error` bounds the error of one score.
-        // Each of the `n_terms` updates added twice a score to `squared_norm`, and so twice this
-        // error.
+        // A kernel with a feature distance has `|K| ≤ 1`, which bounds each term of a score. A
+        // term's relative rounding error is about `n_columns` machine epsilons from the kernel,
+        // `n_terms` from the summation and 16 from the remaining operations. So `rounding_error`
+        // bounds the error of one score. Each update added `2·margin` to `squared_norm`, whose
+        // error is therefore at most `2·n_terms·rounding_error`.
         let rounding_error = n_terms * (n_terms + n_columns as f64 + 16.0) * f64::EPSILON;
         // The most that an attack and rounding together can reduce a margin.
         let margin_penalty = (expansion.squared_norm + 2.0 * n_terms * rounding_error).sqrt()
@@ -272,9 +272,9 @@ impl KernelExpansion {
             .map(|change| (self.norm.norm(&change), change))
             .min_by(|a, b| a.0.total_cmp(&b.0))
         {
-            let other = self.projected_descent(x, y, eps, self.project(change, eps))?;
-            if is_lower(other.1, worst.1) {
-                worst = other;
+            let restarted = self.projected_descent(x, y, eps, self.project(change, eps))?;
+            if is_lower(restarted.1, worst.1) {
+                worst = restarted;
             }
         }
         Ok(worst)

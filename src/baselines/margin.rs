@@ -138,7 +138,7 @@ fn widest_slab(rows: &dyn Rows, targets: &Targets, norm: &dyn Norm, eps: f64) ->
         .map(|row| rows.dense_row(row.unwrap_or(0)))
     };
     // The point of `P − N` with the lowest score along `direction`.
-    let support_point = |direction: &[f64]| {
+    let lowest_point = |direction: &[f64]| {
         let [negative, positive] = extreme_rows(direction);
         let mut gap = difference(&positive, &negative);
         add_scaled(&mut gap, -2.0 * eps, &checked_direction(norm, direction)?);
@@ -146,7 +146,7 @@ fn widest_slab(rows: &dyn Rows, targets: &Targets, norm: &dyn Norm, eps: f64) ->
     };
     let max_iterations = 2_000 + 50 * max_support_vectors;
     let separator =
-        separate_from_origin(support_point(&vec![0.0; n_columns])?, max_iterations, support_point)?
+        separate_from_origin(lowest_point(&vec![0.0; n_columns])?, max_iterations, lowest_point)?
             .ok_or(Error::NotSeparable { eps })?;
     let offset = extreme_rows(&separator.direction)
         .iter()
@@ -164,16 +164,16 @@ fn diameter(points: &DensePoints, norm: Lp, eps: f64) -> f64 {
             // Even identical rows can be moved apart, but the search below needs a non-zero
             // direction to start from. So each entry of the difference is at least a tiny value.
             let gap = zip(a, b, |a, b| (a - b).abs().max(1e-12 * eps));
-            let (mut widened, mut length) = (gap.clone(), Lp::TWO.norm(&gap));
+            let (mut attacked_gap, mut length) = (gap.clone(), Lp::TWO.norm(&gap));
             let upper_bound = length + max_widening;
             // Each iteration moves the two points apart, to the extremes of their balls along the
-            // current difference.
+            // line between them.
             for _ in (0..100).take_while(|_| upper_bound > longest) {
-                widened = zip(&gap, &norm.worst_direction(&widened), |gap, direction| {
+                attacked_gap = zip(&gap, &norm.worst_direction(&attacked_gap), |gap, direction| {
                     gap + 2.0 * eps * direction
                 });
                 let previous_length = length;
-                length = Lp::TWO.norm(&widened);
+                length = Lp::TWO.norm(&attacked_gap);
                 if previous_length >= length * (1.0 - 1e-14) {
                     break;
                 }

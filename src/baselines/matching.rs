@@ -54,8 +54,8 @@ pub(super) fn minimum_vertex_cover(neighbours: &[VertexSet], n_right: usize) -> 
             break unvisited;
         }
     };
-    // König's theorem: cover each matched edge by its right vertex if the last phase, which found
-    // no augmenting path, visited that vertex. Otherwise cover the edge by its left vertex.
+    // König's construction: the cover holds the right vertices that the last, unsuccessful phase
+    // visited, and the left partners of the right vertices that it did not visit.
     let right: Vec<bool> = (0..n_right).map(|vertex| !unvisited.contains(vertex)).collect();
     let mut left = vec![false; neighbours.len()];
     for (partner, &is_covered) in matching.partner.iter().zip(&right) {

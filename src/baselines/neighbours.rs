@@ -2,7 +2,8 @@
 //! on the robust error that pruning gives.
 //!
 //! Two rows *conflict* if they have different labels and their attack balls (the points within ε of
-//! each) intersect. Pruning drops a minimum vertex cover of the bipartite graph of conflicts.
+//! each) intersect. Pruning drops a minimum vertex cover of the bipartite graph of conflicts. By
+//! Kőnig's theorem, the cover has the size of a maximum matching, which gives the lower bound.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -211,14 +212,15 @@ impl NeighbourClassifier {
     /// Returns the distance from `point` to the `majority`-th nearest point of `class`, or infinity
     /// if the class has too few points.
     fn distance_to_majority(&self, point: &[f64], class: usize) -> f64 {
-        let in_class = self.points.iter().filter(|&(_, other)| usize::from(other) == class);
+        let in_class =
+            self.points.iter().filter(|&(_, point_class)| usize::from(point_class) == class);
         let mut distances: Vec<f64> =
             in_class.map(|(row, _)| distance(&*self.norm, row, point)).collect();
         nth_smallest(&mut distances, self.majority - 1).unwrap_or(f64::INFINITY)
     }
 }
 
-/// Returns `‖a − b‖`. A distance that overflows becomes `f64::MAX`, which keeps certificates sound.
+/// Returns `‖a − b‖`, capped at `f64::MAX` so that an overflow cannot certify an infinite radius.
 fn distance(norm: &dyn Norm, a: &[f64], b: &[f64]) -> f64 {
     let change = difference(a, b);
     if change.iter().all(|value| value.is_finite()) {

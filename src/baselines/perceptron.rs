@@ -21,13 +21,13 @@ use crate::numeric::float::Float;
 use crate::numeric::vector::{add_scaled, dot, largest_magnitude};
 use crate::threat::{Attacker, Threat};
 
-/// The adversarial perceptron: attack each row in turn, and add the attacked row to the weights if
-/// it is misclassified.
+/// The adversarial perceptron: attack each row in turn and, if the attacked row `x′` with label
+/// `y = ±1` is misclassified, add `y·x′` to the weights.
 ///
 /// The defaults give the algorithm of Bhattacharjee, Jha and Chaudhuri (2021): an ℓ2 attack, one
-/// pass over the rows in order, and no intercept. Suppose that a hyperplane through the origin
-/// separates all attacked rows with margin `γ`, and that each has a Euclidean norm of at most `R`.
-/// Training then makes at most `(R / γ)²` updates.
+/// pass over the rows in order, and no intercept. Suppose that every attacked row has `‖x′‖₂ ≤ R`,
+/// and that a hyperplane through the origin separates these rows with margin `γ`. Training then
+/// makes at most `(R / γ)²` updates.
 ///
 /// ```
 /// use robust_linear::{baselines::Perceptron, ndarray::array};
@@ -42,7 +42,7 @@ use crate::threat::{Attacker, Threat};
 pub struct Perceptron {
     threat: Threat,
     epochs: usize,
-    shuffle: Option<u64>,
+    shuffle_seed: Option<u64>,
     averaged: bool,
     intercept: bool,
 }
@@ -62,7 +62,7 @@ impl Default for Perceptron {
         Self {
             threat: Threat::default(),
             epochs: 1,
-            shuffle: None,
+            shuffle_seed: None,
             averaged: false,
             intercept: false,
         }
@@ -90,7 +90,7 @@ impl Perceptron {
 
     /// Visits the rows in a new random order in each pass. By default they are visited in order.
     pub fn shuffle(mut self, seed: u64) -> Self {
-        self.shuffle = Some(seed);
+        self.shuffle_seed = Some(seed);
         self
     }
 
@@ -141,8 +141,7 @@ impl Perceptron {
         let row_weights = Vec::from_iter((0..rows.n_rows()).map(|row| targets.weight(row)));
         let max_weight = largest_magnitude(&row_weights);
         let mut order = Vec::from_iter((0..rows.n_rows()).filter(|&row| row_weights[row] > 0.0));
-        let seed =
-            self.shuffle.map(|shuffle_seed| task.options.chosen_seed.unwrap_or(shuffle_seed));
+        let seed = self.shuffle_seed.map(|seed| task.options.chosen_seed.unwrap_or(seed));
         let mut rng = seed.map(Xoshiro256PlusPlus::seed_from_u64);
         for epoch in 0..self.epochs {
             rng.iter_mut().for_each(|rng| order.shuffle(rng));
@@ -185,9 +184,9 @@ impl Perceptron {
     }
 }
 
-/// Each update is scaled by its row's weight. A seed in the shared [`FitOptions`] replaces the seed
-/// given to [`shuffle`](Perceptron::shuffle). If the progress callback interrupts, training stops
-/// after the current pass. The model has no fit report.
+/// Each update is scaled by its row's sample weight. A seed in the shared [`FitOptions`] replaces
+/// the seed given to [`shuffle`](Perceptron::shuffle). If the progress callback interrupts,
+/// training stops after the current pass. The model has no fit report.
 impl<F: Float, L: Label> Fit<F, L> for Perceptron {
     type Model = RobustLinear<F, L>;
 }
@@ -294,7 +293,7 @@ struct PerceptronState {
 
 impl PerceptronState {
     /// Makes one pass and returns the number of updates. `weighted_rows` yields each row's index
-    /// and the weight of its update.
+    /// and its sample weight, which scales its update.
     fn run_epoch(
         &mut self,
         options: &Perceptron,

@@ -39,8 +39,9 @@ impl DensePoints {
         self.rows.iter().map(Vec::as_slice).zip(self.classes.iter().copied())
     }
 
-    /// Checks that the query `rows` are finite, and returns `compare(index, values)` for each one,
-    /// in parallel. The work estimate assumes that each call reads all stored points.
+    /// Checks that the query `rows` are finite, and returns `compare(index, values)` for each
+    /// query, in parallel. Whether to use threads is decided as if each call read all stored
+    /// points.
     pub fn map_queries<T: Send>(
         &self,
         rows: &dyn Rows,

@@ -36,14 +36,14 @@ pub(crate) struct ColumnSum<'a> {
 pub struct Background {
     /// For linear and additive models: the statistics of each column that is not all zeros.
     columns: BTreeMap<usize, BackgroundColumn>,
-    /// For each split of a tree ensemble: of the background rows that reach the split, the fraction
-    /// that take its high branch. `None` for other models.
+    /// For each split of a tree ensemble, the fraction of the background rows reaching it that go
+    /// to its high child (`value ≥ threshold`). `None` for other models.
     pub(crate) high_fractions: Option<Vec<f64>>,
     /// For a one-vs-one model of tree ensembles: the background of each binary model. Empty if all
     /// the binary models can share this background.
     pairs: Vec<Self>,
-    /// A bound on the number of columns that contribute to the explanation of an all-zeros row. It
-    /// is used to limit the size of a result.
+    /// The most columns that can contribute to a row's explanation even where the row is 0. It is
+    /// used to refuse explanations that would take too much memory.
     pub(super) n_columns_in_use: usize,
 }
 
@@ -86,13 +86,13 @@ impl Background {
     /// The background of a one-vs-one model, from a lazy iterator over its binary models'
     /// backgrounds. Unless the models are tree ensembles, the first background suits them all and
     /// the others are never computed.
-    pub(crate) fn from_pairs(mut summaries: impl Iterator<Item = Result<Self>>) -> Result<Self> {
-        let first = summaries.next().transpose()?.unwrap_or_default();
+    pub(crate) fn from_pairs(mut backgrounds: impl Iterator<Item = Result<Self>>) -> Result<Self> {
+        let first = backgrounds.next().transpose()?.unwrap_or_default();
         let is_tree_ensemble = first.high_fractions.is_some();
         if !is_tree_ensemble {
             return Ok(first);
         }
-        let pairs: Vec<Self> = [Ok(first)].into_iter().chain(summaries).collect::<Result<_>>()?;
+        let pairs: Vec<Self> = [Ok(first)].into_iter().chain(backgrounds).collect::<Result<_>>()?;
         let n_columns_in_use = pairs.iter().map(|pair| pair.n_columns_in_use).max().unwrap_or(0);
         Ok(Self { pairs, n_columns_in_use, ..Self::default() })
     }

@@ -35,7 +35,7 @@ macro_rules! cast_method {
         ///
         /// The parameters are rounded to `G`, so the prediction may change for a row within
         /// rounding error of the decision boundary. Certificates are computed for the rounded
-        /// model, so they remain sound. The result keeps the threat model, but has no report.
+        /// model, so they remain sound. The result keeps the threat model, but not the fit report.
         ///
         /// # Errors
         /// [`Error::Overflow`](crate::Error::Overflow) if a parameter overflows `G`.

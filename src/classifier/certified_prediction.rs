@@ -18,7 +18,7 @@ pub enum Outcome {
     Misclassified,
     /// Correctly classified, but with a certified radius of at most ε.
     Uncertified,
-    /// Correctly classified, but verification found neither an attack nor a proof.
+    /// Correctly classified, but verifying a tree ensemble found neither an attack nor a proof.
     Undecided,
     /// Correctly classified, and certified at ε.
     Robust,

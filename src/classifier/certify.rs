@@ -84,7 +84,7 @@ pub(crate) fn smallest_flip(
         return Ok(None);
     }
     let mut found = None;
-    let is_enough = |eps: f64| {
+    let flips_or_overflows = |eps: f64| {
         let edits = attack(eps)?;
         match flips(model, row, class, &edits) {
             Ok(false) => return Ok(false),
@@ -95,6 +95,6 @@ pub(crate) fn smallest_flip(
         }
         Ok(true)
     };
-    bisect_upwards(radius, is_enough)?;
+    bisect_upwards(radius, flips_or_overflows)?;
     Ok(found)
 }

@@ -20,9 +20,8 @@ pub struct ErrorCounts {
     n_robust_errors: usize,
     undecided: usize,
     /// The number of ordered pairs of distinct rows that are not independent, such as duplicates.
-    /// It gives the *design effect*, the number of rows that count as one independent draw, as
-    /// `1 + dependent_pairs / rows`. Unlike design effects, these numbers can be added across
-    /// classes.
+    /// The *design effect*, the number of rows that count as one independent draw, is
+    /// `1 + dependent_pairs / rows`. Pairs are stored because they can be summed over classes.
     dependent_pairs: u64,
 }
 
@@ -227,12 +226,12 @@ impl fmt::Display for Evaluation {
         let [negative, positive] = [NEGATIVE, POSITIVE].map(|class| &self.names[class]);
         match self.budgets {
             [0.0, 0.0] => write!(formatter, "\nNo class is attacked.")?,
-            [first, second] if first == second => {}
+            [negative_multiple, positive_multiple] if negative_multiple == positive_multiple => {}
             [0.0, 1.0] => write!(formatter, "\nOnly {positive} is attacked.")?,
             [1.0, 0.0] => write!(formatter, "\nOnly {negative} is attacked.")?,
-            [first, second] => write!(
+            [negative_multiple, positive_multiple] => write!(
                 formatter,
-                "\nAttacks move {negative} by {first}·ε, and {positive} by {second}·ε."
+                "\nAttacks move {negative} by {negative_multiple}·ε, and {positive} by {positive_multiple}·ε."
             )?,
         }
         match self.overall().undecided {

@@ -99,10 +99,10 @@ fn attribute_decisions(
     rows: &dyn Rows,
     background: &Background,
 ) -> Result<Vec<([usize; 2], Attribution)>> {
-    let per_row = rows.entries_per_row().max(background.n_columns_in_use);
+    let contributions_per_row = rows.entries_per_row().max(background.n_columns_in_use);
     check::limit(
         "contributions, rows times columns",
-        &[rows.n_rows(), per_row],
+        &[rows.n_rows(), contributions_per_row],
         MAX_CONTRIBUTIONS,
     )?;
 

@@ -4,8 +4,8 @@
 /// Wraps the definition of `Classifier`, and also defines the macro `classifier_methods!`.
 ///
 /// `classifier_methods!([generics] Model)` gives a model an inherent copy of each method of the
-/// trait, with the same docs. Those docs refer to the "Errors" and "Certificates" sections of the
-/// model's own docs. With `two_class` in place of `[generics]`, it omits `classes` and `scores`.
+/// trait. The copied docs link to "Errors" and "Certificates" sections, which the model's docs must
+/// have. Passing `two_class` in place of `[generics]` omits the methods `classes` and `scores`.
 macro_rules! with_inherent_methods {
     (
         $(#[$attribute:meta])*

@@ -157,9 +157,9 @@ with_inherent_methods!(
                 .collect())
         }
 
-        /// For each row, the other class that the smallest attack brings to a tie with the
-        /// predicted class. It need not be the class with the second highest score. `None` if the
-        /// row's certified radius is infinite.
+        /// For each row, the class that is cheapest for an attacker to bring level with the
+        /// predicted class. It need not have the second highest score. `None` if the row's
+        /// certified radius is infinite.
         ///
         /// # Errors
         /// If the input is [invalid](Self#errors).
@@ -245,7 +245,7 @@ with_inherent_methods!(
             check::non_negative("eps", eps.widen())?;
             let data = labelled_rows(self, x, y.into())?.non_empty()?;
             let outcomes = self.outcomes(&*data.rows, &data.classes, eps.widen())?;
-            // An `Evaluation` would also search for repeated rows, which only its bounds need.
+            // `evaluate` is slower, as it searches for repeated rows for its confidence bounds.
             let errors = outcomes.iter().filter(|&&outcome| outcome != Outcome::Robust);
             Ok(errors.count() as f64 / outcomes.len() as f64)
         }
@@ -403,8 +403,8 @@ with_inherent_methods!(
         ///
         /// If certificates are [exact](Self::has_exact_certificates), `None` means that no such
         /// change exists, and the ε that a change needs equals the row's certified radius, up to
-        /// rounding. The exception is a row on which an attack at that radius only reaches a tie
-        /// that the predicted class wins, so that a larger change is needed.
+        /// rounding. The exception is when that ε only ties the scores, and the tie goes to the
+        /// predicted class. A larger change is then needed.
         ///
         /// If certificates are not exact, a smaller change may exist. The "Certificates" section of
         /// each model's page says how tight its results are. With [class

@@ -39,7 +39,8 @@ pub enum ModelKind {
 
 impl ModelKind {
     /// The value of the public [`Trial::kind`](crate::Trial::kind). Users' programs compare these
-    /// strings, so they must not change. For messages and tables, use `Display` instead.
+    /// strings, so even "head" (for a multiclass linear model) must not change. For messages and
+    /// tables, use `Display` instead.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Linear => "linear",

@@ -8,7 +8,7 @@
 //! | --- | --- | --- |
 //! | [`Certify`] | Each row's [`CertifiedPrediction`] and worst-case attack | `evaluation`, `robust_curve`, `attacks` |
 //! | [`Scoring`] | Class scores, their ranges under attack, and feature contributions | `explanation`, `explainer`, `roc`, `calibration/` |
-//! | [`Model`] | Its kind, labels, report and scores, and a copy of itself under another attacker | `interface`, `inherent` |
+//! | [`Model`] | Its kind, labels, report and scores, and a copy of itself with another threat model | `interface`, `inherent` |
 //!
 //! `cast` converts between float types, `threshold` sets decision thresholds, and `saving/` holds
 //! the common parts of the file format. `two_class` generates the boilerplate of binary models that

@@ -14,7 +14,7 @@ use crate::solver::StopReason;
 /// | --- | --- |
 /// | Linear, piecewise-linear | The last one |
 /// | Additive, by default | The convex fit, before fine-tuning on the smoothed 0-1 loss |
-/// | Multiclass linear | The fine-tuning, although the model interpolates between its result and the convex fit |
+/// | Multiclass linear | The fine-tuning (the final weights interpolate between the convex and the fine-tuned weights) |
 /// | Tree ensemble | The boosting rounds on all the training rows |
 /// | One-vs-one | Over the binary models: the mean objective, the largest number of iterations, and the stop reason of any that did not converge |
 #[derive(Clone, Debug, PartialEq)]

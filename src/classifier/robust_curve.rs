@@ -35,12 +35,12 @@ impl RobustCurve {
     /// The steps as `(ε, robust error)` pairs, starting at ε = 0. Each error holds until the next
     /// pair's ε.
     pub fn steps(&self) -> Vec<(f64, f64)> {
-        let mut corners: Vec<f64> = [0.0]
+        let mut breakpoints: Vec<f64> = [0.0]
             .into_iter()
             .chain(self.radii.iter().copied().filter(|eps| eps.is_finite()))
             .collect();
-        corners.dedup();
-        corners.into_iter().map(|eps| (eps, self.error_at(eps))).collect()
+        breakpoints.dedup();
+        breakpoints.into_iter().map(|eps| (eps, self.error_at(eps))).collect()
     }
 
     fn error_at(&self, eps: f64) -> f64 {

@@ -25,7 +25,7 @@ use crate::numeric::order::sort_values;
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RocCurve {
-    /// The vertices of the curve as counts of `[false positives, true positives]`, from `[0, 0]` to
+    /// The corners of the curve as counts of `[false positives, true positives]`, from `[0, 0]` to
     /// `totals`.
     corners: Vec<[usize; 2]>,
     /// The numbers of negative and positive rows.
@@ -46,7 +46,7 @@ impl RocCurve {
         }
         let mut curve = Self { corners: vec![[0, 0]], totals };
         let mut false_positives = 0;
-        // Lower the threshold past each distinct score of the negative rows. Add one vertex for a
+        // Lower the threshold past each distinct score of the negative rows. Add one corner for a
         // threshold just above that score, and one for a threshold just below it.
         for tied in negatives.chunk_by(|a, b| a == b).rev() {
             curve.extend_to([
@@ -92,12 +92,12 @@ impl RocCurve {
         self.corners.iter().map(|&corner| self.rates(corner)).collect()
     }
 
-    /// Converts a vertex from counts to `(false-positive rate, recall)`.
+    /// Converts a corner from counts to `(false-positive rate, recall)`.
     fn rates(&self, corner: [usize; 2]) -> (f64, f64) {
         [NEGATIVE, POSITIVE].map(|class| corner[class] as f64 / self.totals[class] as f64).into()
     }
 
-    /// Appends a vertex, keeping only the two ends of a horizontal segment.
+    /// Appends a corner, keeping only the two ends of a horizontal segment.
     fn extend_to(&mut self, corner: [usize; 2]) {
         match &mut self.corners[..] {
             [.., last] if *last == corner => {}
@@ -118,7 +118,7 @@ pub(crate) fn scores_under_attack(
 ) -> Result<Vec<f64>> {
     let mut scores = model.class_scores(rows)?.column(POSITIVE).to_vec();
     model.attacker().check_rows(rows)?;
-    // A class's budget is its multiple of ε.
+    // A positive row may be moved by ε times its class's `budget` multiplier.
     let size = product(eps, model.attacker().budget(POSITIVE)).up().min(f64::MAX);
     let positives: Vec<usize> = rows_of_class(POSITIVE, classes).collect();
     if size == 0.0 || positives.is_empty() {
@@ -127,7 +127,7 @@ pub(crate) fn scores_under_attack(
     let mut negatives: Vec<f64> = rows_of_class(NEGATIVE, classes).map(|row| scores[row]).collect();
     sort_values(&mut negatives);
     let lower_bounds = model.attacked_score_lower_bounds(&*rows.select_rows(&positives), size);
-    // Each interval is one lower bound, give or take its rounding error.
+    // `low` and `high` are a row's lower bound, minus and plus its rounding error.
     for (&row, Interval { low, high }) in
         positives.iter().zip(lower_bounds.map_err(|error| error.with_original_rows(&positives))?)
     {

@@ -33,7 +33,8 @@ pub trait Scoring: Certify {
     fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>>;
 
     /// For a binary model, a lower bound on each row's positive-class score after any attack of at
-    /// most this `size`. Each interval brackets the bound's rounding error, so only `low` is sound.
+    /// most this `size`. The exact bound lies between `low` and `high`, which differ only by
+    /// rounding error. `low` is sound, and `high` lets a ROC curve detect ties with negative rows.
     fn attacked_score_lower_bounds(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         let (scores, ranges) = (self.class_scores(rows)?, self.class_score_ranges(rows, size)?);
         // `Interval::around` lowered `low` by the slack. Adding twice the slack undoes that, and

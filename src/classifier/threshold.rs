@@ -18,11 +18,11 @@ use crate::numeric::order::{nth_smallest, sort_values};
 /// Scores are tied if their relative difference is below this, because rounding to `f32` could swap
 /// them.
 const TIE_TOLERANCE: f64 = 16.0 * f32::EPSILON as f64;
-/// Tied scores must also differ by less than this fraction of the range of all scores. Otherwise a
-/// large offset in one column, which makes all scores large, would tie them all.
+/// Tied scores must also differ by less than this fraction of the range of all scores. Otherwise,
+/// adding a large constant to a column would make all scores large, and so all tied.
 const TIE_RANGE_TOLERANCE: f64 = 1e-4;
-/// A threshold lies in the gap between two consecutive scores, this fraction of the way up. Going
-/// further would lower the recall. If the lower score is tied, the fraction is 0.5 instead.
+/// A threshold lies this fraction of the way from one score to the next higher score. A small
+/// fraction favours recall. If several rows tie at the lower score, 0.5 is used for safety.
 const GAP_FRACTION: f64 = 1.0 / 32.0;
 /// If all scores are tied there is no gap, so one is assumed: this fraction of the scores'
 /// magnitude, but at least `MIN_ASSUMED_GAP`, which `f32` can represent.
@@ -60,8 +60,8 @@ pub(crate) fn check_positive_class(
     classes: &[ClassIndex],
 ) -> Result<()> {
     let labels = model.labels();
-    // By default the greater label is positive. Only that order can be in doubt, because the other
-    // must be the user's choice.
+    // By default the greater label is positive. If the smaller label is positive, the user must
+    // have chosen it, so there is nothing to confirm.
     let is_in_default_order = labels.len() == 2 && labels[NEGATIVE] < labels[POSITIVE];
     if model.attacker().is_positive_class_unconfirmed
         && is_in_default_order
@@ -143,9 +143,9 @@ impl FalsePositiveRate {
     }
 }
 
-/// A threshold inside the gap above `min_threshold` and any `scores` tied with it. If the threshold
-/// were at the edge of the gap, a cast or another program's rounding could turn all those tied rows
-/// positive.
+/// A threshold in the gap between the scores tied with `min_threshold` and the next higher score.
+/// If the threshold were at the gap's lower edge, a cast or another program's rounding could turn
+/// all the tied rows positive.
 pub(crate) fn threshold_above_ties(min_threshold: f64, scores: &[f64]) -> f64 {
     let mut scores = scores.to_vec();
     sort_values(&mut scores);

@@ -41,9 +41,9 @@ impl<M: TwoClass> Cast for M {
 /// `classes: [L; 2]`, `report` and the listed fields. `$kind` and `$pairwise_kind` are the
 /// [`ModelKind`] variants of the model and of a one-vs-one model made of it.
 ///
-/// The struct must implement `Certify`, `Scoring` and `Threshold`, and have three methods:
-/// `is_constant`; `raw_scores`, which returns each row's score in `f64`; and `copy_with_attacker`,
-/// which does the work of [`TwoClass::cast_with_attacker`].
+/// The struct must implement `Certify`, `Scoring` and `Threshold`. It also needs the methods
+/// `is_constant`, `raw_scores` (each row's score in `f64`) and `copy_with_attacker` (the body of
+/// [`TwoClass::cast_with_attacker`]).
 macro_rules! two_class_model {
     ($model:ident { $($field:ident),* }, $kind:ident, $pairwise_kind:ident) => {
         impl<F: $crate::Float, L: $crate::Label> $model<F, L> {

@@ -12,8 +12,8 @@ use crate::error::{Error, Result, check};
 pub(crate) struct ClassOptions<L> {
     /// The label of the positive class.
     pub positive: Option<L>,
-    /// Each class's attack radius, as a multiple of the fit's radius ε. A later entry for a label
-    /// replaces an earlier entry.
+    /// Class budgets by label: rows of the class are attacked with radius `budget·ε`. A later entry
+    /// for a label replaces an earlier entry.
     pub budgets: Vec<(L, f64)>,
     /// Class weights by label. A later entry for a label replaces an earlier entry.
     pub weights: Vec<(L, f64)>,

@@ -62,7 +62,7 @@ pub(crate) fn needs_class_swap<L: Label>(positive: &L, labels: &[L]) -> Result<b
     Ok(class_of(positive, labels)? == NEGATIVE)
 }
 
-/// Returns the error "not supported: `what`" if there are more than two `labels`.
+/// Rejects the operation that `what` describes as unsupported, if there are more than two `labels`.
 pub(crate) fn check_two_classes<L>(what: &'static str, labels: &[L]) -> Result<()> {
     check::supported(labels.len() <= 2, what)
 }

@@ -26,8 +26,8 @@ const BLOCK_BYTES: usize = 64 * 1024;
 const COLUMN_BLOCK_VALUES: usize = 1 << 18;
 /// When the table is transposed, its columns are divided into at most about this many blocks.
 const MAX_COLUMN_BLOCKS: usize = 32;
-/// The minimum number of columns in a transposed block. With fewer, each cache line of the table
-/// would be fetched too often. With more, the buffer would be large relative to a narrow table.
+/// The minimum number of columns in a transposed block. Narrower blocks would fetch each cache line
+/// too often. A higher minimum would make the buffer large relative to a narrow table.
 const MIN_BLOCK_COLUMNS: usize = 4;
 /// The number of rows that a thread transposes at a time.
 const TRANSPOSE_CHUNK_ROWS: usize = 8 * BLOCK;
@@ -244,7 +244,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
             simd::scores(values, self.n_columns, &weights, scores);
             scores_to_factors(block.clone(), scores);
             if let Some(sum) = &mut sum {
-                // `scores` now holds the factor of each row in the weighted sum.
+                // `scores` now holds each row's factor in the weighted sum. `false`: do not square.
                 simd::add_rows::<T, false>(values, self.n_columns, scores, &mut partial);
                 if block.end >= end.min(flushed_up_to + BLOCK) {
                     flush_partial_sums(&mut partial, sum);
@@ -276,8 +276,8 @@ impl<T: Lane> Rows for Dense<'_, T> {
             scores.extend(flat_products.iter().map(|product| product.widen()));
             scores_to_factors(block, &mut scores);
             if let Some(partial) = &mut partial {
-                // `scores` now holds the factors of the rows. They are written back into
-                // `products`, so that the next line adds `valuesᵀ·factors` to `partial`.
+                // `scores` now holds the rows' factors. Copy them into `products`, and then add
+                // `valuesᵀ·factors` to `partial`.
                 flat_products
                     .iter_mut()
                     .zip(&scores)

@@ -45,10 +45,10 @@ pub(super) fn encode<L: Label>(y: ArrayView1<'_, L>, labels: &[L]) -> Result<Vec
 pub(super) fn encode_two_classes<L: Label>(
     y: ArrayView1<'_, L>,
 ) -> Result<([L; 2], Vec<ClassIndex>)> {
-    let second_row = y.iter().position(|label| *label != y[0]).unwrap_or(0);
+    let first_differing_row = y.iter().position(|label| *label != y[0]).unwrap_or(0);
     check_label(&y[0], Some(0))?;
-    check_label(&y[second_row], Some(second_row))?;
-    let mut labels = [y[0].clone(), y[second_row].clone()];
+    check_label(&y[first_differing_row], Some(first_differing_row))?;
+    let mut labels = [y[0].clone(), y[first_differing_row].clone()];
     let order = labels[0].partial_cmp(&labels[1]);
     if order == Some(Ordering::Greater) {
         labels.reverse();

@@ -184,8 +184,8 @@ tables_by_reference!(
 /// `indices` and `data` in SciPy.
 ///
 /// The slices are checked when the table is used. The column indices within a row need not be
-/// sorted, but a repeated or out-of-range index is an [`Error::Sparse`]. The indices may be of any
-/// integer type.
+/// sorted, but a repeated or out-of-range index is an [`Error::Sparse`]. The index type `I` and the
+/// offset type `P` may be any integer types.
 ///
 /// ```
 /// use robust_linear::{Csr, RobustLinear};

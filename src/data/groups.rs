@@ -41,8 +41,8 @@ const COMMON_ROW_MIN_COUNT: usize = 10;
 /// - It is at most four times as large as would be expected if the columns were independent.
 /// - It has at least 10 rows and makes up at least 1/16 of the table.
 ///
-/// These two conditions are also tested within each class of `y`, and rows that count as duplicates
-/// there are grouped too. This detects a class that was oversampled by copying rows.
+/// The same test is repeated on each class of `y` alone, and the duplicates that it finds are
+/// grouped too. This detects a class that was oversampled by copying rows.
 ///
 /// ```
 /// use robust_linear::{ndarray::array, row_groups};
@@ -144,23 +144,23 @@ fn probabilities_if_independent(rows: &dyn Rows, chosen: &[usize]) -> Vec<f64> {
     let (mut buffer, n_rows) = (Vec::new(), rows.n_rows() as f64);
     let mut counts = HashMap::new();
     for &row in chosen {
-        counts.extend(non_zeros(rows.row(row, &mut buffer)).map(|entry| (entry, 0.0)));
+        counts.extend(non_zeros(rows.row(row, &mut buffer)).map(|cell| (cell, 0.0)));
     }
     let mut n_zeros = vec![n_rows; rows.n_columns()];
     for row in 0..rows.n_rows() {
-        for entry @ (column, _) in non_zeros(rows.row(row, &mut buffer)) {
+        for cell @ (column, _) in non_zeros(rows.row(row, &mut buffer)) {
             n_zeros[column] -= 1.0;
-            counts.entry(entry).and_modify(|count| *count += 1.0);
+            counts.entry(cell).and_modify(|count| *count += 1.0);
         }
     }
     // Start from the log probability of an all-zero row, and replace one term for each non-zero
-    // value. If a column has no zeros, its term is replaced in every row, so it only has to be
-    // finite, which `max(1.0)` ensures.
+    // value. A column with no zeros would add log 0, so `max(1.0)` substitutes a finite term, which
+    // every row then subtracts again.
     let log_frequency = |count: f64| libm::log(count.max(1.0) / n_rows);
     let log_probability_of_zeros: f64 = n_zeros.iter().map(|&count| log_frequency(count)).sum();
     let probability = |&row: &usize| {
         let changes = non_zeros(rows.row(row, &mut buffer))
-            .map(|entry| log_frequency(counts[&entry]) - log_frequency(n_zeros[entry.0]));
+            .map(|cell| log_frequency(counts[&cell]) - log_frequency(n_zeros[cell.0]));
         libm::exp(log_probability_of_zeros + changes.sum::<f64>())
     };
     chosen.iter().map(probability).collect()

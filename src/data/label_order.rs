@@ -36,8 +36,8 @@ impl<'a, L: Label> SortedLabels<'a, L> {
         for label in labels {
             sorted.insert(label, None)?;
         }
-        // Reject repeated labels. A pair of equal labels is instead reported below, as having only
-        // one class.
+        // Reject repeated labels. If there are just two and they are equal, `check_two_or_more`
+        // gives the clearer error.
         if labels.len() > 2 {
             check::size("distinct labels", labels.len(), sorted.0.len())?;
         }
@@ -125,8 +125,9 @@ fn check_discrete<L: Label>(y: ArrayView1<'_, L>, first_rows: &[usize]) -> Resul
     if first_rows.len() <= (y.len() / 2).clamp(2, MAX_FRACTIONAL_CLASSES) {
         return Ok(());
     }
-    let mut printed = first_rows.iter().map(|&row| (row, format!("{:?}", y[row])));
-    match printed.find(|(_, label)| label.parse().is_ok_and(|value: f64| value.fract().abs() > 0.0))
+    let mut label_texts = first_rows.iter().map(|&row| (row, format!("{:?}", y[row])));
+    match label_texts
+        .find(|(_, label)| label.parse().is_ok_and(|value: f64| value.fract().abs() > 0.0))
     {
         Some((row, label)) => Err(Error::ContinuousTargets { label, row }),
         None => Ok(()),

@@ -51,7 +51,7 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         max_classes: usize,
     ) -> Result<Self> {
         rows.check_not_empty()?;
-        // A flat list is read as one row. If it has a value per label, a column was probably meant.
+        // A flat `x` is read as one row. If it is as long as `y`, a column was probably meant.
         let may_be_a_column = rows.n_rows() == 1 && rows.n_columns() == y.len();
         let what =
             if may_be_a_column { "label (a flat list of values is one row)" } else { "labels" };
@@ -104,11 +104,11 @@ impl<'a> LabelledRows<'a> {
         // For each class, `[Σ size², Σ size]` over its groups. Their ratio is the mean over rows.
         let mut sums = vec![[0.0; 2]; n_classes];
         for duplicates in class_and_group.chunk_by(|a, b| a == b) {
-            let ([squares, n_rows], size) =
+            let ([sum_squares, n_rows], size) =
                 (&mut sums[usize::from(*duplicates[0].0)], duplicates.len() as f64);
-            (*squares, *n_rows) = (*squares + size * size, *n_rows + size);
+            (*sum_squares, *n_rows) = (*sum_squares + size * size, *n_rows + size);
         }
-        sums.into_iter().map(|[squares, n_rows]| f64::max(squares / n_rows, 1.0)).collect()
+        sums.into_iter().map(|[sum_squares, n_rows]| f64::max(sum_squares / n_rows, 1.0)).collect()
     }
 
     /// Returns an error if there are no rows, because an error rate would be undefined.

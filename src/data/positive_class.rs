@@ -1,10 +1,10 @@
 //! Decides whether it is safe to use the default positive class, which is the larger label.
 //!
 //! Some requests change meaning if the two classes are swapped: a false-positive rate, a monotone
-//! constraint, an ROC curve, and a separate attack radius for one class (`negative_budget` or
-//! `positive_budget`). The default can be wrong: with the labels "fraud" and "legit", it makes
-//! "legit" positive. So these requests require the caller to name the positive class, unless the
-//! default is evidently right.
+//! constraint, an ROC curve, and an attack radius that differs between the negative and the
+//! positive class. The default can be wrong: with the labels "fraud" and "legit", it makes "legit"
+//! positive. So these requests require the caller to name the positive class, unless the default is
+//! evidently right.
 
 use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE, rows_of_class};
 use crate::error::Error;

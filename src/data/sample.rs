@@ -63,8 +63,8 @@ impl Sample<'_> {
 
     /// The weighted sum of the standardised rows, `Σ factor(i)·zᵢ`.
     pub fn weighted_sum(&self, factor: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
-        // `fused_pass` also multiplies each row by a weight vector. Those scores are not needed
-        // here, so the vector is zero.
+        // `fused_pass` also computes each row's score under a weight vector. The scores are not
+        // needed, so the vector is zero.
         let (mut sum, totals) =
             self.rows.fused_pass(&vec![0.0; self.n_columns()], |total: &mut f64, rows, factors| {
                 factors.iter_mut().zip(rows).for_each(|(slot, row)| *slot = factor(row));
@@ -102,9 +102,9 @@ impl Sample<'_> {
                     None => simd::vectorised(
                         #[inline(always)]
                         || {
-                            let coordinates = shift.iter().zip(&inverse_scale);
+                            let shifts_and_inverses = shift.iter().zip(&inverse_scale);
                             for ((sum, &x), (&shift, &inverse)) in
-                                sums.iter_mut().zip(row.values).zip(coordinates)
+                                sums.iter_mut().zip(row.values).zip(shifts_and_inverses)
                             {
                                 *sum += term(x, shift, inverse);
                             }
@@ -215,16 +215,16 @@ impl Sample<'_> {
         let squares_at_zero = self.standardiser.as_ref().map_or_else(Vec::new, |standardiser| {
             zip(&standardiser.centre, &standardiser.scale, |centre, scale| (centre / scale).powi(2))
         });
-        let zero_row_square: f64 = squares_at_zero.iter().sum();
+        let zero_row_squared_norm: f64 = squares_at_zero.iter().sum();
         let chunks = self.rows.map_chunks(|rows| {
             let mut buffers = RowBuffers::default();
             let square = |row: usize| {
                 let z = self.standardised_row(row, &mut buffers);
                 // The zeros that a sparse row omits contribute as much as an all-zero row, minus
                 // the terms of the columns that it does store.
-                let stored_columns = z.columns.filter(|_| zero_row_square > 0.0);
+                let stored_columns = z.columns.filter(|_| zero_row_squared_norm > 0.0);
                 let omitted_squares = stored_columns.map_or(0.0, |columns| {
-                    zero_row_square
+                    zero_row_squared_norm
                         - columns
                             .iter()
                             .map(|&column| squares_at_zero[column as usize])

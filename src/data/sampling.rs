@@ -7,8 +7,8 @@
 use super::targets::Targets;
 use crate::numeric::parallel;
 
-/// Rare classes are oversampled. Each of `k` classes gets at least this fraction of `1 / k` of the
-/// sample, or all its rows if it has too few.
+/// Rare classes are oversampled. Each of `k` classes gets at least `MIN_FRACTION_OF_BALANCED / k`
+/// of the sample, or all its rows if it has too few.
 const MIN_FRACTION_OF_BALANCED: f64 = 0.5;
 
 /// The number of rows that a thread samples from at a time.
@@ -51,8 +51,8 @@ impl SampledRows {
                 drawn.push(row, weight);
                 continue;
             }
-            // A row whose segment spans two intervals may contain both points, and then counts
-            // twice.
+            // A segment that straddles two intervals may contain the point of each. Its row then
+            // counts twice.
             let mut n_points = 0.0;
             while cumulative > point {
                 n_points += 1.0;
@@ -143,8 +143,8 @@ mod tests {
         for (index, sample) in samples.iter().enumerate() {
             assert!(sample.len().abs_diff(10_000) <= 10);
             for other in &samples[..index] {
-                // The overlap is about binomial, and the range spans four standard deviations on
-                // either side of its mean.
+                // Two independent 10% samples share about 1,000 rows, with a standard deviation
+                // of 30. The range allows four standard deviations.
                 let common = sample.iter().filter(|row| other.binary_search(row).is_ok()).count();
                 assert!((880..1_120).contains(&common), "{common}");
             }

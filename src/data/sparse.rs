@@ -93,8 +93,8 @@ impl<'a, T: Float> Sparse<'a, T> {
     /// overlap the additions.
     #[inline]
     fn product(&self, row: usize, weights: &[f64]) -> f64 {
-        let (columns, last_columns) = self.columns[self.span(row)].as_chunks::<4>();
-        let (values, last_values) = self.values[self.span(row)].as_chunks::<4>();
+        let (columns, tail_columns) = self.columns[self.span(row)].as_chunks::<4>();
+        let (values, tail_values) = self.values[self.span(row)].as_chunks::<4>();
         let term = |column: u32, value: T| weights[column as usize] * value.widen();
         let mut sums = [0.0; 4];
         for (columns, values) in columns.iter().zip(values) {
@@ -103,7 +103,7 @@ impl<'a, T: Float> Sparse<'a, T> {
             }
         }
         let rest: f64 =
-            last_columns.iter().zip(last_values).map(|(&column, &value)| term(column, value)).sum();
+            tail_columns.iter().zip(tail_values).map(|(&column, &value)| term(column, value)).sum();
         (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
     }
 
@@ -132,7 +132,7 @@ impl<'a, T: Float> Sparse<'a, T> {
                 let index = new_column as usize;
                 let value =
                     GatherRequest::standardise(value, request.shift[index], request.factor[index]);
-                // The caller's optional transformation does not apply to implicit zeros.
+                // `adjust`, an optional final transformation of each value, skips implicit zeros.
                 let adjust = request.adjust.filter(|_| was_stored);
                 columns.push(new_column);
                 values.push(U::nearest(adjust.map_or(value, |adjust| adjust(row, index, value))));
@@ -197,9 +197,10 @@ pub(crate) fn impute_medians(rows: &dyn Rows) -> Table<'static> {
     let entries = || columns.iter().zip(&values);
     let missing = entries().filter(|(_, value)| value.is_nan());
     // The stored values of each column that has a NaN.
-    let mut incomplete = BTreeMap::from_iter(missing.map(|(&column, _)| (column, Vec::new())));
+    let mut columns_with_nan =
+        BTreeMap::from_iter(missing.map(|(&column, _)| (column, Vec::new())));
     for (&column, &value) in entries() {
-        incomplete.entry(column).and_modify(|column_values| column_values.push(value));
+        columns_with_nan.entry(column).and_modify(|column_values| column_values.push(value));
     }
     let median_of = |(column, mut column_values): (u32, Vec<f64>)| {
         // The implicit zeros count towards the median.
@@ -208,7 +209,7 @@ pub(crate) fn impute_medians(rows: &dyn Rows) -> Table<'static> {
         let middle = column_values.len() / 2;
         (column, nth_smallest(&mut column_values, middle).unwrap_or(0.0))
     };
-    let medians = BTreeMap::from_iter(incomplete.into_iter().map(median_of));
+    let medians = BTreeMap::from_iter(columns_with_nan.into_iter().map(median_of));
     for (column, value) in columns.iter().zip(&mut values).filter(|(_, value)| value.is_nan()) {
         *value = medians[column];
     }

@@ -18,7 +18,8 @@ const MAX_SCALE: f64 = 1e300;
 /// A column's *frequency* is the fraction of its values that differ from its centre. The column is
 /// *common* if its frequency is at least this.
 const MIN_COMMON_FREQUENCY: f32 = 0.02;
-/// A non-constant column is *rare* if its frequency is below this.
+/// A non-constant column is *rare* if its frequency is below this. Frequencies are only estimates,
+/// so a borderline column deliberately counts as both common and rare.
 const MAX_RARE_FREQUENCY: f32 = 0.06;
 /// A column is treated as *continuous* if its frequency is at least this.
 const MIN_CONTINUOUS_FREQUENCY: f32 = 0.75;
@@ -108,8 +109,7 @@ impl Standardiser {
         (0..self.frequency.len()).any(|column| self.is_rare(column))
     }
 
-    /// Whether the column is nearly constant, but not exactly. Frequencies are only estimates, so
-    /// the ranges for common and rare columns overlap, and a column may count as both.
+    /// Whether the column is nearly constant, but not exactly.
     pub fn is_rare(&self, column: usize) -> bool {
         self.frequency[column] > 0.0 && self.frequency[column] < MAX_RARE_FREQUENCY
     }
@@ -128,13 +128,13 @@ fn estimate_columns(
         .windows(2)
         .map(|ends| rest.split_off_mut(..ends[1] - ends[0]).unwrap_or_default())
         .collect();
-    let jobs = parallel::map(columns.chunks_mut(COLUMNS_PER_JOB), work, |columns| {
+    let chunk_estimates = parallel::map(columns.chunks_mut(COLUMNS_PER_JOB), work, |columns| {
         columns
             .iter()
             .map(|column| estimate_column(column, sampled_rows.len(), centred))
             .collect::<Vec<_>>()
     });
-    jobs.into_iter().flatten().collect()
+    chunk_estimates.into_iter().flatten().collect()
 }
 
 /// Re-estimates, from all rows, the scale and frequency of each column that was constant in the
@@ -151,7 +151,7 @@ fn recheck_constant_columns(
         return;
     }
     let request = GatherRequest {
-        rows: &[],
+        rows: &[], // Ignored: `non_zero_entries` reads all rows.
         columns: &constant_columns,
         shift: constant_columns.iter().map(|&column| estimates[column].centre).collect(),
         factor: vec![median_scale.recip(); constant_columns.len()],
@@ -206,6 +206,7 @@ fn estimate_column(non_zeros: &[f64], length: usize, centred: bool) -> ColumnEst
         column.resize(length, 0.0);
         centre = median(&mut column).unwrap_or(0.0);
     }
+    // Turn `column` into the non-zero absolute deviations from the centre.
     column.retain(|&value| value != centre);
     column.iter_mut().for_each(|value| *value = (*value - centre).abs());
     ColumnEstimates {

@@ -31,8 +31,8 @@ impl Targets {
 
     /// Normalises `weights`, which must be finite and non-negative but may have any scale.
     pub fn weighted(classes: Arc<[ClassIndex]>, n_classes: usize, mut weights: Vec<f64>) -> Self {
-        // Dividing by the largest weight first prevents the total from overflowing. The two lower
-        // limits only matter if every weight is 0, when they prevent a division by zero.
+        // Dividing by the largest weight first prevents the total from overflowing. The two calls
+        // of `max` prevent a division by zero if every weight is 0.
         let largest = largest_magnitude(&weights).max(f64::from_bits(1));
         let total = weights.iter().map(|weight| weight / largest).sum::<f64>().max(1.0);
         let mut class_fractions = vec![0.0; n_classes];

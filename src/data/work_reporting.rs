@@ -75,7 +75,7 @@ impl Rows for ReportingRows<'_> {
         sum: Option<&mut Array2<f64>>,
     ) {
         let mut report_and_forward = |block: Range<usize>, scores: &mut [f64]| {
-            // There is one score per row and weight vector, and each costs one row's work.
+            // Each score is one row times one weight vector, so it counts as a pass over one row.
             self.report(scores.len());
             scores_to_factors(block, scores);
         };

@@ -34,10 +34,10 @@ pub enum Bandwidth {
     /// Chooses `h` from the data. This is the default.
     ///
     /// A linear fit uses `h = c·s·(k/n)^(1/5)·d/(d + 4)`. The fit compares several initial models
-    /// (*starting points*), and `s` is the standard deviation of the best one's margins, with
-    /// outliers clipped. For an ℓ∞ attack, `c` is 0.8 and `k` counts that starting point's non-zero
-    /// terms; otherwise `c` is 0.6 and `k` is `d`. A smoothing function that is steeper at 0 than
-    /// the Gaussian one increases `h` in proportion.
+    /// (*starting points*), and `s` is the standard deviation of the best model's margins, with
+    /// outliers clipped. For an ℓ∞ attack, `c` is 0.8 and `k` is one more than that model's number
+    /// of non-zero weights; otherwise `c` is 0.6 and `k` is `d`. A smoothing function that is
+    /// steeper at 0 than the Gaussian one increases `h` in proportion.
     ///
     /// `h` is then halved for as long as a starting point or a convex fit makes clearly fewer
     /// errors than the result. With fewer than `4d + 200` rows, a larger `h` may be chosen on a
@@ -108,9 +108,8 @@ pub(crate) enum BandwidthRule {
 }
 
 impl BandwidthRule {
-    /// Returns the bandwidth on the scale of the fit's rescaled margins, on which `automatic`, the
-    /// value of the automatic formula, is given too. A rescaled margin of 1 is `margin_unit` in the
-    /// units of ε.
+    /// Returns the bandwidth, given the value of the `automatic` formula. Both are measured in
+    /// multiples of `margin_unit`, a length in the units of ε by which the fit divides its margins.
     pub fn apply(self, automatic: f64, margin_unit: f64) -> f64 {
         match self {
             Self::Auto => automatic,

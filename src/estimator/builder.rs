@@ -56,8 +56,8 @@ macro_rules! builder {
                 $crate::Fit::fit(self, x, y, eps)
             }
 
-            /// Applies shared `options`. Their threat model replaces this builder's entirely. Every
-            /// other option that was set on them is applied as if its setter were called here.
+            /// Replaces this builder's threat model with that of `options`. Every other option that
+            /// was set in `options` is applied as if its setter were called on this builder.
             pub fn options(self, options: &$crate::FitOptions<F, L>) -> Self {
                 Self { shared: self.shared.merged(options), ..self }
             }

@@ -11,7 +11,7 @@ use crate::numeric::float::Float;
 use crate::numeric::order::median;
 use crate::numeric::vector::{select, zip};
 
-/// The limit on columns times classes. A solver holds about thirty vectors of that length.
+/// The limit on `n_columns × n_classes`. A solver holds about thirty vectors of that length.
 const MAX_WEIGHTS: u64 = 1 << 24;
 /// The cap on an attack's change to a standardised column, so that its square is finite.
 const MAX_ATTACK_CHANGE: f64 = 1e50;
@@ -27,19 +27,18 @@ pub(crate) struct Coordinates {
     pub scale: Vec<f64>,
     /// For each column, whether nearly all rows (but not all) have the same value in it.
     pub are_rare: Vec<bool>,
-    /// For each column, the change in original units that counts as an attack of size 1. It is 0
-    /// for a frozen column, which the attacker cannot change.
-    unit_changes: Vec<f64>,
+    /// For each column, its scale in the threat model: the change, in original units, that counts
+    /// as an attack of size 1. It is 0 for a frozen column, which the attacker cannot change.
+    threat_scales: Vec<f64>,
     /// The *margin unit*: the fit divides margins and attack sizes by this number. It is the
     /// median, over the columns, of the attack size that changes a standardised column by 1.
     pub margin_unit: f64,
 }
 
 impl Coordinates {
-    /// Scales each column by its median absolute deviation, or by the largest change that an attack
-    /// can make to it if that is larger. Otherwise a column that varies less than the attack
-    /// changes it would be magnified, and L2 regularisation would favour that easily attacked
-    /// column.
+    /// Scales each column by the larger of its median absolute deviation and the largest change
+    /// that an attack can make to it. Scaling by the deviation alone would magnify a column that
+    /// varies little but is easy to attack, and L2 regularisation would then favour that column.
     pub fn new(task: &Task<'_>) -> Result<Self> {
         let Task { ref rows, ref targets, ref attacker, eps, .. } = *task;
         let standardiser = task.standardiser();
@@ -51,14 +50,14 @@ impl Coordinates {
         let columns: Vec<usize> = (0..rows.n_columns()).filter(is_needed).collect();
         check::limit("weights to train", &[columns.len(), targets.n_classes()], MAX_WEIGHTS)?;
 
-        let unit_change = |&column: &usize| {
+        let threat_scale = |&column: &usize| {
             let constraints = attacker.column(column);
             if constraints.is_frozen() { 0.0 } else { constraints.scale }
         };
-        let unit_changes: Vec<f64> = columns.iter().map(unit_change).collect();
+        let threat_scales: Vec<f64> = columns.iter().map(threat_scale).collect();
         // The largest change to each column that an attack of size 1 can make, given its norm.
         let max_changes =
-            zip(&unit_changes, &dual_axis_lengths(&*attacker.norm, columns.len()), |a, b| a * b);
+            zip(&threat_scales, &dual_axis_lengths(&*attacker.norm, columns.len()), |a, b| a * b);
         let largest_radius = eps * attacker.budgets.into_iter().fold(0.0, f64::max);
         let deviations = select(&standardiser.scale, &columns);
         let scale = zip(&deviations, &max_changes, |deviation, max_change| {
@@ -74,7 +73,7 @@ impl Coordinates {
             are_rare: columns.iter().map(|&column| standardiser.is_rare(column)).collect(),
             columns,
             scale,
-            unit_changes,
+            threat_scales,
             margin_unit,
         })
     }
@@ -87,8 +86,8 @@ impl Coordinates {
     /// Returns the change that an attack of this `size`, in the units of ε, makes to each
     /// standardised column.
     pub fn attack_changes(&self, size: f64) -> Vec<f64> {
-        zip(&self.unit_changes, &self.scale, |unit_change, scale| {
-            (unit_change / scale * size).min(MAX_ATTACK_CHANGE)
+        zip(&self.threat_scales, &self.scale, |threat_scale, scale| {
+            (threat_scale / scale * size).min(MAX_ATTACK_CHANGE)
         })
     }
 
@@ -123,10 +122,10 @@ impl Coordinates {
     /// Converts standardised `parameters` to weights of shape `(n_scores, n_columns)` and
     /// intercepts, in the original units of the data.
     ///
-    /// `parameters` holds `n_scores` weights for each column in use, one column after another, and
-    /// then the `n_scores` intercepts. `n_columns` is the width of the original table; dropped
-    /// columns get zero weights. The intercepts are computed after the weights are rounded to `F`,
-    /// so that they still cancel a large offset in a column.
+    /// `parameters` holds a row-major `(columns.len(), n_scores)` weight matrix, and then the
+    /// `n_scores` intercepts. `n_columns` is the width of the original table; dropped columns get
+    /// zero weights. The intercepts are computed after the weights are rounded to `F`, so that they
+    /// still cancel a large offset in a column.
     pub fn in_original_units<F: Float>(
         &self,
         parameters: &[f64],

@@ -57,9 +57,9 @@ impl Task<'_> {
             "cross-validation where a class has too few groups of rows; copies of a row are one group",
         )?;
         // Groups are dealt to the folds round-robin, so if any fold is empty then the last one is.
-        let is_filled = !folds.rows(n_folds - 1).is_empty();
+        let has_no_empty_fold = !folds.rows(n_folds - 1).is_empty();
         check::that(
-            is_filled,
+            has_no_empty_fold,
             "the number of folds",
             "at most the number of groups in some class",
             n_folds as f64,
@@ -85,8 +85,8 @@ impl Task<'_> {
 }
 
 /// Defines a method that selects a bandwidth by cross-validation. Use it in an
-/// `impl<F: Float, L: Label>` of a builder that has a `bandwidth` setter. `$wrap` converts that
-/// builder into the builder that trains the model, such as a one-vs-one wrapper.
+/// `impl<F: Float, L: Label>` of a builder that has a `bandwidth` setter. `$wrap` is applied to the
+/// builder before each fit, for example to make the fit one-vs-one.
 macro_rules! bandwidth_selection {
     ($(#[$attribute:meta])* pub fn $method:ident -> $model:ty, by $wrap:expr) => {
         $(#[$attribute])*

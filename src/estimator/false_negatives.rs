@@ -24,10 +24,10 @@ impl NegativeTail {
         let mut count = (2.0 * fraction * scores.len() as f64) as usize + 2;
         let mut negated_scores: Vec<f64> = scores.iter().map(|(score, _)| -score).collect();
         loop {
-            let lowest = nth_smallest(&mut negated_scores, count)
+            let cutoff = nth_smallest(&mut negated_scores, count)
                 .map_or(f64::NEG_INFINITY, |negated| -negated);
             let mut highest: Vec<_> =
-                scores.iter().copied().filter(|&(score, _)| score >= lowest).collect();
+                scores.iter().copied().filter(|&(score, _)| score >= cutoff).collect();
             sort_by_key(&mut highest, |(score, _)| -score);
             cumulative_sum(highest.iter_mut().map(|(_, weight)| weight));
             highest.iter_mut().for_each(|(_, cumulative)| *cumulative /= total);
@@ -64,7 +64,7 @@ impl NegativeTail {
 }
 
 /// Returns the lowest threshold whose false-positive rate is at most `rate`, and the false-negative
-/// rate at that threshold. `margins` are the scores under attack, negated for negative rows.
+/// rate at that threshold. `margins` holds `y·score` under attack, for labels `y = ±1`.
 pub(crate) fn threshold_and_false_negative_rate(
     margins: &[f64],
     targets: &Targets,

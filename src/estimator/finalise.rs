@@ -14,8 +14,8 @@ pub(crate) trait Trainable: Model {
     fn constant(&self, class: usize) -> Result<Self>;
 }
 
-/// What replaces a model that does no better than a constant classifier. The setting is ignored,
-/// and the model is kept, in a fit with no intercept or with a target false-positive rate.
+/// What replaces a model that does no better than a constant classifier. A fit with no intercept or
+/// with a target false-positive rate always keeps its model.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Fallback {
     /// A model that always predicts the class with the largest total weight.
@@ -55,9 +55,9 @@ impl Task<'_> {
         {
             model = model.constant(self.targets.majority_class())?;
         }
-        // The smoothed 0-1 loss (the only loss with a bandwidth) is flat around a boundary that has
-        // every row on one side. A zero gradient there is a plateau and not convergence, and is
-        // reported as `Saturated`.
+        // If the boundary has every row on one side, the smoothed 0-1 loss (the only loss with a
+        // bandwidth) is flat. A zero gradient then means a plateau, not a minimum, and is reported
+        // as `Saturated`.
         if convergence.stop == StopReason::Converged
             && convergence.bandwidth.is_some()
             && self.false_positive_rate.is_none()

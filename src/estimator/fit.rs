@@ -43,8 +43,8 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
     /// The type of the trained model.
     type Model: Classifier<F, L>;
 
-    /// Applies shared `options`. Their threat model replaces this builder's entirely. Every other
-    /// option that was set on them is applied as if its setter were called on the builder.
+    /// Applies shared `options`. The builder's threat model is always replaced. Any other option is
+    /// applied only if it was set in `options`, as if by the builder's own setter.
     #[doc(alias("with_options", "set_params"))]
     #[must_use]
     fn options(
@@ -76,13 +76,14 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
     /// trained on the other folds.
     ///
     /// The seed determines the shuffle, so builders with the same seed, weights and groups get the
-    /// same folds. Duplicate rows, and rows of the same group, stay in one fold.
+    /// same folds. Each [group of duplicate or related rows](crate::row_groups) stays in one fold.
     ///
     /// # Errors
     /// Returns the same errors as [`fit`](Self::fit). In addition, `folds` must be between 2 and
-    /// the number of rows in the smallest class, and some class must have at least `folds` groups.
-    /// A target false-positive rate is not supported. If the progress callback stops a fit, the
-    /// result is [`Error::Interrupted`](crate::Error::Interrupted).
+    /// the number of rows in the smallest class. Every class must span at least two groups of rows,
+    /// and at least one class must span `folds` groups. A target false-positive rate is not
+    /// supported. If the progress callback stops a fit, the result is
+    /// [`Error::Interrupted`](crate::Error::Interrupted).
     #[doc(alias("cross_val_score", "cross_validate", "kfold"))]
     fn cross_validated_error<'y>(
         &self,

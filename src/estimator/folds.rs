@@ -33,8 +33,9 @@ impl<'a> Folds<'a> {
             let class_fractions = &targets.class_fractions;
             for &row in rows {
                 group_weights[groups[row]] += targets.weight(row);
-                let earlier_class_if_rarer = group_classes[groups[row]]
-                    .filter(|&other| class_fractions[other] <= class_fractions[class]);
+                let earlier_class_if_rarer = group_classes[groups[row]].filter(|&earlier_class| {
+                    class_fractions[earlier_class] <= class_fractions[class]
+                });
                 group_classes[groups[row]] = earlier_class_if_rarer.or(Some(class));
             }
         }
@@ -54,7 +55,7 @@ impl<'a> Folds<'a> {
             }
         }
         // Groups that mix classes can still put all of a class in one fold. Holding that fold out
-        // would leave the class with no training rows, so its groups are never held out.
+        // would leave the class with no training rows, so the class's groups get no fold.
         for rows in &rows_by_class {
             let folds = rows.iter().map(|&row| fold_of_group[groups[row]]);
             let is_in_one_fold = folds.clone().min() == folds.max();

@@ -24,7 +24,7 @@
 //! | The surrogate of Bao, Scott and Sugiyama, whose `h` does not shrink | [`baselines::fixed_bandwidth`](crate::baselines::fixed_bandwidth) |
 //!
 //! [`RobustLinear::fit`](crate::RobustLinear::fit) minimises the same `F`. Unlike the paper, it
-//! fits an intercept, chooses `h` from the spread of the margins, and tries several starting
+//! fits an intercept, chooses `h` from how widely the margins vary, and tries several starting
 //! points, because `F` has local minima.
 //!
 //! ```
@@ -61,7 +61,7 @@
 // | `training_error` | The robust training error, and choosing the result that minimises it |
 // | `bandwidth` | The rules for choosing `h` |
 // | `two_stage` | A convex fit, fine-tuning on the smoothed 0-1 loss, and interpolation |
-// | `multi_start`, `successive_elimination`, `samples` | Multi-start optimisation, one elimination round of it, and its subsamples |
+// | `multi_start`, `successive_elimination`, `samples` | Multi-start optimisation, which eliminates poor starts on growing subsamples |
 // | `finalise` | Certifying the model, falling back to a constant, and the fit report |
 // | `false_negatives`, `threshold_tuning` | The error measure and the threshold for a target false-positive rate |
 // | `validation` | Model selection inside a fit, among candidates from simple to complex |

@@ -58,8 +58,9 @@ impl Monotone {
         weight == 0.0 && self.constrains(column) && self.sign(column) * derivative >= 0.0
     }
 
-    /// Zeroes the entries of `ascent` (the negated step direction) for weights that must stay at 0,
-    /// because either the gradient at `point` or the step itself would give them a forbidden sign.
+    /// Zeroes the entries of `ascent` for the weights that must stay at 0. The solver steps along
+    /// `−ascent`. A weight stays at 0 if that step, or a gradient step, would give it a forbidden
+    /// sign.
     pub fn project_direction(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
         let n_columns = self.0.as_deref().map_or(0, <[i8]>::len);
         for (column, ascent) in ascent[..n_columns].iter_mut().enumerate() {

@@ -13,7 +13,8 @@ use super::training_error::keep_best;
 use crate::data::Sample;
 
 /// The bandwidth is halved if the best starting point beats the optimised result by this many
-/// standard errors. A low threshold is enough, because both are evaluated on the same rows.
+/// standard errors. A low threshold is enough, because the two errors are measured on the same
+/// rows.
 const HALVING_STANDARD_ERRORS: f64 = 0.5;
 /// Continuation divides the bandwidth by this factor in each round.
 const CONTINUATION_FACTOR: f64 = 3.0;
@@ -60,9 +61,9 @@ pub(crate) fn run_on_subsamples(
     MultiStartResult { candidates, bandwidth }
 }
 
-/// Runs the rounds on all subsamples. If the best starting point makes clearly fewer errors than
-/// the result, repeats them at half the bandwidth, and so on, and returns the best result. `starts`
-/// must be sorted best first.
+/// Calls [`run_on_subsamples`], halving the bandwidth and trying again for as long as the result
+/// makes clearly more errors than the best starting point. Returns the best result. `starts` must
+/// be sorted best first.
 ///
 /// A bandwidth that is large compared with the gap between the classes, or with a rare class, can
 /// lead the optimiser away from a good starting point.
@@ -84,28 +85,27 @@ pub(crate) fn run_with_bandwidth_halving(
     keep_best(run_at(bandwidth), narrower_runs, error, acceptable_error, fit.monitor())
 }
 
-/// Approaches the `chosen` bandwidth, which the user asked for, from the `automatic` one, which
-/// suits the data.
+/// Reduces the bandwidth gradually from `automatic`, which suits the data, to `requested`, which
+/// the user set. Starting at a very small bandwidth would leave almost no gradient.
 ///
-/// The rounds on the subsamples use the larger of the two. Further rounds on all rows then reduce
-/// the bandwidth towards `chosen`. Starting at a much smaller bandwidth would leave the starting
-/// points with almost no gradient.
+/// The rounds on the subsamples use the larger of the two bandwidths. The rounds that reduce it use
+/// all rows.
 pub(crate) fn run_with_continuation(
     fit: &impl MultiStartFit,
     starts: Vec<Vec<f64>>,
     automatic: f64,
-    chosen: f64,
+    requested: f64,
 ) -> MultiStartResult {
-    let mut candidates = run_on_subsamples(fit, starts, automatic.max(chosen)).candidates;
+    let mut candidates = run_on_subsamples(fit, starts, automatic.max(requested)).candidates;
     let mut bandwidth = automatic;
     for _ in 0..MAX_CONTINUATION_ROUNDS {
         bandwidth /= CONTINUATION_FACTOR;
-        if bandwidth <= chosen || fit.monitor().is_interrupted() {
+        if bandwidth <= requested || fit.monitor().is_interrupted() {
             break;
         }
         candidates = run_round(fit, &fit.risk(&fit.samples().all_rows, bandwidth), candidates);
     }
-    MultiStartResult { candidates, bandwidth: chosen }
+    MultiStartResult { candidates, bandwidth: requested }
 }
 
 /// Runs one elimination round and reports its progress.

@@ -52,22 +52,21 @@ impl<F, L> FitOptions<F, L> {
 }
 
 impl<F: Float, L: Label> FitOptions<F, L> {
-    // The brackets name the field that holds the `FitOptions`. Here it is `self`, so they are
-    // empty.
+    // `in [field]` tells the macro where to find the `FitOptions`, and `in []` means `self`.
     shared_setters!(in []);
     shared_setters!(false_positive_rate in []);
     shared_setters!(monotone in []);
 
-    /// Returns these options, overridden by every option that was set on `later`. Monotone
+    /// Returns these options, overridden by every option that was set on `overrides`. Monotone
     /// constraints are appended to the existing ones.
-    pub(crate) fn merged(mut self, later: &Self) -> Self {
+    pub(crate) fn merged(mut self, overrides: &Self) -> Self {
         let (options, TaskOptions { threat, monotone, chosen_seed, progress, .. }) =
-            (&mut self.options, later.options.clone());
+            (&mut self.options, overrides.options.clone());
         options.threat = threat;
         options.monotone.extend(monotone);
         options.chosen_seed = chosen_seed.or(options.chosen_seed);
         options.progress = progress.or(options.progress.take());
-        Self { class_options: self.class_options.merged(later.class_options.clone()), ..self }
+        Self { class_options: self.class_options.merged(overrides.class_options.clone()), ..self }
     }
 }
 

@@ -10,8 +10,8 @@ const MIN_PILOT_ROWS: usize = 1024;
 const PILOT_ROWS_PER_COLUMN: usize = 3;
 /// Each subsample has this many times as many rows as the previous one.
 const GROWTH: usize = 4;
-/// A subsample may store this many values, or a quarter as many as the table if that is more.
-const MAX_COPIED_ENTRIES: usize = 16_000_000;
+/// A subsample may store this many values, or a quarter of the table's if that is more.
+const MAX_COPIED_VALUES: usize = 16_000_000;
 
 /// The training rows, and compact copies of subsamples of them.
 pub(crate) struct Samples<'a> {
@@ -38,8 +38,8 @@ impl<'a> Samples<'a> {
 
     /// Draws subsamples of the same sizes again, with the sample weights of `targets`.
     ///
-    /// For a small table, the only subsample is a compact copy of every row with non-zero weight.
-    /// That copy then also replaces `all_rows`.
+    /// A small table has a single subsample: a compact copy of every row with non-zero weight. That
+    /// copy then also replaces `all_rows`.
     pub fn reweighted(&self, targets: Targets) -> Self {
         let is_copied_whole = self.sizes == [targets.n_rows()];
         let all_rows = Sample { targets, ..self.all_rows.clone() };
@@ -61,8 +61,8 @@ impl<'a> Samples<'a> {
 /// the work spent on candidates that are later dropped.
 pub(crate) fn subsample_sizes(rows: &dyn Rows) -> Vec<usize> {
     let n_rows = rows.n_rows();
-    let max_entries = MAX_COPIED_ENTRIES.max(rows.n_entries() / 4);
-    let max_rows = (max_entries / rows.entries_per_row().max(1)).max(MIN_PILOT_ROWS);
+    let max_values = MAX_COPIED_VALUES.max(rows.n_entries() / 4);
+    let max_rows = (max_values / rows.entries_per_row().max(1)).max(MIN_PILOT_ROWS);
     let pilot_size = (PILOT_ROWS_PER_COLUMN * rows.n_columns()).clamp(MIN_PILOT_ROWS, max_rows);
     // A table that is not much larger than the pilot sample is copied whole.
     if n_rows < 2 * pilot_size && n_rows <= max_rows {

@@ -29,11 +29,11 @@ macro_rules! shared_setters {
         ///
         /// The default is the label that sorts last.
         ///
-        /// Some features depend on which class is positive: a target false-positive rate, monotone
-        /// constraints, ROC curves, and different attack budgets for the negative and the positive
-        /// class. They accept the default only if that label is `true`, is the larger of two
-        /// numbers, or has at most half as many rows as the other label. Otherwise they need this
-        /// setter, and return an [`Error::Ambiguous`](crate::Error::Ambiguous) without it.
+        /// Some options depend on which class is positive: a target false-positive rate, monotone
+        /// constraints, ROC curves, and different attack budgets for the two classes. They accept
+        /// the default only if the last label is `true`, is the larger of two numbers, or has at
+        /// most half as many rows as the other label. Otherwise they need this setter, and return
+        /// an [`Error::Ambiguous`](crate::Error::Ambiguous) without it.
         #[doc(alias = "pos_label")]
         pub fn positive_class(mut self, label: L) -> Self {
             self$(.$path)?.class_options.positive = Some(label);

@@ -16,10 +16,10 @@ use crate::solver::{Problem, Stopping};
 const ELIMINATION_STANDARD_ERRORS: f64 = 2.5;
 /// Two candidates are at the same minimum if the root mean square difference of their per-row
 /// losses is below this multiple of `√objective`. The objective is roughly the mean loss, and most
-/// losses are near 0 or 1, so that square root is roughly their standard deviation.
+/// losses are near 0 or 1, so `√objective` is roughly the root mean square of the losses.
 const SAME_MINIMUM_DISTANCE: f64 = 0.2;
-/// The floor on the objective in the test for the same minimum.
-const LOSS_FLOOR: f64 = 0.01;
+/// The test for the same minimum uses `max(objective, OBJECTIVE_FLOOR)` as the objective.
+const OBJECTIVE_FLOOR: f64 = 0.01;
 /// The tolerance of a rough optimisation, as a multiple of
 /// [`parameters_per_row`](EmpiricalRisk::parameters_per_row).
 const ROUGH_TOLERANCE_FACTOR: f64 = 0.02;
@@ -149,7 +149,8 @@ impl RoundCandidate {
     }
 
     fn is_distinct_from(&self, other: &Self, targets: &Targets) -> bool {
-        self.distance(other, targets) > SAME_MINIMUM_DISTANCE * self.value.max(LOSS_FLOOR).sqrt()
+        self.distance(other, targets)
+            > SAME_MINIMUM_DISTANCE * self.value.max(OBJECTIVE_FLOOR).sqrt()
     }
 
     /// Whether this candidate is worse than `other` by more than this many standard errors of the

@@ -44,7 +44,8 @@ impl ScoreNormaliser {
 impl Task<'_> {
     /// Sets the threshold of a trained `model` for the task's false-positive rate, and certifies
     /// the model again. Training leaves the negative class unattacked, so this also restores the
-    /// user's threat model. If the task has no target rate, returns `model` unchanged.
+    /// class budgets that the user stated. If the task has no target rate, returns `model`
+    /// unchanged.
     pub fn tune_threshold<M: Trainable + Threshold>(
         &self,
         model: M,
@@ -53,16 +54,16 @@ impl Task<'_> {
         let (Some(rate), Some(report)) = (self.false_positive_rate, model.fit_report()) else {
             return Ok(model);
         };
-        let stable_fraction = STABLE_QUANTILE_ROWS / self.targets.class_effective_size(NEGATIVE);
-        // The normaliser's origin must be a quantile with many rows above it. If only a few rows
-        // were above it, a split that holds those rows out would get a lower origin, which would
-        // inflate the normalised scores of those very rows.
-        let origin_fraction = stable_fraction.min(0.5).max(rate);
+        let stable_tail_fraction =
+            STABLE_QUANTILE_ROWS / self.targets.class_effective_size(NEGATIVE);
+        // The normaliser's origin must have many rows above it. With only a few, holding them out
+        // would lower the split's origin, and so inflate their own normalised scores.
+        let origin_fraction = stable_tail_fraction.min(0.5).max(rate);
         let splits = if self.monitor.is_interrupted() {
             Vec::new()
         } else {
             // Validate on enough rows that `STABLE_QUANTILE_ROWS` of them exceed the threshold.
-            self.splits_covering(stable_fraction / rate)
+            self.splits_covering(stable_tail_fraction / rate)
         };
         let out_of_fold = self.out_of_fold_negative_scores(&splits, origin_fraction, refit)?;
         // On average, a fraction `k / (n + 1)` of new rows exceeds the k-th highest of `n` scores.

@@ -1,8 +1,8 @@
 //! Two-stage training: minimise a convex loss, fine-tune on the smoothed 0-1 loss, and interpolate
 //! between the two results.
 //!
-//! Fine-tuning lowers the training error in two ways. It stops trying to fit rows that cannot be
-//! made robust, which generalises, and it fits noise, which does not. So by default the parameters
+//! Fine-tuning lowers the training error in two ways: it gives up on rows that cannot be made
+//! robust, and it fits noise. Only the first lowers the test error. So by default the parameters
 //! move only part of the way to the fine-tuned result, as in a shrinkage estimator. If scores are
 //! linear in the parameters, a row that is robust under both results is also robust in between.
 

@@ -20,11 +20,11 @@ const N_FOLDS: usize = 4;
 const ENOUGH_VALIDATION_ROWS: f64 = 600.0;
 /// The number of standard errors by which a candidate must beat a simpler one.
 const STANDARD_ERRORS: f64 = 0.5;
-/// The fraction of one row's weight that is subtracted from a candidate's gain (its weighted
-/// reduction in errors) before the test, so that correcting a single row is never enough.
+/// A candidate's gain (its weighted reduction in errors) is reduced by this fraction of one row's
+/// weight before the test, so that correcting a single row is never enough.
 const CONTINUITY_CORRECTION: f64 = 0.6;
-/// The stricter threshold for switching to another model type. Different types disagree on many
-/// rows, so a wrong choice between them costs more.
+/// Replaces [`STANDARD_ERRORS`] for a switch to another model type. Different types disagree on
+/// many rows, so a wrong choice between them costs more.
 const STRICT_STANDARD_ERRORS: f64 = 1.5;
 /// The approximate cost of fitting one candidate, in passes over the rows. It decides whether
 /// threads are worthwhile.
@@ -40,9 +40,9 @@ pub(crate) type CandidateErrors<'a> = Box<dyn Iterator<Item = Result<Vec<f64>>> 
 pub(crate) enum CandidateOrder {
     /// Models of the same type. A poor candidate does not stop the selection.
     SameType,
-    /// A simple model, followed by models of another type and of increasing size. Replacing the
-    /// simple model takes [`STRICT_STANDARD_ERRORS`]. Selection stops when a model is worse than
-    /// the previous, smaller one.
+    /// A simple model, followed by models of another type and of increasing size, which must beat
+    /// it by [`STRICT_STANDARD_ERRORS`]. Selection stops when a model is worse than the previous,
+    /// smaller one.
     IncreasingSize,
     /// A simple model, followed by snapshots of another model after more and more training rounds.
     /// Selection stops when a snapshot does not improve on the previous one.
@@ -62,8 +62,8 @@ pub(crate) struct ValidationSplit {
 pub(crate) struct PendingFit<'a, M> {
     /// The model trained on each split. It is empty if there was nothing worth training.
     pub split_models: Vec<Box<dyn Scoring + Send>>,
-    /// Whether this type may be selected. It is `false` if the type's own validation preferred the
-    /// simpler model that it extends.
+    /// Whether this type may be selected. It is `false` if the type's own validation preferred a
+    /// simpler special case, as when a tree ensemble does not beat its additive starting point.
     pub is_eligible: bool,
     /// Trains the final model on all rows.
     pub train: Box<dyn FnOnce() -> Result<M> + 'a>,
@@ -207,7 +207,7 @@ pub(crate) fn is_clearly_better(errors: &[f64], simpler_errors: &[f64], weights:
     is_better(errors, simpler_errors, weights, STANDARD_ERRORS)
 }
 
-/// Like [`is_clearly_better`] with a stricter threshold, for decisions that are costly if wrong.
+/// Like [`is_clearly_better`] with a stricter test, for decisions that are costly if wrong.
 pub(crate) fn is_very_clearly_better(
     errors: &[f64],
     other_errors: &[f64],

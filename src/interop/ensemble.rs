@@ -1,4 +1,4 @@
-//! The step that all importers share: collecting another library's tree nodes into a
+//! The code that all importers share. It collects another library's tree nodes into a
 //! [`RobustTrees`], with a bound on that library's rounding error.
 
 use std::collections::BTreeMap;
@@ -59,8 +59,8 @@ impl ImportedEnsemble {
         // parent's index in `splits` and its side of that parent (0 for low, 1 for high).
         let mut pending = vec![(0_i64, None::<(usize, usize)>)];
         while let Some((node, parent)) = pending.pop() {
-            let was_read = usize::try_from(node).ok().and_then(|node| is_read.get_mut(node));
-            let is_new = was_read.is_some_and(|was_read| !std::mem::replace(was_read, true));
+            let read_flag = usize::try_from(node).ok().and_then(|node| is_read.get_mut(node));
+            let is_new = read_flag.is_some_and(|read_flag| !std::mem::replace(read_flag, true));
             check::that(
                 is_new,
                 "a child",
@@ -114,7 +114,8 @@ impl ImportedEnsemble {
     fn score_error<Sum: Float>(&self) -> Result<f64> {
         const FURTHER_ROUNDINGS: f64 = 4.0;
         let (intercept, unit_roundoff) = (self.intercept.abs(), Sum::epsilon().widen() / 2.0);
-        // `rounded_magnitudes` adds up a bound on the magnitude of every result that is rounded.
+        // The sum of bounds on the magnitudes of all rounded results. Its initial value covers the
+        // logit and the comparison with 1/2.
         let mut rounded_magnitudes = 2.0 * FURTHER_ROUNDINGS * (1.0 + intercept);
         let mut max_partial_sum = intercept;
         for tree in &self.trees {

@@ -23,20 +23,20 @@ const SAVE_XGBOOST_HINT: &str = "XGBoost's with model.save_model(\"model.json\")
 pub(super) fn model_text(file: &[u8], library: Library) -> Result<&str> {
     check::limit("bytes in a model file", &[file.len()], MAX_BYTES)?;
     let file = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file).trim_ascii_start();
-    let start = String::from_utf8_lossy(&file[..file.len().min(256)]);
+    let prefix = String::from_utf8_lossy(&file[..file.len().min(256)]);
     let found = match file {
         [0x80, ..] => "a pickle",
         [b'{', b'L' | b'i' | b'U', ..] => "XGBoost's binary UBJSON",
         [b'[', ..] => "a JSON list, such as a dump",
-        _ if start.starts_with("booster[") || start.starts_with("0:") => {
+        _ if prefix.starts_with("booster[") || prefix.starts_with("0:") => {
             "a dump of the trees, which lacks the base score"
         }
-        [b'{', ..] if start.contains("\"max_feature_idx\"") => "LightGBM's JSON dump",
+        [b'{', ..] if prefix.contains("\"max_feature_idx\"") => "LightGBM's JSON dump",
         [b'{', ..] if library == Library::LightGbm => "JSON; read XGBoost's with `from_xgboost`",
-        _ if start.starts_with("tree") && library == Library::XgBoost => {
+        _ if prefix.starts_with("tree") && library == Library::XgBoost => {
             "LightGBM's text; read it with `from_lightgbm`"
         }
-        _ if start.starts_with(if library == Library::XgBoost { "{" } else { "tree" }) => {
+        _ if prefix.starts_with(if library == Library::XgBoost { "{" } else { "tree" }) => {
             return str::from_utf8(file).map_err(malformed);
         }
         _ => "in no known format",

@@ -54,8 +54,8 @@ impl Importer {
     ///
     /// The default is `true` for a file saved by the scikit-learn interface. Any other file with
     /// trees after its best iteration is rejected unless this option is set.
-    pub fn best_iteration(mut self, ends_there: bool) -> Self {
-        self.best_iteration = Some(ends_there);
+    pub fn best_iteration(mut self, stops_at_best: bool) -> Self {
+        self.best_iteration = Some(stops_at_best);
         self
     }
 

@@ -1,8 +1,7 @@
 //! Imports a model from LightGBM's text format.
 //!
 //! The file consists of blocks of `key=value` lines: a header, and then one block for each tree.
-//! LightGBM's left child becomes the low child of a [`TreeSplit`], and its right child the high
-//! one.
+//! LightGBM's left and right children become the *low* and *high* children of a [`TreeSplit`].
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -20,8 +19,8 @@ use crate::numeric::float::{Float, Sealed};
 /// LightGBM treats a value as 0 if its magnitude is at most this.
 const NEARLY_ZERO: f64 = 1e-35_f32 as f64;
 
-// A split's `decision_type` has two flags, and the two-bit field `MISSING_TYPE`, whose non-zero
-// values follow it.
+// The bits of a split's `decision_type`: two flags, the mask `MISSING_TYPE`, and the two non-zero
+// values under that mask.
 const IS_CATEGORICAL: u8 = 1;
 const DEFAULTS_LEFT: u8 = 2;
 const MISSING_TYPE: u8 = 12;
@@ -76,7 +75,8 @@ impl Importer {
 }
 
 fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTransform)> {
-    let (body, tail) = text.split_once("\nend of trees").ok_or_else(|| missing_end_error(text))?;
+    let (body, after_trees) =
+        text.split_once("\nend of trees").ok_or_else(|| missing_end_error(text))?;
     let mut blocks = body.split("\nTree=").map(KeyValueBlock::new);
     let header = blocks.next().unwrap_or_else(|| KeyValueBlock::new(""));
     match (header.number::<usize>("num_class")?, header.words("objective").next()) {
@@ -90,12 +90,16 @@ fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTrans
 
     let n_columns = header.number::<usize>("max_feature_idx")?.saturating_add(1);
     let mut ensemble = ImportedEnsemble::new(n_columns, 0.0)?;
-    let (names, infos): (Vec<String>, Vec<&str>) =
+    let (names, feature_infos): (Vec<String>, Vec<&str>) =
         (header.list("feature_names")?, header.words("feature_infos").collect());
     check::size("feature_names", n_columns, names.len()).map_err(malformed)?;
-    check::size("feature_infos", n_columns, infos.len()).map_err(malformed)?;
-    ensemble.categories =
-        categorical_columns(&names, &infos, tail, options.pandas_categories.as_deref())?;
+    check::size("feature_infos", n_columns, feature_infos.len()).map_err(malformed)?;
+    ensemble.categories = categorical_columns(
+        &names,
+        &feature_infos,
+        after_trees,
+        options.pandas_categories.as_deref(),
+    )?;
     ensemble.column_names = Some(names);
 
     let mut n_trees = 0;
@@ -148,7 +152,7 @@ fn sigmoid_slope(header: &KeyValueBlock<'_>) -> Result<Option<f64>> {
 
 /// The split that is equivalent to rounding a value to `f32` and then applying `split`.
 fn after_rounding_to_f32(split: &TreeSplit) -> TreeSplit {
-    // The outcome can also change at `F32_OVERFLOW`, from where values round to infinity.
+    // The outcome can change near each threshold, and at `F32_OVERFLOW`, where values become ∞.
     let thresholds =
         split.thresholds().map(|threshold| min_f64_rounding_to(f32::at_least(threshold)));
     TreeSplit::from_predicate(split.column(), thresholds.chain([F32_OVERFLOW]).collect(), |value| {

@@ -86,16 +86,16 @@ fn infer_columns(
     let is_possible =
         |column: usize, list: &PandasLevels| can_hold_codes(infos[column], list.names.len());
     // By default, LightGBM declares exactly the data frame's unordered `category` columns. So if
-    // there are as many declared columns as lists, match them up, unless a numeric column looks
-    // like the codes of an ordered `category` column.
+    // there are as many declared columns as lists, give the lists to those columns in order, unless
+    // a numeric column looks like the codes of an ordered `category` column.
     let is_likely = |column: usize, list: &PandasLevels| {
         is_possible(column, list) && (is_declared[column] || looks_like_codes(infos[column], list))
     };
     let counts_agree = is_declared.iter().filter(|&&declared| declared).count() == lists.len();
-    let by_default = unique_assignment(infos.len(), lists, is_likely)
+    let declared_assignment = unique_assignment(infos.len(), lists, is_likely)
         .filter(|columns| counts_agree && columns.iter().all(|&column| is_declared[column]));
     // Otherwise, accept an assignment only if no other is possible at all.
-    by_default.or_else(|| unique_assignment(infos.len(), lists, is_possible))
+    declared_assignment.or_else(|| unique_assignment(infos.len(), lists, is_possible))
 }
 
 /// Assigns the `lists` to columns in increasing order so that `matches(column, list)` holds, if
@@ -127,9 +127,9 @@ fn can_hold_codes(info: &str, n_levels: usize) -> bool {
 /// Such a column competes with the declared columns for `list`, which can get the file rejected as
 /// ambiguous. How much evidence that takes depends on the harm of a wrong match:
 ///
-/// - Words matched to the wrong column are easy to notice. So strong evidence is needed: the
+/// - Text levels matched to the wrong column are easy to notice. So strong evidence is needed: the
 ///   column's maximum must be the last code *and* above 1.
-/// - Numbers matched to the wrong column would go unnoticed. So either condition is enough.
+/// - Numeric levels matched to the wrong column would go unnoticed. So either condition is enough.
 fn looks_like_codes(info: &str, list: &PandasLevels) -> bool {
     let max_value = info.strip_suffix(']').and_then(|info| info.rsplit(':').next()?.parse().ok());
     max_value.is_some_and(|max_value: usize| {

@@ -1,8 +1,7 @@
 //! Imports a model from XGBoost's JSON format.
 //!
 //! The structs here mirror the parts of the JSON that affect predictions. XGBoost uses `f32` for
-//! inputs, thresholds and sums. Its left child becomes the low child of a [`TreeSplit`], and its
-//! right child the high one.
+//! inputs, thresholds and sums. Its "left" and "right" are a [`TreeSplit`]'s "low" and "high".
 
 use std::collections::BTreeMap;
 
@@ -189,13 +188,13 @@ impl Importer {
     }
 }
 
-fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTransform)> {
+fn read(text: &str, importer: &Importer) -> Result<(ImportedEnsemble, OutputTransform)> {
     let text = as_strict_json(text);
     let XgBoostFile { learner, version } = serde_json::from_str(&text).map_err(|error| {
         malformed(format!("it is not a whole file from XGBoost's `save_model`: {error}"))
     })?;
     let sklearn = learner.attributes.sklearn_settings()?;
-    let missing = options.missing.or(sklearn.missing).filter(|value| !value.is_nan());
+    let missing = importer.missing.or(sklearn.missing).filter(|value| !value.is_nan());
     let output = output_transform(&learner.objective, sklearn.is_classifier);
     // Subtracting the decision threshold `cut` moves the model's decision boundary to a score of 0.
     let intercept = f64::from(intercept(&learner, version)?) - output.cut.unwrap_or(0.0);
@@ -218,12 +217,13 @@ fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTrans
     );
     let per_round = model.gbtree_model_param.num_parallel_tree.as_deref().unwrap_or("1");
     let per_round = parse("num_parallel_tree", per_round)?;
-    trees.truncate(attributes.n_served_trees(trees.len(), per_round, options.best_iteration)?);
+    trees.truncate(attributes.n_served_trees(trees.len(), per_round, importer.best_iteration)?);
 
     let mut categorical: Vec<usize> =
         (0..feature_types.len()).filter(|&column| feature_types[column] == "c").collect();
     for (index, tree) in trees.iter().enumerate() {
-        let weight = weights.as_ref().map_or(Ok(1.0), |all| entry("weight_drop", all, index))?;
+        let weight =
+            weights.as_ref().map_or(Ok(1.0), |weights| entry("weight_drop", weights, index))?;
         let sets = tree.category_sets().map_err(in_tree(index))?;
         let read_node = |node| match tree.node(node, n_columns, &sets, weight)? {
             ImportedNode::Split(split, children) => {
@@ -261,12 +261,12 @@ fn output_transform(objective: &XgBoostObjective, is_classifier: bool) -> Output
 /// Changes `split` so that a value that rounds to `missing` in `f32` goes the same way as NaN.
 fn with_missing_value(split: TreeSplit, missing: Option<f32>) -> TreeSplit {
     let Some(missing) = missing else { return split };
-    // The values that round to `missing` form an interval, and the outcome can change at its ends.
+    // The `f64` values that round to `missing` form an interval, whose ends become thresholds.
     let ends = [missing, missing.next_up()].map(min_f64_rounding_to);
-    // If `missing` is infinite or the largest in magnitude, one end is where `f32` overflows.
+    // If `missing` is infinite or ±`f32::MAX`, that interval ends where `f32` overflows.
     let overflows = [(-F32_OVERFLOW).next_up(), F32_OVERFLOW];
-    let candidates = split.thresholds().chain(ends).chain(overflows);
-    TreeSplit::from_predicate(split.column(), candidates.collect(), |value| {
+    let thresholds = split.thresholds().chain(ends).chain(overflows);
+    TreeSplit::from_predicate(split.column(), thresholds.collect(), |value| {
         split.is_high(if value as f32 == missing { f64::NAN } else { value })
     })
 }
@@ -335,9 +335,9 @@ impl XgBoostTree<'_> {
         weight: f32,
     ) -> Result<ImportedNode> {
         let condition = entry("split_conditions", &self.split_conditions, node)?;
-        let number = || parse::<f32>("split_conditions", condition.get());
+        let threshold_or_leaf = || parse::<f32>("split_conditions", condition.get());
         if self.left_children[node] == -1 {
-            return Ok(ImportedNode::Leaf((number()? * weight).into()));
+            return Ok(ImportedNode::Leaf((threshold_or_leaf()? * weight).into()));
         }
         let column = TreeSplit::checked_column(
             entry("split_indices", &self.split_indices, node)?,
@@ -350,9 +350,11 @@ impl XgBoostTree<'_> {
         };
         // The split type is 0 (or absent) for a numeric split, and 1 for a categorical split.
         let split = match (self.split_type.get(node), sets.get(&node)) {
-            (None | Some(0), _) => {
-                TreeSplit::new(column, min_f64_rounding_to(number()?), missing_goes_right)
-            }
+            (None | Some(0), _) => TreeSplit::new(
+                column,
+                min_f64_rounding_to(threshold_or_leaf()?),
+                missing_goes_right,
+            ),
             (Some(1), Some(set)) => {
                 // XGBoost truncates a value to a code, so each code covers `[code, code + 1)`.
                 let ends = set.iter().flat_map(|&code| [code, code + 1]);

@@ -43,9 +43,9 @@ impl XgBoostAttributes {
         })
     }
 
-    /// The number of trees that predictions use, out of `n_trees`. `per_round` is the number of
-    /// trees in each boosting round. `ends_at_best` is the user's `Importer::best_iteration`
-    /// option, if set.
+    /// The number of trees that predictions use when the model is served, out of `n_trees`. Each
+    /// boosting round has `per_round` trees. `ends_at_best` is the user's
+    /// `Importer::best_iteration` option, if set: whether to drop the trees after the best round.
     pub fn n_served_trees(
         &self,
         n_trees: usize,

@@ -21,7 +21,7 @@ pub(crate) fn check_contract(norm: &dyn Norm, n_columns: usize) -> Result<()> {
 
 /// Checks, at `w = weights`, that `δ = worst_direction(w)` has `w·δ = dual(w)` and `norm(δ) = 1`.
 /// If `dual_sphere` says that the dual norm is an ℓq norm, also checks that `dual(w)` equals it.
-/// Built-in norms are not checked, nor are weights that are all zero, subnormal or infinite.
+/// Skips built-in norms, and weights whose largest magnitude is zero, subnormal or infinite.
 pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> {
     if norm.built_in().is_some() {
         return Ok(());

@@ -19,15 +19,15 @@ use super::{Norm, as_lp, checked_direction, dual_axis_lengths, finite_dual};
 use crate::error::Result;
 use crate::numeric::vector::{add_scaled, dot, lp_norm, scale, zip};
 
-/// The number of noise vectors is chosen to keep `noise vectors × columns × weight vectors` near
-/// this value, which bounds the cost of one evaluation of the training objective.
+/// The number of noise vectors is chosen to keep `noise vectors × columns × norms per objective`
+/// near this value, which bounds the cost of one evaluation of the training objective.
 const MAX_NOISE_VALUES: usize = 1 << 18;
 /// The minimum and the maximum number of noise vectors.
 const NOISE_VECTOR_LIMITS: [usize; 2] = [4, 64];
 /// The number of line segments that are searched for a corner.
-const SEGMENTS: usize = 8;
+const N_SEGMENTS: usize = 8;
 /// The number of times that each segment is bisected.
-const BISECTIONS: usize = 40;
+const N_BISECTIONS: usize = 40;
 /// A corner is detected if the gradient's change over the final interval of a bisection exceeds
 /// this fraction of its change over the whole segment.
 const MIN_RELATIVE_JUMP: f64 = 1e-3;
@@ -65,8 +65,8 @@ impl SmoothedDualNorm {
         // Each segment runs from a point on a coordinate axis to a noise vector. A group norm (as
         // in the group lasso) has its corners where a whole group of weights is zero, and a segment
         // between two random points would miss them.
-        let has_corner = noise.iter().take(SEGMENTS).enumerate().any(|(segment, end)| {
-            let (mut axis, column) = (vec![0.0; n_columns], segment * n_columns / SEGMENTS);
+        let has_corner = noise.iter().take(N_SEGMENTS).enumerate().any(|(segment, end)| {
+            let (mut axis, column) = (vec![0.0; n_columns], segment * n_columns / N_SEGMENTS);
             axis[column] = axis_lengths[column].recip();
             gradient_jumps_between(&**norm, [axis, end.clone()]).unwrap_or(false)
         });
@@ -84,18 +84,18 @@ impl SmoothedDualNorm {
     /// user's norm.
     pub fn gradient(&self, w: &[f64], width: f64) -> Vec<f64> {
         // Differentiating the equation for `r` gives `∇r = Σ g / Σ (1 ∓ width·g·u)`, where `g` is
-        // the gradient of `N` at `w ± width·r·u`. Using `N(w)` for `r` there amounts to one Newton
-        // step towards `r`, with an error of about `width³`.
+        // the gradient of `N` at `w ± width·r·u`. Using `N(w)` for the unknown `r` in these points
+        // amounts to one Newton step towards `r`, with an error of about `width³`.
         let step = width * finite_dual(&*self.norm, w);
         let (mut sum, mut divisor) = (vec![0.0; w.len()], 0.0);
         for noise in &*self.noise {
             for sign in [1.0, -1.0] {
                 let perturbed = zip(w, noise, |w, noise| w + sign * step * noise);
-                let Ok(direction) = checked_direction(&*self.norm, &perturbed) else {
+                let Ok(gradient) = checked_direction(&*self.norm, &perturbed) else {
                     return vec![f64::NAN; w.len()];
                 };
-                add_scaled(&mut sum, 1.0, &direction);
-                divisor += 1.0 - sign * width * dot(&direction, noise);
+                add_scaled(&mut sum, 1.0, &gradient);
+                divisor += 1.0 - sign * width * dot(&gradient, noise);
             }
         }
         // Smoothing enlarges the norm by a fraction between 0 and about `width`, and so overstates
@@ -109,14 +109,14 @@ impl SmoothedDualNorm {
 /// between the two `ends`. Each bisection keeps the half over which the gradient changes more.
 fn gradient_jumps_between(norm: &dyn Norm, mut ends: [Vec<f64>; 2]) -> Result<bool> {
     let distance = |a: &[f64], b: &[f64]| lp_norm(&zip(a, b, |a, b| a - b), 2.0);
-    let mut directions = [checked_direction(norm, &ends[0])?, checked_direction(norm, &ends[1])?];
-    let initial_distance = distance(&directions[0], &directions[1]);
-    for _ in 0..BISECTIONS {
+    let mut gradients = [checked_direction(norm, &ends[0])?, checked_direction(norm, &ends[1])?];
+    let initial_distance = distance(&gradients[0], &gradients[1]);
+    for _ in 0..N_BISECTIONS {
         let middle = zip(&ends[0], &ends[1], f64::midpoint);
-        let direction = checked_direction(norm, &middle)?;
-        let [first, second] = directions.each_ref().map(|end| distance(end, &direction));
+        let gradient = checked_direction(norm, &middle)?;
+        let [first, second] = gradients.each_ref().map(|end| distance(end, &gradient));
         let dropped = usize::from(first >= second);
-        (ends[dropped], directions[dropped]) = (middle, direction);
+        (ends[dropped], gradients[dropped]) = (middle, gradient);
     }
-    Ok(distance(&directions[0], &directions[1]) > MIN_RELATIVE_JUMP * initial_distance)
+    Ok(distance(&gradients[0], &gradients[1]) > MIN_RELATIVE_JUMP * initial_distance)
 }

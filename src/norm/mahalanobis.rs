@@ -96,25 +96,25 @@ impl Mahalanobis {
         if values.len() != self.factor.order() {
             return (vec![f64::NAN; self.factor.order()], f64::NAN);
         }
-        let size = largest_magnitude(values).max(f64::MIN_POSITIVE);
-        (values.iter().map(|value| value / size).collect(), size)
+        let magnitude = largest_magnitude(values).max(f64::MIN_POSITIVE);
+        (values.iter().map(|value| value / magnitude).collect(), magnitude)
     }
 }
 
 impl Norm for Mahalanobis {
     fn norm(&self, delta: &[f64]) -> f64 {
-        let (delta, size) = self.normalise(delta);
-        size * Lp::TWO.norm(&self.whiten_perturbation(&delta))
+        let (delta, magnitude) = self.normalise(delta);
+        magnitude * Lp::TWO.norm(&self.whiten_perturbation(&delta))
     }
 
     fn dual(&self, w: &[f64]) -> f64 {
-        let (w, size) = self.normalise(w);
-        size * Lp::TWO.norm(&self.whiten_weights(&w))
+        let (w, magnitude) = self.normalise(w);
+        magnitude * Lp::TWO.norm(&self.whiten_weights(&w))
     }
 
     fn worst_direction(&self, w: &[f64]) -> Vec<f64> {
-        let (w, size) = self.normalise(w);
-        if size.is_nan() {
+        let (w, magnitude) = self.normalise(w);
+        if magnitude.is_nan() {
             w
         } else {
             self.unwhiten_perturbation(&Lp::TWO.worst_direction(&self.whiten_weights(&w)))
@@ -124,11 +124,11 @@ impl Norm for Mahalanobis {
     fn dual_curvature(&self, w: &[f64], v: &[f64]) -> Vec<f64> {
         // The Hessian of `‖Aᵀw‖` times `v` is `A·(I − n·nᵀ)·Aᵀv / ‖Aᵀw‖`, where `n` is the unit
         // vector along `Aᵀw`.
-        let ((w, w_size), (v, v_size)) = (self.normalise(w), self.normalise(v));
+        let ((w, w_magnitude), (v, v_magnitude)) = (self.normalise(w), self.normalise(v));
         let (w, v) = (self.whiten_weights(&w), self.whiten_weights(&v));
-        let (dual_norm, n) = (w_size * Lp::TWO.norm(&w), Lp::TWO.worst_direction(&w));
+        let (dual_norm, n) = (w_magnitude * Lp::TWO.norm(&w), Lp::TWO.worst_direction(&w));
         let v_along_n = dot(&n, &v);
-        let scale = if dual_norm == 0.0 { 0.0 } else { v_size / dual_norm };
+        let scale = if dual_norm == 0.0 { 0.0 } else { v_magnitude / dual_norm };
         self.unwhiten_perturbation(&zip(&v, &n, |v, n| scale * (v - v_along_n * n)))
     }
 

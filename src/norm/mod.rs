@@ -9,8 +9,8 @@
 //! ```
 //!
 //! So a prediction cannot change within the radius `|w·x + b| / ‖w‖*`, and the `δ` that attains the
-//! maximum gives the direction of the worst-case attack. Neither the radius nor the direction
-//! depends on the scale of the score, so the [estimator](crate::estimator) optimises only over the
+//! maximum gives the direction of the worst-case attack. Neither changes if `w` and `b` are
+//! multiplied by a positive number, so the [estimator](crate::estimator) optimises only over the
 //! *dual unit sphere*, `‖w‖* = 1`.
 //!
 //! | Attack | `‖δ‖` | `‖w‖*` | The dual unit sphere |
@@ -109,8 +109,8 @@ pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
     /// The Hessian-vector product `H·v`, where `H` is the Hessian of [`dual`](Self::dual) at `w`.
     ///
     /// The default uses central differences of [`worst_direction`](Self::worst_direction). The
-    /// solver calls this method only for a [`DualSphere::Smooth`] norm in which it has found no
-    /// corner.
+    /// solver calls this method only if the dual unit sphere is [`DualSphere::Smooth`] and the fit
+    /// has found no corner on it.
     fn dual_curvature(&self, w: &[f64], v: &[f64]) -> Vec<f64> {
         let step = 1e-5 * self.dual(w) / self.dual(v);
         if !step.is_normal() {

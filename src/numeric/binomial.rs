@@ -26,8 +26,8 @@ pub(crate) fn upper_bound(successes: usize, trials: usize, confidence: f64) -> f
 /// are `ln p` and `ln(1 − p)`, and `count` must not be above the mode.
 ///
 /// The terms are summed from `count` downwards until they are negligible, which takes a few times
-/// `√trials` terms. A library's incomplete beta function is not used: its continued fraction needs
-/// as many terms, but is cut off sooner, so it is inaccurate for many trials.
+/// `√trials` terms. The usual incomplete beta function would need as many terms of a continued
+/// fraction, but libraries stop sooner, and so are inaccurate for many trials.
 fn lower_tail(count: usize, trials: usize, ln_success: f64, ln_failure: f64) -> f64 {
     let (k, n) = (count as f64, trials as f64);
     let ln_factorial = |value: f64| libm::lgamma(value + 1.0);
@@ -63,9 +63,17 @@ mod tests {
     #[test]
     fn the_extremes_match_their_closed_forms() {
         for trials in [1, 7, 1000, 1_000_000] {
-            let root = |probability: f64| probability.powf(1.0 / trials as f64);
-            assert_abs_diff_eq!(upper_bound(0, trials, 0.95), 1.0 - root(0.05), epsilon = 1e-12);
-            assert_abs_diff_eq!(upper_bound(trials - 1, trials, 0.95), root(0.95), epsilon = 1e-12);
+            let nth_root = |probability: f64| probability.powf(1.0 / trials as f64);
+            assert_abs_diff_eq!(
+                upper_bound(0, trials, 0.95),
+                1.0 - nth_root(0.05),
+                epsilon = 1e-12
+            );
+            assert_abs_diff_eq!(
+                upper_bound(trials - 1, trials, 0.95),
+                nth_root(0.95),
+                epsilon = 1e-12
+            );
         }
     }
 }

@@ -7,12 +7,12 @@
 /// The relative tolerance of the result.
 const BISECTION_TOLERANCE: f64 = 1e-9;
 /// The first step above the guess, in ulps.
-const FIRST_STRIDE: u64 = 1 << 12;
+const FIRST_STEP: u64 = 1 << 12;
 /// The factor by which each step exceeds the previous step.
-const STRIDE_GROWTH: u64 = 16;
+const STEP_GROWTH: u64 = 16;
 /// The largest step, in ulps, which multiplies the value by 2¹⁶. A larger step could jump from a
 /// value that is too small directly to a value that makes the predicate overflow.
-const MAX_STRIDE: u64 = 1 << 56;
+const MAX_STEP: u64 = 1 << 56;
 
 /// The smallest finite float at or above `guess` for which `predicate` holds, up to the tolerance,
 /// or `None` if there is none. `guess` must be finite and non-negative.
@@ -25,14 +25,14 @@ pub(crate) fn bisect_upwards<E>(
 ) -> Result<Option<f64>, E> {
     // Non-negative floats have the same order as their bit patterns.
     let mut low = guess.abs().to_bits();
-    let (mut high, mut stride) = (low, FIRST_STRIDE);
+    let (mut high, mut step) = (low, FIRST_STEP);
     while !predicate(f64::from_bits(high))? {
         if high == f64::MAX.to_bits() {
             return Ok(None);
         }
         low = high;
-        high = high.saturating_add(stride).min(f64::MAX.to_bits());
-        stride = (stride * STRIDE_GROWTH).min(MAX_STRIDE);
+        high = high.saturating_add(step).min(f64::MAX.to_bits());
+        step = (step * STEP_GROWTH).min(MAX_STEP);
     }
     // One ulp is a relative step of at most `EPSILON`, so this converts the tolerance to ulps.
     while high - low > (BISECTION_TOLERANCE / f64::EPSILON) as u64 {

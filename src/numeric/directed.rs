@@ -6,8 +6,8 @@
 //! exactly 3, so an attacker who is limited to a total of 3 can make all of them.
 
 /// For a product of at least this magnitude, the rounding error does not underflow, so a fused
-/// multiply-add gives it exactly.
-const MIN_EXACT_PRODUCT: f64 = 1e-280;
+/// multiply-add gives that error exactly.
+const UNDERFLOW_THRESHOLD: f64 = 1e-280;
 
 /// The result of one operation, rounded to nearest, with the direction of its rounding error.
 #[derive(Clone, Copy)]
@@ -48,8 +48,8 @@ pub(crate) fn sum(a: f64, b: f64) -> RoundedResult {
     if a.is_infinite() || b.is_infinite() {
         return RoundedResult::exact(nearest);
     }
-    let b_part = nearest - a;
-    RoundedResult { nearest, error: (a - (nearest - b_part)) + (b - b_part) }
+    let rounded_b = nearest - a;
+    RoundedResult { nearest, error: (a - (nearest - rounded_b)) + (b - rounded_b) }
 }
 
 #[inline]
@@ -63,7 +63,9 @@ pub(crate) fn product(a: f64, b: f64) -> RoundedResult {
     match a * b {
         _ if a == 0.0 || b == 0.0 => RoundedResult::exact(0.0),
         nearest if b == 1.0 || a.is_infinite() || b.is_infinite() => RoundedResult::exact(nearest),
-        nearest if nearest.abs() < MIN_EXACT_PRODUCT => RoundedResult { nearest, error: f64::NAN },
+        nearest if nearest.abs() < UNDERFLOW_THRESHOLD => {
+            RoundedResult { nearest, error: f64::NAN }
+        }
         nearest => RoundedResult { nearest, error: a.mul_add(b, -nearest) },
     }
 }
@@ -75,7 +77,7 @@ pub(crate) fn quotient(dividend: f64, divisor: f64) -> RoundedResult {
         return RoundedResult::exact(dividend);
     }
     let nearest = dividend / divisor;
-    let is_tiny = dividend.abs() < MIN_EXACT_PRODUCT;
+    let is_tiny = dividend.abs() < UNDERFLOW_THRESHOLD;
     // The remainder `dividend − nearest·divisor` has the sign of the error, unless it underflows.
     RoundedResult {
         nearest,

@@ -27,9 +27,9 @@ impl Accumulator {
     }
 
     pub fn add_product(&mut self, a: f64, b: f64) {
-        let ((a, a_exponent), (b, b_exponent)) = (decompose(a), decompose(b));
+        let ((a_mantissa, a_exponent), (b_mantissa, b_exponent)) = (decompose(a), decompose(b));
         let position = (a_exponent + b_exponent - LOWEST_EXPONENT) as usize;
-        let (digit, shift, product) = (position / 32, position % 32, a * b);
+        let (digit, shift, product) = (position / 32, position % 32, a_mantissa * b_mantissa);
         // The product has up to 106 bits, so shifting it whole could overflow an `i128`. Its low 64
         // bits and its high bits are added separately, two digits apart.
         self.0[digit] += (product & i128::from(u64::MAX)) << shift;
@@ -64,8 +64,11 @@ fn decompose(value: f64) -> (i128, i32) {
     let (mantissa, exponent, sign) = num_traits::Float::integer_decode(value);
     // For a subnormal, `integer_decode` doubles the mantissa and lowers the exponent by 1. Undo
     // that.
-    let excess = i32::from(exponent < -1074);
-    (i128::from(sign) * i128::from(mantissa >> excess), i32::from(exponent) + excess)
+    let subnormal_shift = i32::from(exponent < -1074);
+    (
+        i128::from(sign) * i128::from(mantissa >> subnormal_shift),
+        i32::from(exponent) + subnormal_shift,
+    )
 }
 
 /// Brings each digit into `0..2³²`, and returns the final carry, which is −1 for a negative sum.

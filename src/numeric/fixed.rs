@@ -8,8 +8,8 @@ const SUM_BITS: i32 = 123;
 /// A fixed-point format, in which an integer `n` represents `n·2^exponent`. One *unit* is
 /// `2^exponent`.
 ///
-/// A float is represented exactly if its magnitude is at least about `10⁻²⁰·n_terms·largest`, where
-/// `n_terms` and `largest` are the arguments of [`new`](Self::new).
+/// A float is represented exactly if its last bit is worth at least one unit. This holds for
+/// magnitudes above about `10⁻²⁰·n_terms·largest`, in terms of the arguments of [`new`](Self::new).
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FixedPoint {
     exponent: i32,

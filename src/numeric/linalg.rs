@@ -14,9 +14,9 @@ use crate::numeric::vector::{add_scaled, dot, scale};
 /// The maximum order (number of rows) of a matrix to factorise, because the cost is cubic.
 pub(crate) const MAX_ORDER: u64 = 4096;
 /// The number of rows of a matrix product that a thread computes at a time.
-const BAND_ROWS: usize = 96;
+const ROWS_PER_JOB: usize = 96;
 /// A multiply-add is about this many times faster in a matrix product than in a pass over a data
-/// table. `parallel` measures work in the slower kind, so a product's cost is divided by this.
+/// table. `parallel` assumes the speed of such a pass, so a product's cost is divided by this.
 const PRODUCT_SPEEDUP: usize = 4;
 /// A matrix is rejected as nearly singular if `Cholesky::rounding_error` would reach this value.
 const MAX_ROUNDING_ERROR: f64 = 0.01;
@@ -24,10 +24,10 @@ const MAX_ROUNDING_ERROR: f64 = 0.01;
 /// The matrix product `a·b` in row-major layout. The rows of `a` are divided among threads.
 pub(crate) fn product(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>) -> Array2<f64> {
     let mut product = Array2::zeros((a.nrows(), b.ncols()));
-    let bands = a
-        .axis_chunks_iter(Axis(0), BAND_ROWS)
-        .zip(product.axis_chunks_iter_mut(Axis(0), BAND_ROWS));
-    parallel::map(bands, a.len() * b.ncols() / PRODUCT_SPEEDUP, |(a, mut product)| {
+    let row_chunks = a
+        .axis_chunks_iter(Axis(0), ROWS_PER_JOB)
+        .zip(product.axis_chunks_iter_mut(Axis(0), ROWS_PER_JOB));
+    parallel::map(row_chunks, a.len() * b.ncols() / PRODUCT_SPEEDUP, |(a, mut product)| {
         general_mat_mul(1.0, &a, &b, 0.0, &mut product);
     });
     product

@@ -50,7 +50,7 @@ pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
 fn indexed_keys<T>(items: &[T], key: impl Fn(&T) -> f64) -> Vec<IndexedKey> {
     let mut keys = vec![IndexedKey { key: 0, index: 0 }; items.len()];
     for index in 0..items.len() {
-        // Flipping all bits but the sign of a negative float makes integer order match float order.
+        // As in `f64::total_cmp`: if the float is negative, flip all bits except the sign.
         let bits = key(&items[index]).to_bits() as i64;
         keys[index] = IndexedKey { key: bits ^ ((bits >> 63) & i64::MAX), index };
     }

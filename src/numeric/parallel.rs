@@ -19,8 +19,8 @@ pub(crate) fn map<T: Send, U: Send>(
     Call::run_all(Call::from_arguments(items, &job), work, run_by_splitting)
 }
 
-/// Like [`map`], for results that are too large to hold all at once. Each batch has one item per
-/// thread, and `consume` receives the results in order.
+/// Like [`map`], for results that are too large to hold all at once. The items run in batches of
+/// one per thread, and `consume` receives the results in order.
 pub(crate) fn map_in_batches<T: Send, U: Send>(
     items: impl IntoIterator<Item = T>,
     work: usize,
@@ -139,9 +139,9 @@ fn should_parallelise(work: usize) -> bool {
     work >= MIN_PARALLEL_WORK && has_threads()
 }
 
-/// Whether a thread pool is available. Rayon panics if the system cannot create the threads of its
-/// global pool. Starting the pool here, at the point where rayon would, detects that failure
-/// without a panic, so that jobs can run sequentially instead.
+/// Whether a thread pool is available. Rayon starts its global pool on first use, and panics if the
+/// system cannot create the threads. Starting the pool explicitly just before that first use gives
+/// an error instead, so that jobs can run sequentially.
 fn has_threads() -> bool {
     static GLOBAL_POOL_RUNS: LazyLock<bool> = LazyLock::new(|| {
         // WebAssembly cannot create threads, and rayon has its own fallback there.

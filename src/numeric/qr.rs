@@ -2,8 +2,8 @@
 //! regresses it on the earlier columns, which reveals collinearity.
 //!
 //! For a matrix `A` and a diagonal matrix `D` of L2 penalties, it computes the upper triangular `R`
-//! with `AᵀA + D = RᵀR`, without forming `AᵀA`. It can therefore distinguish columns that agree to
-//! twelve digits, whereas a Cholesky factorisation of `AᵀA` fails at seven.
+//! with `AᵀA + D = RᵀR`. It never forms `AᵀA`, which would square the condition number. So it can
+//! distinguish columns that agree to twelve digits, whereas Cholesky factorisation fails at seven.
 
 use super::simd;
 use super::triangular::{solve_lower, solve_lower_transposed};
@@ -36,12 +36,12 @@ pub(crate) struct SquaredResidual {
 }
 
 impl IncrementalQr {
-    /// Appends the column `data` to `A` and its L2 penalty `diagonal` to `D`, and returns the new
+    /// Appends the column `data` to `A` and its L2 `penalty` to `D`, and returns the new
     /// column's squared residual. `data` must be at least as long as every earlier column. Shorter
     /// columns are treated as padded with zeros.
-    pub fn push(&mut self, mut data: Vec<f64>, diagonal: f64) -> SquaredResidual {
+    pub fn push(&mut self, mut data: Vec<f64>, penalty: f64) -> SquaredResidual {
         let mut l2 = vec![0.0; self.basis.len()];
-        l2.push(diagonal.sqrt());
+        l2.push(penalty.sqrt());
         let mut coordinates = Vec::with_capacity(l2.len());
         simd::vectorised(
             #[inline(always)]

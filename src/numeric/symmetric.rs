@@ -17,10 +17,13 @@ pub(crate) fn cholesky_rows(matrix: &Array2<f64>) -> Option<Vec<Vec<f64>>> {
 /// The smallest and the largest eigenvalue, or `None` if the matrix is not finite.
 pub(crate) fn eigenvalue_range(matrix: &Array2<f64>) -> Option<(f64, f64)> {
     // The back end divides by the largest magnitude, to avoid overflow and underflow.
-    let size = matrix.iter().fold(f64::MIN_POSITIVE, |size, value| size.max(value.abs()));
+    let max_magnitude = matrix
+        .iter()
+        .fold(f64::MIN_POSITIVE, |max_magnitude, value| max_magnitude.max(value.abs()));
     let is_finite = matrix.iter().all(|value| value.is_finite());
-    let (smallest, largest) = is_finite.then(|| backend::eigenvalue_range(matrix, size))??;
-    Some((smallest * size, largest * size))
+    let (smallest, largest) =
+        is_finite.then(|| backend::eigenvalue_range(matrix, max_magnitude))??;
+    Some((smallest * max_magnitude, largest * max_magnitude))
 }
 
 /// The rows of the lower triangle, with every entry divided by `divisor`.
@@ -69,14 +72,14 @@ mod backend {
     /// terminates.
     pub fn eigenvalue_range(matrix: &Array2<f64>, divisor: f64) -> Option<(f64, f64)> {
         let last = matrix.nrows().checked_sub(1)?;
-        let bands = tridiagonalise(lower_rows(matrix, divisor));
+        let tridiagonal = tridiagonalise(lower_rows(matrix, divisor));
         let eigenvalue = |rank: usize| {
             // Every entry is at most 1 in magnitude, so by Gershgorin's theorem the eigenvalues lie
             // in this interval.
-            let (mut low, mut high) = (-(bands.len() as f64), bands.len() as f64);
+            let (mut low, mut high) = (-(tridiagonal.len() as f64), tridiagonal.len() as f64);
             for _ in 0..2 * f64::MANTISSA_DIGITS {
                 let middle = low.midpoint(high);
-                if count_below(&bands, middle) > rank { high = middle } else { low = middle }
+                if count_below(&tridiagonal, middle) > rank { high = middle } else { low = middle }
             }
             low
         };
@@ -87,24 +90,24 @@ mod backend {
     /// one pair per row, from the last row to the first: the row's diagonal entry, and the
     /// magnitude of the entry to the left of the diagonal.
     fn tridiagonalise(mut rows: Vec<Vec<f64>>) -> Vec<(f64, f64)> {
-        let mut bands = Vec::new();
+        let mut tridiagonal = Vec::new();
         while let Some(mut normal) = rows.pop() {
             // The row's off-diagonal part becomes the normal of the reflection that zeroes all of
             // that part except its last entry.
             let diagonal = normal.pop().unwrap_or_default();
             let length = lp_norm(&normal, 2.0);
-            bands.push((diagonal, length));
+            tridiagonal.push((diagonal, length));
             // Skip a negligible row. In a low-rank matrix, such rows would shrink until they
             // underflowed.
             if length < f64::EPSILON.powi(2) {
                 continue;
             }
             normal[rows.len() - 1] += length.copysign(normal[rows.len() - 1]);
-            let size = lp_norm(&normal, 2.0);
-            scale(&mut normal, size.recip());
+            let normal_length = lp_norm(&normal, 2.0);
+            scale(&mut normal, normal_length.recip());
             reflect(&mut rows, &normal);
         }
-        bands
+        tridiagonal
     }
 
     /// `A ← H·A·H`, where `rows` is the lower triangle of `A`, `H = I − 2·v·vᵀ` and `v` is the unit
@@ -127,9 +130,9 @@ mod backend {
     /// The number of eigenvalues below `shift`. By the Sturm sequence property, it equals the
     /// number of negative pivots of the shifted tridiagonal matrix. A zero pivot makes the next
     /// pivot infinite, which still gives the right count.
-    fn count_below(bands: &[(f64, f64)], shift: f64) -> usize {
+    fn count_below(tridiagonal: &[(f64, f64)], shift: f64) -> usize {
         let (mut count, mut elimination_term) = (0, 0.0);
-        for &(diagonal, off_diagonal) in bands {
+        for &(diagonal, off_diagonal) in tridiagonal {
             let pivot = diagonal - shift - elimination_term;
             count += usize::from(pivot.is_sign_negative());
             elimination_term = off_diagonal.powi(2).max(f64::MIN_POSITIVE) / pivot;

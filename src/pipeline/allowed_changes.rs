@@ -63,9 +63,9 @@ impl AllowedChanges {
         self.has_explicit_scale || self.has_explicit_cost || self.may_rise != self.may_fall
     }
 
-    /// Whether these adjacent 0/1 columns must be attacked separately rather than as a one-hot
-    /// group. That is so if one has a constraint that only makes sense for a separate column, or if
-    /// their settings differ.
+    /// Whether the adjacent 0/1 columns `members` must be attacked separately, not as a one-hot
+    /// group. They must if any member has a constraint that a group cannot express, or if the
+    /// members' settings differ.
     pub fn have_individual_constraints(members: &[Self]) -> bool {
         members.iter().any(|member| {
             member.is_whole

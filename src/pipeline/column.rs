@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 
 /// The text written for a category that is not among the column's levels, as in an adversarial
 /// example.
-const ANY_OTHER: &str = "(any other)";
+const UNKNOWN_LEVEL_TEXT: &str = "(any other)";
 
 /// One field of a record, and how it is encoded as one or more of a model's input columns.
 #[derive(Clone, Debug)]
@@ -68,8 +68,8 @@ impl Column {
     /// [note](NoteKind::UnseenMissing), a warning that is returned with the encoded record.
     ///
     /// For a tree ensemble, `fill_value` may be NaN, which passes missing values on to the model
-    /// without a note. The column then also accepts `inf` and `-inf`, which lie beyond every
-    /// threshold, as in LightGBM and XGBoost.
+    /// without a note. The column then also accepts `inf` and `-inf`, as LightGBM and XGBoost do.
+    /// They are encoded as `±f64::MAX`, which is beyond every threshold.
     pub fn number(name: impl Into<String>, fill_value: f64) -> Self {
         Self {
             fill_value,
@@ -210,7 +210,7 @@ impl Column {
         match self.lookup.exact(cell) {
             Some(level) => CellValue::Level(level),
             None if spelling.is_missing_category(cell.trim()) => CellValue::Missing,
-            // Only codes keep their surrounding spaces, and those spaces must match exactly.
+            // Only a `Codes` column leaves its cells untrimmed, and the spaces must match exactly.
             None if cell != cell.trim() => CellValue::Unknown,
             None => self
                 .lookup
@@ -259,11 +259,10 @@ impl Column {
                 Some(level_text(self.levels[level].as_str(), self.kind, self.matching()).into())
             }
             CellValue::Missing => spelling.missing.iter().find(|&text| round_trips(text)).cloned(),
-            // A real level may be spelled like `ANY_OTHER`, so repeat the text until it matches no
-            // level.
-            CellValue::Unknown => {
-                (1..=self.levels.len() + 1).map(|count| ANY_OTHER.repeat(count)).find(round_trips)
-            }
+            // A real level may have the same text, so repeat the text until it matches no level.
+            CellValue::Unknown => (1..=self.levels.len() + 1)
+                .map(|count| UNKNOWN_LEVEL_TEXT.repeat(count))
+                .find(round_trips),
         };
         found.unwrap_or_default()
     }

@@ -59,9 +59,9 @@ pub struct Reason {
     pub column: String,
     /// The record's cell in that column.
     pub cell: String,
-    /// The column's fraction, from 0 to 1, of all positive contributions to the predicted label.
-    /// Contributions are measured relative to the pipeline's background data, typically the
-    /// training set.
+    /// The column's contribution to the predicted label, divided by the sum of all positive
+    /// contributions. Contributions are measured relative to the pipeline's background data,
+    /// typically the training set.
     pub share: f64,
 }
 

@@ -3,8 +3,9 @@
 //! The description lists what the attacker can do to each column, and then points out signs that
 //! the threat model is not the one the user intended.
 //!
-//! A *unit* here is a range of the schema's columns that the attacker changes together: a one-hot
-//! group, or any other single column. A *switch* changes a categorical unit to another level.
+//! An *attack unit* is a range of the schema's columns that the attacker changes together: a
+//! one-hot group, or any other single column. A *switch* changes a categorical one to another
+//! level.
 
 use std::ops::Range;
 
@@ -106,13 +107,13 @@ pub(super) fn describe(
         lines
             .push("A switch within the budget may blank a categorical cell, or fill it in.".into());
     }
-    lines.extend(unequal_units_warning(numeric_columns));
+    lines.extend(unequal_scales_warning(numeric_columns));
     lines.join("\n")
 }
 
 /// A warning if the numeric columns have such different standard deviations that one ε is tiny for
 /// one column and huge for another.
-fn unequal_units_warning<'a>(
+fn unequal_scales_warning<'a>(
     numeric_columns: impl Iterator<Item = ColumnWithChanges<'a>> + Clone,
 ) -> Option<String> {
     let std_devs = numeric_columns
@@ -173,22 +174,22 @@ fn describe_switch(
 }
 
 /// The list item for a numeric column.
-fn describe_numeric_change((column, changes): ColumnWithChanges<'_>, budget: f64) -> String {
-    let verb = match (changes.may_rise, changes.may_fall) {
+fn describe_numeric_change((column, allowed): ColumnWithChanges<'_>, budget: f64) -> String {
+    let verb = match (allowed.may_rise, allowed.may_fall) {
         (true, false) => "raise",
         (false, true) => "lower",
         _ => "move",
     };
-    let max_change = budget * changes.scale;
-    let max_change = match changes.is_whole {
+    let max_change = budget * allowed.scale;
+    let max_change_text = match allowed.is_whole {
         true => format!("{} in whole steps", (max_change + ROUNDING_TOLERANCE).floor()),
         false => format_rounded(max_change),
     };
-    let limits = match changes.range {
+    let limits = match allowed.range {
         [low, high] if low.is_finite() && high.is_finite() => format!(", within {low} to {high}"),
         [low, _] if low.is_finite() => format!(", but not below {low}"),
         [_, high] if high.is_finite() => format!(", but not above {high}"),
         _ => String::new(),
     };
-    format!("{verb} {} by up to {max_change}{limits}", column.name)
+    format!("{verb} {} by up to {max_change_text}{limits}", column.name)
 }

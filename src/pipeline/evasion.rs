@@ -1,9 +1,9 @@
 //! Finds the cheapest evasion (adversarial example) for one record, and expresses it as changes to
 //! the record's text cells.
 //!
-//! The model attacks the encoded row, and returns *edits*: changes to one encoded column each. This
-//! file restricts them to changes that a real record can have, removes unnecessary ones, and
-//! decodes the rest.
+//! The model attacks the encoded row, and returns *edits*: changes to one encoded column each. (A
+//! column of the schema may span several encoded columns.) This file restricts the edits to changes
+//! that a real record can have, removes unnecessary ones, and decodes the rest.
 
 use super::column::{CellValue, ColumnKind};
 use super::decision::Change;
@@ -32,10 +32,10 @@ pub(super) fn cheapest_evasion<L: Label>(
     prediction: CertifiedPrediction,
 ) -> Result<Option<Vec<Change>>> {
     let rows = &*table_with_columns(row, row.len())?;
-    // An attack on the encoded row can do two things that no real record allows. It can change the
-    // imputed value of a missing number. And in a yes/no column that may change in only one
-    // direction, it can switch to an unknown category. If the attack fails without such edits,
-    // their columns are frozen and the attack is repeated.
+    // An attack on the encoded row can make two edits that are forbidden for a real record:
+    // changing the imputed value of a missing number, and switching a one-way yes/no column (say,
+    // only no → yes) to an unknown category. If the attack depends on such edits, their columns are
+    // frozen and the attack is repeated.
     let (mut evasion, mut frozen_encoded_columns) = (model.evasion(rows, prediction)?, Vec::new());
     let mut edits = loop {
         let Some(Evasion { edits, .. }) = evasion else { return Ok(None) };
@@ -57,14 +57,14 @@ pub(super) fn cheapest_evasion<L: Label>(
     if as_lp(model.threat().norm()) == Some(Lp::INFINITY) && edits.len() <= MAX_EDITS_TO_PRUNE {
         // A category switch is two edits, one level off and one on, which are kept or dropped
         // together. So edits are keyed by `Ok(one-hot group)`, or else by `Err(encoded column)`.
-        let unit_of =
+        let key_of =
             |edit: &Edit<f64>| model.attacker().column(edit.column).group().ok_or(edit.column);
-        for tried in edits.clone() {
+        for tried_edit in edits.clone() {
             let others = Vec::from_iter(
-                edits.iter().copied().filter(|edit| unit_of(edit) != unit_of(&tried)),
+                edits.iter().copied().filter(|edit| key_of(edit) != key_of(&tried_edit)),
             );
-            let is_proper_subset = (1..edits.len()).contains(&others.len());
-            if is_proper_subset && flips(model, rows, prediction.class, &others)? {
+            let drops_some_but_not_all = (1..edits.len()).contains(&others.len());
+            if drops_some_but_not_all && flips(model, rows, prediction.class, &others)? {
                 edits = others;
             }
         }

@@ -59,8 +59,8 @@ pub(super) struct SchemaLearner<'a> {
 }
 
 impl SchemaLearner<'_> {
-    /// Infers the schema. `declared` has the fields of each one-hot group that the caller declared.
-    pub fn learn(mut self, label: &str, declared: &[BTreeSet<usize>]) -> Result<Schema> {
+    /// Infers the schema. `declared_groups` has the fields of each of the caller's one-hot groups.
+    pub fn learn(mut self, label: &str, declared_groups: &[BTreeSet<usize>]) -> Result<Schema> {
         check::count("the number of records", self.records.n_rows)?;
         let mut fields = Vec::from_iter(0..self.roles.len());
         fields.retain(|&field| self.is_kept(field));
@@ -78,12 +78,12 @@ impl SchemaLearner<'_> {
                     "the label {label:?} looks like one column of a one-hot group, so the adjacent columns leak it; ignore them"
                 ));
             }
-            // The label is not a column. Its values are collected only to check their spellings.
+            // The label is not a feature. Its values are collected only to check their spellings.
             self.distinct_values(fields.remove(index))?;
             binary_columns.remove(index);
         }
 
-        let mut groups = self.one_hot_groups(&fields, &binary_columns, declared)?;
+        let mut groups = self.one_hot_groups(&fields, &binary_columns, declared_groups)?;
         let mut is_in_group = vec![false; fields.len()];
         for index in groups.iter().flat_map(|group| group.columns.clone()) {
             is_in_group[index] = true;
@@ -110,17 +110,17 @@ impl SchemaLearner<'_> {
         Ok(schema)
     }
 
-    /// Validates the `declared` one-hot groups, and adds those that are detected in the data.
+    /// Validates the `declared_groups`, and adds the one-hot groups that are detected in the data.
     /// `binary_columns` has one entry for each of the kept `fields`: `None` if the field is not
     /// binary.
     fn one_hot_groups(
         &mut self,
         fields: &[usize],
         binary_columns: &[Option<BinaryColumn>],
-        declared: &[BTreeSet<usize>],
+        declared_groups: &[BTreeSet<usize>],
     ) -> Result<Vec<BinaryColumnGroup>> {
         let mut groups = Vec::<BinaryColumnGroup>::new();
-        for members in declared {
+        for members in declared_groups {
             let indices = members.iter().filter_map(|field| fields.binary_search(field).ok());
             let indices = Vec::from_iter(indices);
             let (Some(&first), Some(&last)) = (indices.first(), indices.last()) else { continue };
@@ -147,11 +147,12 @@ impl SchemaLearner<'_> {
         let ExclusiveRuns { complete, partial } =
             self.exclusive_runs(fields, binary_columns, &groups);
         let name = |index: usize| &self.records.names[fields[index]];
-        let ends = |run: &Range<usize>| format!("{:?} to {:?}", name(run.start), name(run.end - 1));
+        let describe_run =
+            |run: &Range<usize>| format!("{:?} to {:?}", name(run.start), name(run.end - 1));
         if !partial.is_empty() {
             self.warnings.push(format!(
                 "no row has more than one 1 among the columns {}. They are attacked as separate binary columns; if they are one-hot encoded, declare the group with `one_hot`",
-                Vec::from_iter(partial.iter().map(ends)).join(", or among ")
+                Vec::from_iter(partial.iter().map(describe_run)).join(", or among ")
             ));
         }
         groups.extend(
@@ -247,8 +248,8 @@ impl SchemaLearner<'_> {
             ColumnRole::OneHotMember => false,
             _ => !are_mostly_numbers(&present_cells),
         };
-        // A marker that the caller listed as not missing is an ordinary level of a categorical
-        // column.
+        // In a categorical column, a text such as `NA` is an ordinary level if the caller listed it
+        // as not missing.
         let is_missing = |cell: &&str| !is_categorical || spelling.is_missing_category(cell);
         let missing_cells = Vec::from_iter(missing_cells.into_iter().filter(is_missing));
         if missing_cells.iter().any(|cell| !cell.eq_ignore_ascii_case(missing_cells[0])) {

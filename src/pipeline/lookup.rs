@@ -54,7 +54,7 @@ impl TextIndex {
             }
             equivalent
                 .entry(matching.word(text))
-                .and_modify(|entry| *entry = None)
+                .and_modify(|earlier_index| *earlier_index = None)
                 .or_insert(Some(index));
         }
         Self { matching, exact, equivalent, repeated }
@@ -69,8 +69,7 @@ impl TextIndex {
         self.exact.get(text).copied()
     }
 
-    /// The index of the only entry that is equivalent to `text`, or `None` if there are none or
-    /// several.
+    /// The index of the listed text that is equivalent to `text`, if there is exactly one.
     pub fn equivalent(&self, text: &str) -> Option<usize> {
         *self.equivalent.get(&self.matching.word(text))?
     }

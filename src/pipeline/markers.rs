@@ -57,8 +57,8 @@ impl<'a> MissingValueMarkers<'a> {
             // A numeric column's second encoded column, if it has one, is its missing indicator.
             let is_missing = value.is_nan() || (span.len() > 1 && row[span.end - 1] == 1.0);
             let unit_change = constraints.unit_change(marker > value);
-            // The three cases are a column of a one-hot group, an integer column and a continuous
-            // column.
+            // `increment` is the switch cost in a one-hot group, the size of a change by 1 in an
+            // integer column, and `None` in a continuous column.
             let size = || match self.attacker.increment(span.start) {
                 Some(cost) if constraints.group().is_some() => cost,
                 Some(_) => constraints.integer_change_size(value, marker),

@@ -37,7 +37,8 @@
 // | `column`, `records`, `schema` | Encoding records as a model's rows, and decoding them |
 // | `builder`, `learning`, `numeric_text`, `variants`, `one_hot` | Inferring a schema from records |
 // | `threat`, `allowed_changes`, `description` | Threat models by column name, and their description |
-// | `model`, `background`, `decision`, `evasion`, `markers`, `note` | The decision for one record |
+// | `model`, `decision`, `evasion`, `note` | The decision for one record |
+// | `background`, `markers` | Background data for contributions, and numbers that mean "missing" |
 // | `saving` | The JSON format, and the older folder format of version 0.2 |
 
 mod allowed_changes;

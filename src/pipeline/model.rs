@@ -16,8 +16,8 @@ use crate::error::{Result, check};
 use crate::models::any::AnyModel;
 use crate::numeric::order::sort_by_key;
 
-/// A decision's reasons (feature contributions) omit columns with less than this fraction of the
-/// total contribution, as it may be rounding error.
+/// A column whose contribution is below this fraction of the total is not listed among a decision's
+/// reasons, because the contribution may be rounding error.
 const MIN_REASON_FRACTION: f64 = 0.01;
 
 /// Turns a raw record into a [`Decision`]. It bundles a schema, a calibrated model, the ε that the
@@ -31,8 +31,8 @@ pub struct Pipeline<L: Label = String> {
     pub(super) background: BackgroundQuantiles,
     eps: f64,
     explainer: Explainer<Calibrated<AnyModel<f64, L>>>,
-    /// The model under an attacker whose one-way constraints are reversed. Its radius certifies
-    /// that a record is not itself the result of an attack. `None` if there is nothing to reverse.
+    /// The model under the reversed threat model, whose attacks undo the original ones. Its radius
+    /// certifies that a record is not the result of an attack. `None` if reversing changes nothing.
     reversed: Option<AnyModel<f64, L>>,
     finds_evasions: bool,
 }
@@ -111,8 +111,8 @@ impl<L: Label> Pipeline<L> {
         self.eps
     }
 
-    /// The same pipeline, for records that write numbers or missing values differently from the
-    /// training records.
+    /// The same pipeline with another [`Spelling`] of numbers and missing values, for records that
+    /// are not formatted like the training records.
     #[must_use]
     pub fn with_spelling(self, spelling: Spelling) -> Self {
         Self { schema: self.schema.with_spelling(spelling), ..self }
@@ -187,8 +187,8 @@ impl<L: Label> Pipeline<L> {
             Note { column: name.clone(), cell: cell.into(), kind }
         };
         let missing_columns = self.movable_missing_columns(cells);
-        // Note that an attacker may have blanked each missing cell. If training had no missing cell
-        // in the column, encoding has already added a note.
+        // Add a note to each missing cell, as an attacker may have blanked it. If training had no
+        // missing cell in the column, encoding has already added a note.
         let has_no_note_yet =
             |&&column: &&usize| self.schema.columns[column].note_for(CellValue::Missing).is_none();
         notes.extend(
@@ -204,6 +204,7 @@ impl<L: Label> Pipeline<L> {
                 if let Some(ChangeToMarker { column, marker, .. }) =
                     markers.nearest_within(aview1(&row), size)
                 {
+                    // The range does not cover an attack that makes this cell read as missing.
                     notes.push(note(column, NoteKind::NearMarker { marker }));
                     certificate.probability_range = [0.0, 1.0];
                 }
@@ -279,8 +280,8 @@ impl<L: Label> Pipeline<L> {
     /// the positive sums as fractions of their total.
     fn reasons(&self, contributions: &[(usize, f64)], cells: &[&str]) -> Vec<Reason> {
         let mut totals = Vec::from_iter((0..cells.len()).map(|column| (column, 0.0)));
-        for &(position, contribution) in contributions {
-            totals[self.schema.column_at(position)].1 += contribution;
+        for &(encoded_column, contribution) in contributions {
+            totals[self.schema.column_at(encoded_column)].1 += contribution;
         }
         totals.retain(|&(_, contribution)| contribution > 0.0);
         sort_by_key(&mut totals, |(_, contribution)| -contribution);
@@ -306,17 +307,17 @@ fn check_width(schema: &Schema, n_columns: usize) -> Result<()> {
 fn check_threat<L: Label>(schema: &Schema, model: &AnyModel<f64, L>) -> Result<()> {
     for (index, column) in schema.columns.iter().enumerate() {
         let span = schema.span(index);
-        let constraints = |position| model.attacker().column(position);
+        let constraints = |encoded_column| model.attacker().column(encoded_column);
         let group = constraints(span.start).group();
         let is_supported = match (column.kind, model) {
             (ColumnKind::Number, _) => {
                 !column.has_missing_indicator || constraints(span.end - 1).is_frozen()
             }
             (ColumnKind::Categories, _) => {
-                span.clone().all(|position| constraints(position).is_frozen())
-                    || span
-                        .clone()
-                        .all(|position| group.is_some() && constraints(position).group() == group)
+                span.clone().all(|encoded_column| constraints(encoded_column).is_frozen())
+                    || span.clone().all(|encoded_column| {
+                        group.is_some() && constraints(encoded_column).group() == group
+                    })
             }
             (ColumnKind::Codes, AnyModel::Trees(trees)) => trees.categories(span.start).is_some(),
             (ColumnKind::Codes, _) => false,

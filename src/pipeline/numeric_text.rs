@@ -7,8 +7,8 @@ use super::word::{parse_number, unquoted};
 
 /// A column with more than this many integers, all different, looks like identifiers.
 const IDENTIFIER_COUNT_THRESHOLD: usize = 50;
-/// Category codes repeat often and are far apart: on average, each occurs in more than this many
-/// rows, and they are spaced by more than this.
+/// Category codes repeat often and are far apart: both the mean number of rows per code and the
+/// mean gap between codes exceed this.
 const CODE_SPARSITY: f64 = 10.0;
 /// In a column with at most this many distinct cells, numbers with a unit, such as `36 months` and
 /// `60 months`, are treated as categories.
@@ -50,7 +50,8 @@ fn is_number_with_unit(cell: &str) -> bool {
     };
     let (prefix, suffix) = (cell[..first].trim_end_matches(['-', '+']), cell[last + 1..].trim());
     let n_letters = prefix.chars().filter(|letter| letter.is_alphabetic()).count();
-    let is_set_apart = prefix.ends_with(|last: char| !last.is_alphanumeric() && last != '_');
+    let ends_with_separator =
+        prefix.ends_with(|letter: char| !letter.is_alphanumeric() && letter != '_');
     // The prefix must be a currency or have no letters. `<5`, `#12` and `AB-12` are not quantities.
     let has_valid_prefix = match n_letters {
         0 => !prefix.contains(['<', '>', '#']),
@@ -58,7 +59,7 @@ fn is_number_with_unit(cell: &str) -> bool {
         MAX_CURRENCY_LETTERS if ["USD", "EUR", "GBP", "INR", "JPY", "CHF"].contains(&prefix) => {
             true
         }
-        _ => n_letters <= MAX_CURRENCY_LETTERS && is_set_apart,
+        _ => n_letters <= MAX_CURRENCY_LETTERS && ends_with_separator,
     };
     let is_ordinal = ["st", "nd", "rd", "th"].contains(&suffix);
     has_valid_prefix && !is_ordinal && is_number_with_symbols(&cell[first..=last])

@@ -1,13 +1,13 @@
 //! Detects columns that are already one-hot encoded in the input records, for schema inference.
 //!
-//! The attacker of a one-hot group can never set two of its columns to 1. That attacker would be
-//! too weak for binary columns that merely happen never to co-occur. A group is therefore detected
-//! only if every row has exactly one 1.
+//! An attack can never set two columns of a one-hot group to 1. Grouping binary columns that merely
+//! happen never to co-occur would therefore understate what an attacker can do. So a group is
+//! detected only if every row has exactly one 1.
 
 use std::ops::Range;
 
-/// Columns may never share a 1 just by chance. A partial run (see [`ExclusiveRuns`]) is reported
-/// only if independent columns would be expected to share a 1 at least this many times.
+/// It can be mere chance that no row has a 1 in two columns. A partial run (see [`ExclusiveRuns`])
+/// is reported only if independent columns would be expected to co-occur at least this many times.
 const MIN_EXPECTED_CO_OCCURRENCES: f64 = 3.0;
 
 /// Adjacent 0/1 columns that the attacker changes as a unit: a one-hot group, or a single binary
@@ -66,8 +66,8 @@ pub(super) fn find_exclusive_runs(
 /// Finds the longest prefix of `columns` in which no row has more than one 1. An all-zero column
 /// can neither start nor end the prefix.
 ///
-/// Returns `(length of the prefix, number of rows that have a 1 in it or a missing cell in its
-/// first column, expected number of co-occurrences if the columns were independent)`.
+/// Returns `(length, n_covered, expected_co_occurrences)`. A row is covered if it has a 1 in the
+/// prefix, or a missing cell in the first column. The expectation assumes independent columns.
 fn exclusive_prefix(columns: &[Option<&BinaryColumn>], n_rows: usize) -> (usize, usize, f64) {
     let Some(first) = columns[0].filter(|first| !first.ones.is_empty()) else { return (0, 0, 0.0) };
     let mut is_covered = vec![false; n_rows];

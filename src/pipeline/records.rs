@@ -20,12 +20,12 @@ impl Records {
         let names = Vec::from_iter(names.into_iter().map(|name| name.as_ref().trim().to_owned()));
         let (mut text, mut starts, mut n_rows) = (String::new(), vec![0], 0);
         for record in records {
-            let before = starts.len();
+            let n_earlier_starts = starts.len();
             for cell in record {
                 text += cell.as_ref();
                 starts.push(text.len());
             }
-            let (expected, found) = (names.len(), starts.len() - before);
+            let (expected, found) = (names.len(), starts.len() - n_earlier_starts);
             if found != expected {
                 return Err(Error::RecordLength { row: n_rows, expected, found });
             }
@@ -34,14 +34,14 @@ impl Records {
         Ok(Self { names, text, starts, n_rows })
     }
 
-    /// The untrimmed cell in the given row and field. `field` is an index into `names`.
-    pub fn cell(&self, row: usize, field: usize) -> &str {
-        let index = row * self.names.len() + field;
+    /// The untrimmed cell in the given row and column. `column` is an index into `names`.
+    pub fn cell(&self, row: usize, column: usize) -> &str {
+        let index = row * self.names.len() + column;
         &self.text[self.starts[index]..self.starts[index + 1]]
     }
 
-    /// The trimmed cells of one field, for every row.
-    pub fn column(&self, field: usize) -> impl Iterator<Item = &str> + Clone {
-        (0..self.n_rows).map(move |row| self.cell(row, field).trim())
+    /// The trimmed cells of one column.
+    pub fn column(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
+        (0..self.n_rows).map(move |row| self.cell(row, column).trim())
     }
 }

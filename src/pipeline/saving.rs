@@ -51,6 +51,7 @@ struct PipelineFile<Classifier> {
 struct SavedBinaryGroup {
     start: usize,
     end: usize,
+    /// Whether the user declared the group. Otherwise it was detected in the data.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_declared: bool,
 }
@@ -158,11 +159,11 @@ impl<L: Label> Pipeline<L> {
         let PipelineFile { missing, not_missing, decimal_comma, one_hot, merge_spellings, .. } =
             file;
         let spelling = Spelling { missing, not_missing, decimal_comma };
-        let mut parts = load_columns(file.columns, file.label, spelling, one_hot);
-        if let Ok((schema, _)) = &mut parts {
+        let mut schema_and_background = load_columns(file.columns, file.label, spelling, one_hot);
+        if let Ok((schema, _)) = &mut schema_and_background {
             schema.merge_spellings = merge_spellings;
         }
-        Self::load(parts, file.eps, file.classifier.get())
+        Self::load(schema_and_background, file.eps, file.classifier.get())
     }
 
     /// Loads the folder format that the `fit_csv` example wrote in version 0.2. Pass the contents
@@ -176,9 +177,9 @@ impl<L: Label> Pipeline<L> {
         L: DeserializeOwned,
     {
         let advice = "if the folder has a pipeline.json, load that with `Pipeline::from_json`";
-        let folder: LegacyColumnsFile = serde_json::from_str(columns)
+        let file: LegacyColumnsFile = serde_json::from_str(columns)
             .map_err(|error| malformed(format!("{error}; {advice}")))?;
-        let label = folder.names.get(folder.label).ok_or_else(|| malformed("it has no label"))?;
+        let label = file.names.get(file.label).ok_or_else(|| malformed("it has no label"))?;
         let mut name_counts = BTreeMap::from([(label.trim().to_owned(), 1)]);
         let convert = |mut column: LegacyColumn| {
             let n_uses = name_counts
@@ -203,27 +204,23 @@ impl<L: Label> Pipeline<L> {
                 usual: quantiles,
             }
         };
-        let LegacyColumnsFile { missing, not_missing, .. } = folder;
+        let LegacyColumnsFile { missing, not_missing, .. } = file;
         let spelling = Spelling { missing, not_missing, decimal_comma: false };
-        let columns = folder.columns.into_iter().map(convert).collect();
-        Self::load(
-            load_columns(columns, label.clone(), spelling, Vec::new()),
-            folder.eps,
-            calibrated,
-        )
+        let columns = file.columns.into_iter().map(convert).collect();
+        Self::load(load_columns(columns, label.clone(), spelling, Vec::new()), file.eps, calibrated)
     }
 
     /// Assembles a pipeline from the result of [`load_columns`] and the JSON of its `calibrated`
-    /// model. Every error, including one in `parts`, is reported as [`Error::Format`].
+    /// model. Every error, including one from `load_columns`, is reported as [`Error::Format`].
     fn load(
-        parts: Result<(Schema, BackgroundQuantiles)>,
+        schema_and_background: Result<(Schema, BackgroundQuantiles)>,
         eps: f64,
         calibrated: &str,
     ) -> Result<Self>
     where
         L: DeserializeOwned,
     {
-        let loaded = parts.and_then(|(schema, background)| {
+        let loaded = schema_and_background.and_then(|(schema, background)| {
             Self::from_parts(schema, Calibrated::from_json(calibrated)?, eps, background)
         });
         loaded.map_err(|error| match error {

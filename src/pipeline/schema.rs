@@ -98,7 +98,7 @@ impl Schema {
         })
     }
 
-    /// The same schema, for records that write numbers or missing values differently.
+    /// The same schema, for records that write numbers and missing values as `spelling` says.
     #[must_use]
     pub fn with_spelling(self, spelling: Spelling) -> Self {
         Self { spelling, ..self }
@@ -263,17 +263,17 @@ impl Schema {
                 Ordering::Less => {}
             }
         }
-        let field = |column: usize, name: &str| match best[column] {
+        let field_of = |column: usize, name: &str| match best[column] {
             (_, _, true) => Err(duplicate_name_error(name)),
             (found, field, _) => Ok(found.map(|_| field)),
         };
         let required_field = |(index, column): (usize, &Column)| {
-            field(index, &column.name)?
+            field_of(index, &column.name)?
                 .ok_or_else(|| column.error("is absent, and the model needs each of its columns; give an empty cell for a missing value"))
         };
         let field_indices =
             self.columns.iter().enumerate().map(required_field).collect::<Result<_>>()?;
-        Ok((field_indices, field(self.columns.len(), &self.label)?))
+        Ok((field_indices, field_of(self.columns.len(), &self.label)?))
     }
 
     /// The column that `name` refers to (`columns.len()` for the label), and whether the spelling
@@ -371,25 +371,25 @@ impl Schema {
 impl fmt::Display for Schema {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut lines = Vec::new();
-        let mut add = |title: &str, entry: &dyn Fn(&Column) -> Option<String>| {
-            let entries = Vec::from_iter(self.columns.iter().filter_map(entry)).join(", ");
-            lines.extend((!entries.is_empty()).then(|| format!("{title}: {entries}")));
+        let mut add_line = |title: &str, describe: &dyn Fn(&Column) -> Option<String>| {
+            let descriptions = Vec::from_iter(self.columns.iter().filter_map(describe)).join(", ");
+            lines.extend((!descriptions.is_empty()).then(|| format!("{title}: {descriptions}")));
         };
-        add("Numeric columns", &|column| {
+        add_line("Numeric columns", &|column| {
             (column.kind == ColumnKind::Number).then(|| column.name.clone())
         });
-        add("Categorical columns (number of categories)", &|column| {
+        add_line("Categorical columns (number of categories)", &|column| {
             (!column.levels.is_empty())
                 .then(|| format!("{} ({})", column.name, column.levels.len()))
         });
-        add("Categorical columns given as the model's integer codes", &|column| {
+        add_line("Categorical columns given as the model's integer codes", &|column| {
             column.levels().filter(|levels| levels.is_empty()).map(|_| column.name.clone())
         });
-        add("Missing is treated as a separate category in", &|column| {
+        add_line("Missing is treated as a separate category in", &|column| {
             (column.has_missing_indicator && column.kind == ColumnKind::Categories)
                 .then(|| column.name.clone())
         });
-        add("Missing numbers are imputed, with a missing indicator, in", &|column| {
+        add_line("Missing numbers are imputed, with a missing indicator, in", &|column| {
             (column.has_missing_indicator && column.kind == ColumnKind::Number)
                 .then(|| format!("{} (as {})", column.name, format_rounded(column.fill_value)))
         });

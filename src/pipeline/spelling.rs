@@ -29,8 +29,8 @@ impl Spelling {
     /// the records from which the schema is learned.
     pub fn missing(mut self, cells: impl IntoIterator<Item: Into<String>>) -> Self {
         for cell in cells.into_iter().map(Into::into) {
-            let as_float = cell.parse::<i64>().is_ok().then(|| format!("{cell}.0"));
-            self.missing.extend([cell].into_iter().chain(as_float));
+            let with_point_zero = cell.parse::<i64>().is_ok().then(|| format!("{cell}.0"));
+            self.missing.extend([cell].into_iter().chain(with_point_zero));
         }
         self
     }
@@ -42,8 +42,8 @@ impl Spelling {
         self
     }
 
-    /// Sets whether the decimal mark is a comma, as in `0,5`. A number that contains the other mark
-    /// is rejected, because that mark may be a thousands separator.
+    /// Sets whether the decimal mark is a comma, as in `0,5`. If so, numbers with a point are
+    /// rejected, and otherwise numbers with a comma, because either may be a thousands separator.
     pub fn decimal_comma(mut self, decimal_comma: bool) -> Self {
         self.decimal_comma = decimal_comma;
         self

@@ -23,9 +23,11 @@ const FROZEN_BUT_CONSTRAINED: &str = "has a scale, switch cost or direction, but
 /// Under ℓ∞ it can make all these changes at once, so freeze the columns that cannot be faked.
 ///
 /// Flipping a 0/1 column costs the same as a switch. The column is treated as an ordinary number
-/// instead if it is given a [`scale`](Self::scale) or a wider [`range`](Self::range). A one-hot
-/// group that the schema detected automatically is split into separate binary columns if one of
-/// them gets a scale, range, direction or integer constraint, or if their settings differ.
+/// instead if it is given a [`scale`](Self::scale) or a wider [`range`](Self::range).
+///
+/// The schema may have detected that some 0/1 columns form a one-hot group. They are attacked
+/// separately if one gets a scale, range, direction or integer constraint, or their settings
+/// differ.
 ///
 /// ```
 /// use robust_linear::{Lp, pipeline::{NamedThreat, Schema}};
@@ -190,8 +192,9 @@ impl<'a> NamedThreat<'a> {
 
     /// Warnings about settings that may not have the intended effect.
     pub fn warnings(&self) -> Vec<String> {
-        let split = self.schema.binary_groups.iter().filter(|group| self.splits_group(group));
-        let mut warnings = Vec::from_iter(split.map(|BinaryColumnGroup { columns, .. }| {
+        let split_groups =
+            self.schema.binary_groups.iter().filter(|group| self.splits_group(group));
+        let mut warnings = Vec::from_iter(split_groups.map(|BinaryColumnGroup { columns, .. }| {
             let [first, last] = [columns.start, columns.end - 1].map(|column| &self.schema.columns[column].name);
             format!(
                 "every row has exactly one 1 among the columns {first:?} to {last:?}, but some of them have separate constraints, so they are attacked as separate binary columns; if they are one-hot encoded, declare the group with `one_hot`"
@@ -331,9 +334,9 @@ impl From<NamedThreat<'_>> for Threat {
             };
             scales.resize(span.end, scale);
             if column.kind == ColumnKind::Categories && allowed.may_rise != allowed.may_fall {
-                // A yes/no column that may change in only one direction: the level that it may
-                // change to can only be turned on. The other level and the missing indicator can
-                // only be turned off.
+                // A yes/no column that may change in only one direction. The indicator of the
+                // allowed destination (yes, if `may_rise`) can only be turned on. The other level's
+                // indicator and the missing indicator can only be turned off.
                 for (position, level) in span.clone().zip(&column.levels) {
                     threat = match level.truth() == Some(allowed.may_rise) {
                         true => threat.only_rise(position),

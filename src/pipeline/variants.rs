@@ -8,10 +8,10 @@ use super::word::Word;
 use crate::error::{Error, Result};
 
 /// A variant spelling in at most this many rows is rare, and so is taken for a typo.
-const ALWAYS_RARE_ROWS: usize = 2;
+const MAX_ALWAYS_RARE_COUNT: usize = 2;
 /// A variant spelling is also rare if it is in at most this many rows, and in at most
 /// `MAX_RARE_FRACTION` of its category's rows.
-const MAX_RARE_ROWS: usize = 50;
+const MAX_RARE_COUNT: usize = 50;
 const MAX_RARE_FRACTION: f64 = 0.05;
 
 /// The distinct values of a column of categories or labels.
@@ -24,7 +24,7 @@ pub(super) struct DistinctValues {
 }
 
 impl DistinctValues {
-    /// Collects the distinct values among the `cells` of the column `name`. `spelling` gives the
+    /// Collects the distinct values among the `cells` of the column `name`. `cell_format` gives the
     /// decimal mark of numeric cells.
     ///
     /// `merge` says whether to merge variant spellings. If it is `None`, a variant is merged if it
@@ -32,7 +32,7 @@ impl DistinctValues {
     pub fn from_cells<'a>(
         name: &str,
         cells: impl Iterator<Item = &'a str>,
-        spelling: &Spelling,
+        cell_format: &Spelling,
         merge: Option<bool>,
     ) -> Result<Self> {
         // Each spelling's number of rows, in the order of first appearance.
@@ -46,7 +46,7 @@ impl DistinctValues {
         }
         let mut variants_by_word = BTreeMap::<Word, Vec<(Word, usize)>>::new();
         for (cell, count) in counts {
-            let word = spelling.word(cell);
+            let word = cell_format.word(cell);
             let word = if merge == Some(false) { Word::exact(word) } else { word };
             variants_by_word.entry(word.clone()).or_default().push((word, count));
         }
@@ -72,8 +72,8 @@ impl DistinctValues {
 }
 
 fn is_rare(count: usize, total: usize) -> bool {
-    count <= ALWAYS_RARE_ROWS
-        || (count <= MAX_RARE_ROWS && count as f64 <= MAX_RARE_FRACTION * total as f64)
+    count <= MAX_ALWAYS_RARE_COUNT
+        || (count <= MAX_RARE_COUNT && count as f64 <= MAX_RARE_FRACTION * total as f64)
 }
 
 /// Whether two spellings differ only in the way that different programs format one value, such as

@@ -60,8 +60,8 @@ impl Word {
         truth(&self.text, false)
     }
 
-    /// The text without differences that depend only on the program that wrote it: a trailing `.0`,
-    /// and composed or decomposed accents.
+    /// The text with any trailing `.0` removed from an integer, in Unicode form NFC. These details
+    /// depend only on the program that wrote the text.
     pub(super) fn canonical_text(&self) -> String {
         without_point_zero(&self.text).nfc().collect()
     }
@@ -82,9 +82,9 @@ impl From<String> for Word {
 
 /// Strips the `.0` from an integer such as `1.0`. A code such as `01.0` is left unchanged.
 fn without_point_zero(text: &str) -> &str {
-    let is_whole =
+    let is_plain_integer =
         |digits: &&str| digits.parse().is_ok_and(|integer: i128| integer.to_string() == *digits);
-    text.strip_suffix(".0").filter(is_whole).unwrap_or(text)
+    text.strip_suffix(".0").filter(is_plain_integer).unwrap_or(text)
 }
 
 impl From<&str> for Word {

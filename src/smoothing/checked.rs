@@ -68,7 +68,7 @@ impl Smoothing for CheckedSmoothing {
         for (name, results) in
             [("value", values), ("derivative", first), ("second derivative", second)]
         {
-            // This first pass has no early exit, so that it vectorises.
+            // `fold` is used instead of `all`, whose early exit would prevent vectorisation.
             if !results.iter().fold(true, |all, result| all & result.is_finite()) {
                 t.iter()
                     .zip(results)

@@ -89,8 +89,8 @@ pub trait Smoothing: std::fmt::Debug + Send + Sync + 'static {
     /// An upper bound on `|Q″|`. This is the α of Lemma 3.1 in Dohmatob (2024).
     fn curvature_bound(&self) -> f64;
 
-    /// Writes `Q`, `Q′` and `Q″` at each `t` to `values`, `first` and `second`, stopping at the end
-    /// of the shortest slice.
+    /// Writes `Q` at each `t` to `values`, and its first and second derivatives to `first` and
+    /// `second`, stopping at the end of the shortest slice.
     ///
     /// Training calls this method. Override it if the three results can share computation.
     fn evaluate(&self, t: &[f64], values: &mut [f64], first: &mut [f64], second: &mut [f64]) {
@@ -109,8 +109,8 @@ forward! { pointers to Smoothing:
     fn evaluate(t: &[f64], values: &mut [f64], first: &mut [f64], second: &mut [f64]);
 }
 
-/// `Q′(0)` of `smoothing`, divided by `Q′(0)` of the Gaussian. Returns an error if spot checks at a
-/// few points show that `smoothing` is invalid.
+/// `Q′(0)` of `smoothing`, divided by `Q′(0)` of the Gaussian. The automatic bandwidth is scaled by
+/// this ratio. Returns an error if checks at a few points show that `smoothing` is invalid.
 pub(crate) fn relative_steepness(smoothing: &dyn Smoothing) -> Result<f64> {
     for t in [-8.0, -1.0, 0.0, 1.0, 8.0] {
         let (value, second_derivative) = (smoothing.value(t), smoothing.second_derivative(t));

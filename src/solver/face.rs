@@ -196,10 +196,11 @@ impl<'a> Projector<'a> {
             let rate = |sign: f64, factor: f64| if sign == 0.0 { 0.0 } else { sign / factor };
             let mut direction = zip(&active.signs, factors, rate);
             if preconditioner.block.is_some() {
-                // The preconditioner's dense block couples nearly dependent coordinates. Free
-                // coordinates that it couples to tied ones move along with them.
-                let following = projector.free_inverse.product(&preconditioner.product(&direction));
-                add_scaled(&mut direction, -1.0, &following);
+                // The preconditioner's dense block couples nearly collinear coordinates. A free
+                // coordinate that is coupled to a tied coordinate moves along with it.
+                let coupled_change =
+                    projector.free_inverse.product(&preconditioner.product(&direction));
+                add_scaled(&mut direction, -1.0, &coupled_change);
             }
             let square = preconditioner.inner_product(&direction, &direction);
             scale(&mut direction, square.sqrt().recip());

@@ -10,7 +10,7 @@ use crate::numeric::vector::{add_scaled, scale, sum};
 const NEGLIGIBLE: f64 = 1e-12;
 /// The cap on pivots for each row of the payoff matrix. A few usually suffice; the cap stops
 /// cycling.
-const PIVOTS_PER_ATTACK: usize = 16;
+const MAX_PIVOTS_PER_ROW: usize = 16;
 
 /// The optimal mixed strategies: a probability for each row (`attack`) and for each column
 /// (`defence`).
@@ -30,16 +30,18 @@ pub(crate) fn solve_game(payoffs: &[&[f64]]) -> Option<Equilibrium> {
     if !payoffs.iter().copied().flatten().all(|payoff| (2.0 * payoff).is_finite()) {
         return None;
     }
-    // Drop each dominated column, whose best payoff is below what another column guarantees. It is
+    // Drop each column whose maximum is below another column's minimum. Such a dominated column is
     // never played, and its magnitude could swamp the others in the rescaling.
-    let extreme = |defence: usize, pick: fn(f64, f64) -> f64| {
+    let fold_column = |defence: usize, pick: fn(f64, f64) -> f64| {
         payoffs.iter().map(|row| row[defence]).fold(f64::NAN, pick)
     };
-    let guaranteed = (0..n_defences).map(|defence| extreme(defence, f64::min)).reduce(f64::max)?;
+    let maximin = (0..n_defences).map(|defence| fold_column(defence, f64::min)).reduce(f64::max)?;
     let undominated: Vec<usize> =
-        (0..n_defences).filter(|&d| extreme(d, f64::max) >= guaranteed).collect();
-    let highest = undominated.iter().map(|&defence| extreme(defence, f64::max)).reduce(f64::max)?;
-    let lowest = undominated.iter().map(|&defence| extreme(defence, f64::min)).reduce(f64::min)?;
+        (0..n_defences).filter(|&d| fold_column(d, f64::max) >= maximin).collect();
+    let highest =
+        undominated.iter().map(|&defence| fold_column(defence, f64::max)).reduce(f64::max)?;
+    let lowest =
+        undominated.iter().map(|&defence| fold_column(defence, f64::min)).reduce(f64::min)?;
     let (span, n_undominated) = ((highest - lowest).max(f64::MIN_POSITIVE), undominated.len());
 
     // Let `A` hold the defender's losses, rescaled to `[1, 2]`. The defender maximises `Σy` subject
@@ -57,10 +59,11 @@ pub(crate) fn solve_game(payoffs: &[&[f64]]) -> Option<Equilibrium> {
     }
     tableau[n_attacks][..n_undominated].fill(-1.0);
     let mut basis: Vec<usize> = (n_undominated..width - 1).collect();
-    for _ in 0..PIVOTS_PER_ATTACK * n_attacks {
-        let costs = &tableau[n_attacks];
-        let entering = (0..width - 1).min_by(|&a, &b| costs[a].total_cmp(&costs[b]))?;
-        if costs[entering] > -NEGLIGIBLE {
+    for _ in 0..MAX_PIVOTS_PER_ROW * n_attacks {
+        let reduced_costs = &tableau[n_attacks];
+        let entering =
+            (0..width - 1).min_by(|&a, &b| reduced_costs[a].total_cmp(&reduced_costs[b]))?;
+        if reduced_costs[entering] > -NEGLIGIBLE {
             break;
         }
         let ratio = |row: usize| tableau[row][width - 1] / tableau[row][entering];

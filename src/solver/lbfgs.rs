@@ -47,7 +47,7 @@ pub(crate) fn lbfgs(
 ) -> SolverResult<Vec<f64>> {
     let mut point = problem.evaluate(start);
     let mut inverse_hessian =
-        InverseHessian::for_gain(problem, &point, stopping.expected_gain * point.value);
+        InverseHessian::initial(problem, &point, stopping.expected_gain * point.value);
     // The initial value, followed by the value after each iteration.
     let mut history = vec![point.value];
     let stop = loop {
@@ -92,19 +92,19 @@ fn line_search(
     let slope = dot(&from.derivatives, ascent);
     let mut length = 1.0;
     for _ in 0..MAX_BACKTRACKS {
-        let predicted = length * slope;
-        if !predicted.is_finite() || predicted <= f64::EPSILON * from.value {
+        let predicted_decrease = length * slope;
+        if !predicted_decrease.is_finite() || predicted_decrease <= f64::EPSILON * from.value {
             break;
         }
         let trial =
             problem.evaluate(zip(&from.parameters, ascent, |from, ascent| from - length * ascent));
-        let actual = from.value - trial.value;
-        if actual >= SUFFICIENT_DECREASE * predicted {
+        let actual_decrease = from.value - trial.value;
+        if actual_decrease >= SUFFICIENT_DECREASE * predicted_decrease {
             return Some(trial);
         }
         // The minimum of the parabola with the known value and slope at 0 and the trial's value, as
         // a fraction of `length`.
-        let best_fraction = 0.5 * predicted / (predicted - actual);
+        let best_fraction = 0.5 * predicted_decrease / (predicted_decrease - actual_decrease);
         length *= if best_fraction.is_nan() {
             MIN_BACKTRACK_FACTOR
         } else {
@@ -132,7 +132,7 @@ struct Secant {
 impl InverseHessian {
     /// Returns the initial estimate, scaled so that the gradient predicts a decrease of `gain` for
     /// the first step.
-    fn for_gain(problem: &dyn SmoothProblem, point: &Point<Vec<f64>>, gain: f64) -> Self {
+    fn initial(problem: &dyn SmoothProblem, point: &Point<Vec<f64>>, gain: f64) -> Self {
         let slope = dot(&point.derivatives, &problem.precondition(&point.derivatives));
         Self { scale: gain / slope, secants: VecDeque::new() }
     }

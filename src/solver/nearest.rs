@@ -15,7 +15,7 @@ use crate::numeric::vector::{add_scaled, dot, lp_norm, scale};
 const WOLFE_TOLERANCE: f64 = 1e-12;
 /// A convex combination counts as the origin if its norm is below this fraction of its points' mean
 /// norm.
-const RESOLUTION: f64 = 1e-12;
+const ORIGIN_TOLERANCE: f64 = 1e-12;
 
 /// A hyperplane that separates the set from the origin. Every point of the set has a dot product of
 /// at least `distance` with the unit vector `direction`.
@@ -27,36 +27,36 @@ pub(crate) struct Separator {
 /// Returns the separator with the largest distance found within `iterations`, or `None` if none was
 /// found, as when the set contains the origin.
 ///
-/// `first` is any point of the set. `linear_oracle` returns the point of the set that has the
+/// `start` is any point of the set. `linear_oracle` returns the point of the set that has the
 /// smallest dot product with a given unit vector.
 pub(crate) fn separate_from_origin(
-    first: Vec<f64>,
+    start: Vec<f64>,
     iterations: usize,
     linear_oracle: impl Fn(&[f64]) -> Result<Vec<f64>>,
 ) -> Result<Option<Separator>> {
-    // The corral's points are divided by the length of `first`, so that they are of order 1.
-    let first_length = lp_norm(&first, 2.0);
+    // The corral's points are divided by the length of `start`, so that they are of order 1.
+    let start_length = lp_norm(&start, 2.0);
     let normalise =
-        |point: Vec<f64>| -> Vec<f64> { point.iter().map(|value| value / first_length).collect() };
-    let mut corral = Corral::from_point(normalise(first));
+        |point: Vec<f64>| -> Vec<f64> { point.iter().map(|value| value / start_length).collect() };
+    let mut corral = Corral::from_point(normalise(start));
     let mut best: Option<Separator> = None;
     for _ in 0..iterations {
         let mut direction = corral.nearest.clone();
         let length = dot(&direction, &direction).sqrt();
-        if length.is_nan() || length <= RESOLUTION * corral.mean_norm() {
+        if length.is_nan() || length <= ORIGIN_TOLERANCE * corral.mean_norm() {
             break;
         }
         scale(&mut direction, length.recip());
         let point = normalise(linear_oracle(&direction)?);
-        let distance = dot(&point, &direction) * first_length;
+        let distance = dot(&point, &direction) * start_length;
         if distance > best.as_ref().map_or(0.0, |best| best.distance) {
             best = Some(Separator { direction, distance });
         }
-        if distance >= (1.0 - WOLFE_TOLERANCE) * length * first_length {
+        if distance >= (1.0 - WOLFE_TOLERANCE) * length * start_length {
             break;
         }
-        // On a curved set, the corral's points converge until rounding error prevents progress. In
-        // that case, restart from the nearest point so far.
+        // On a curved set, the corral's points can get so close together that rounding error
+        // prevents progress. In that case, restart from the nearest point so far.
         let nearest = corral.nearest.clone();
         if !corral.improve(point.clone()) {
             corral = Corral::from_point(nearest);
@@ -77,13 +77,13 @@ struct Corral {
     /// The rows of the lower Cholesky factor of the matrix `G` with entries `1 + pᵢ·pⱼ`, for the
     /// points `p`. The weights of the nearest point of their affine hull are proportional to
     /// `G⁻¹·1`, where `1` is a vector of ones.
-    factor: Vec<Vec<f64>>,
+    cholesky: Vec<Vec<f64>>,
 }
 
 impl Corral {
     fn from_point(point: Vec<f64>) -> Self {
-        let factor = vec![vec![(1.0 + dot(&point, &point)).sqrt()]];
-        Self { nearest: point.clone(), points: vec![point], weights: vec![1.0], factor }
+        let cholesky = vec![vec![(1.0 + dot(&point, &point)).sqrt()]];
+        Self { nearest: point.clone(), points: vec![point], weights: vec![1.0], cholesky }
     }
 
     /// The weighted mean of the points' Euclidean norms.
@@ -99,14 +99,14 @@ impl Corral {
     /// closer to the origin.
     fn improve(&mut self, point: Vec<f64>) -> bool {
         let products: Vec<f64> = self.points.iter().map(|other| 1.0 + dot(other, &point)).collect();
-        let mut row = solve_lower(&self.factor, &products);
+        let mut row = solve_lower(&self.cholesky, &products);
         // If the new diagonal entry is not positive, `point` is already in the affine hull.
         let squared_diagonal = 1.0 + dot(&point, &point) - dot(&row, &row);
         if squared_diagonal.is_nan() || squared_diagonal <= 0.0 {
             return false;
         }
         row.push(squared_diagonal.sqrt());
-        self.factor.push(row);
+        self.cholesky.push(row);
         self.points.push(point);
         self.weights.push(0.0);
 
@@ -115,19 +115,19 @@ impl Corral {
         loop {
             // With `G = L·Lᵀ`, the entries of `G⁻¹·1` sum to `‖L⁻¹·1‖²`. Dividing by that sum gives
             // weights that sum to 1.
-            let forward_solution = solve_lower(&self.factor, &vec![1.0; self.points.len()]);
-            let mut target = solve_lower_transposed(&self.factor, &forward_solution);
-            scale(&mut target, dot(&forward_solution, &forward_solution).recip());
-            let zero_crossings = (0..target.len())
-                .filter(|&i| target[i] < 0.0)
-                .map(|i| (self.weights[i] / (self.weights[i] - target[i]), i));
+            let forward_solution = solve_lower(&self.cholesky, &vec![1.0; self.points.len()]);
+            let mut affine_weights = solve_lower_transposed(&self.cholesky, &forward_solution);
+            scale(&mut affine_weights, dot(&forward_solution, &forward_solution).recip());
+            let zero_crossings = (0..affine_weights.len())
+                .filter(|&i| affine_weights[i] < 0.0)
+                .map(|i| (self.weights[i] / (self.weights[i] - affine_weights[i]), i));
             let Some((fraction, leaving)) = zero_crossings.min_by(|a, b| a.0.total_cmp(&b.0))
             else {
-                self.weights = target;
+                self.weights = affine_weights;
                 break;
             };
             scale(&mut self.weights, 1.0 - fraction);
-            add_scaled(&mut self.weights, fraction, &target);
+            add_scaled(&mut self.weights, fraction, &affine_weights);
             self.remove(leaving);
         }
         let before = dot(&self.nearest, &self.nearest);
@@ -143,15 +143,15 @@ impl Corral {
     fn remove(&mut self, index: usize) {
         self.points.remove(index);
         self.weights.remove(index);
-        self.factor.remove(index);
-        for i in index..self.factor.len() {
-            let (a, b) = (self.factor[i][i], self.factor[i][i + 1]);
+        self.cholesky.remove(index);
+        for i in index..self.cholesky.len() {
+            let (a, b) = (self.cholesky[i][i], self.cholesky[i][i + 1]);
             let (cosine, sine) = (a / a.hypot(b), b / a.hypot(b));
-            for row in &mut self.factor[i..] {
+            for row in &mut self.cholesky[i..] {
                 (row[i], row[i + 1]) =
                     (cosine * row[i] + sine * row[i + 1], cosine * row[i + 1] - sine * row[i]);
             }
-            self.factor[i].pop();
+            self.cholesky[i].pop();
         }
     }
 }

@@ -33,10 +33,10 @@ pub(crate) struct FreeInverse {
 
 impl BlockPreconditioner {
     pub fn product(&self, v: &[f64]) -> Vec<f64> {
-        let mut product = zip(v, &self.diagonal, |v, entry| v * entry);
+        let mut product = zip(v, &self.diagonal, |v, diagonal| v * diagonal);
         if let Some(DenseBlock { indices, root }) = &self.block {
-            for (&index, entry) in indices.iter().zip(gram_product(root, &select(v, indices))) {
-                product[index] += entry;
+            for (&index, term) in indices.iter().zip(gram_product(root, &select(v, indices))) {
+                product[index] += term;
             }
         }
         product
@@ -46,14 +46,16 @@ impl BlockPreconditioner {
     pub(super) fn inner_product(&self, a: &[f64], b: &[f64]) -> f64 {
         match self.block {
             Some(_) => dot(a, &self.product(b)),
-            None => sum_pairs(&zip(a, b, |a, b| a * b), &self.diagonal, |ab, entry| ab * entry),
+            None => {
+                sum_pairs(&zip(a, b, |a, b| a * b), &self.diagonal, |ab, diagonal| ab * diagonal)
+            }
         }
     }
 
     /// Inverts the submatrix on the coordinates for which `is_free` is true.
     pub fn inverse_on(&self, is_free: impl Fn(usize) -> bool) -> FreeInverse {
         let invert =
-            |(index, entry): (usize, &f64)| if is_free(index) { entry.recip() } else { 0.0 };
+            |(index, diagonal): (usize, &f64)| if is_free(index) { diagonal.recip() } else { 0.0 };
         let mut inverse = FreeInverse {
             inverse_diagonal: self.diagonal.iter().enumerate().map(invert).collect(),
             indices: Vec::new(),
@@ -72,9 +74,9 @@ impl BlockPreconditioner {
 impl FreeInverse {
     pub fn product(&self, v: &[f64]) -> Vec<f64> {
         let mut product = zip(v, &self.inverse_diagonal, |v, inverse| v * inverse);
-        for (&index, entry) in self.indices.iter().zip(self.factor.solve(&select(v, &self.indices)))
+        for (&index, value) in self.indices.iter().zip(self.factor.solve(&select(v, &self.indices)))
         {
-            product[index] = entry;
+            product[index] = value;
         }
         product
     }

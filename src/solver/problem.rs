@@ -4,7 +4,7 @@ use super::subproblem::QuadraticModel;
 
 /// A non-negative function to minimise.
 pub(crate) trait Problem {
-    /// The data that an evaluation caches in order to build a quadratic model at the same point.
+    /// What `evaluate` caches for `quadratic_model` to use at the same point.
     type Derivatives;
 
     /// Maps `parameters` onto the feasible set (a retraction, such as rescaling to unit norm), and

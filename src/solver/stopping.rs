@@ -12,9 +12,9 @@ const PATIENCE: usize = 3;
 /// *refinement* doubles that subsample. Only this many refinements count towards an iteration's
 /// cost, because the subsample soon holds most of the rows and stops growing.
 const MAX_COSTLY_REFINEMENTS: u32 = 2;
-/// The L-BFGS tolerance is at most this multiple of the number of parameters per row. That ratio is
-/// roughly the fraction of the objective that is due to sampling noise. With many rows it is small,
-/// so the solver goes on long enough to fit columns that are non-zero in only a few rows.
+/// The L-BFGS tolerance is at most this multiple of `n_parameters / n_rows`, which is roughly the
+/// fraction of the objective that is due to sampling noise. With many rows the tolerance is thus
+/// small, and the solver goes on long enough to fit columns that are non-zero in only a few rows.
 const NOISE_TOLERANCE_FACTOR: f64 = 0.2;
 /// The first L-BFGS step aims to reduce the objective by this fraction.
 const FIRST_STEP_GAIN: f64 = 0.3;
@@ -91,8 +91,8 @@ pub enum StopReason {
     /// The progress callback asked to stop.
     Interrupted,
     /// Steps stopped improving the objective before the tolerance was met. Either rounding error
-    /// exceeds the tolerance or, with the default tolerance, the last few steps gained far less
-    /// than the sampling noise.
+    /// exceeds the tolerance, or no tolerance was set and the last few steps gained far less than
+    /// the sampling noise.
     Stalled,
     /// The optimiser ended on a plateau of the smoothed 0-1 loss. Either some rows are errors but
     /// none is near enough to the boundary to give a gradient, or all rows are on one side of the

@@ -10,8 +10,8 @@ use super::preconditioner::BlockPreconditioner;
 use crate::numeric::vector::{add_scaled, dot, zip};
 
 /// The maximum number of times that one step is clipped at bounds. The subproblem is solved again
-/// after every clip but the last. If the preconditioner has a dense block, one more clip is allowed
-/// for each coordinate in the block, up to twice this number in all.
+/// after every clip but the last. A dense block of `k` coordinates in the preconditioner allows
+/// `min(k, MAX_CLIPS)` more clips.
 const MAX_CLIPS: usize = 8;
 /// CG iterations allowed for each coordinate. Exact arithmetic would need one, but rounding error
 /// calls for more.
@@ -141,8 +141,8 @@ impl QuadraticModel<'_> {
         negligible: f64,
         iterate: &mut Iterate,
     ) -> Termination {
-        let squared_gradient = dot(&self.gradient, &projector.precondition(&self.gradient));
-        let target = (self.cg_tolerance * squared_gradient).max(f64::MIN_POSITIVE);
+        let squared_gradient_norm = dot(&self.gradient, &projector.precondition(&self.gradient));
+        let target = (self.cg_tolerance * squared_gradient_norm).max(f64::MIN_POSITIVE);
         let dimension = iterate.step.len();
         let mut direction = vec![0.0; dimension];
         let mut previous_squared_residual = f64::INFINITY;

@@ -50,11 +50,12 @@ pub(crate) fn taylor_slopes(
 fn direction_on(face: &Face, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
     let component = |(j, &origin): (usize, &f64)| {
         let size: f64 = rng.random_range(0.3..1.0);
+        // `signs[j]` is the sign that coordinate `j` must keep, if any. `ties[j]` is non-zero if
+        // the coordinate is *tied*: one of those that share the largest scaled magnitude.
         match &face.bounds {
             Bounds::Orthant { signs } if origin == 0.0 && signs[j] != 0.0 => size * signs[j],
             Bounds::Cube { ties, .. } if ties[j] != 0.0 => 0.0,
-            // Move towards 0, because the coordinate may be at the cube's bound even though it is
-            // not tied (held there).
+            // Move towards 0, because even an untied coordinate may be at the cube's bound.
             Bounds::Cube { .. } => -size * origin.signum(),
             Bounds::Orthant { .. } => {
                 if rng.random() {
@@ -68,10 +69,10 @@ fn direction_on(face: &Face, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
     let mut direction: Vec<f64> = face.origin.iter().enumerate().map(component).collect();
     // Add a multiple of the current point. On a sphere, that makes the direction tangent. Otherwise
     // the multiple is arbitrary, and lets tied coordinates move too.
-    let radial = match &face.normal {
+    let multiple = match &face.normal {
         Some(normal) => -dot(normal, &direction) / dot(normal, &face.origin),
         None => 0.3,
     };
-    add_scaled(&mut direction, radial, &face.origin);
+    add_scaled(&mut direction, multiple, &face.origin);
     direction
 }

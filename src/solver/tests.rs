@@ -9,7 +9,7 @@ use crate::numeric::vector::{dot, lp_norm, scale, zip};
 
 const TIGHT: Stopping = Stopping::new(1e-14, 200);
 
-fn on_sphere(mut parameters: Vec<f64>, p: f64) -> Vec<f64> {
+fn normalised(mut parameters: Vec<f64>, p: f64) -> Vec<f64> {
     let length = lp_norm(&parameters, p);
     scale(&mut parameters, length.recip());
     parameters
@@ -53,7 +53,7 @@ impl Problem for RayleighQuotient {
     type Derivatives = ();
 
     fn evaluate(&self, parameters: Vec<f64>) -> Point<()> {
-        let parameters = on_sphere(parameters, 2.0);
+        let parameters = normalised(parameters, 2.0);
         Point {
             value: dot(&parameters, &second_difference(&parameters)),
             parameters,
@@ -80,7 +80,7 @@ fn a_rayleigh_quotient_converges_to_the_smallest_eigenvalue() {
     let dimension = 12;
     let angle = std::f64::consts::PI / f64::from(dimension + 1);
     let eigenvector =
-        on_sphere((1..=dimension).map(|i| (angle * f64::from(i)).sin()).collect(), 2.0);
+        normalised((1..=dimension).map(|i| (angle * f64::from(i)).sin()).collect(), 2.0);
     // The second start is next to the maximum, where all curvature is negative.
     let near_maximum =
         (1..=dimension).map(|i| (angle * f64::from(dimension * i)).sin() + 1e-3).collect();
@@ -134,7 +134,7 @@ impl Problem for LinearOnSphere {
     type Derivatives = ();
 
     fn evaluate(&self, parameters: Vec<f64>) -> Point<()> {
-        let parameters = on_sphere(parameters, self.p);
+        let parameters = normalised(parameters, self.p);
         Point { value: 10.0 - dot(&SLOPE, &parameters), parameters, derivatives: () }
     }
 
@@ -245,6 +245,7 @@ fn the_solver_reports_why_it_stopped_early() {
 #[test]
 fn the_nearest_point_of_a_disc_is_found_unless_it_contains_the_origin() {
     let separate = |radius: f64| {
+        // The point of the disc around (3, 4) that has the smallest dot product with `direction`.
         let linear_oracle =
             |direction: &[f64]| Ok(zip(&[3.0, 4.0], direction, |c, u| c - radius * u));
         separate_from_origin(vec![3.0 + radius, 4.0], 1000, linear_oracle).unwrap()

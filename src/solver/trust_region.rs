@@ -19,11 +19,11 @@ const GOOD_RATIO: f64 = 0.7;
 const SHRINK_FACTOR: f64 = 0.3;
 /// The largest new radius after a good step, as a multiple of the step's length.
 const GROW_FACTOR: f64 = 2.5;
-/// The trust region regrows cautiously towards the length of the last poor step. Each good step
-/// multiplies that remembered length by this factor, so the caution fades.
+/// The length of the last poor step limits the trust region's growth. Each good step multiplies
+/// that remembered length by this factor, so the limit fades.
 const FORGETTING_FACTOR: f64 = 1.5;
-/// A step is short if it is predicted to reduce the value by less than this fraction.
-const SHORT_STEP: f64 = 0.01;
+/// A step is short if it is predicted to reduce the objective by less than this fraction.
+const SHORT_STEP_REDUCTION: f64 = 0.01;
 /// The Hessian is refined if a short step's reduction ratio differs from 1 by more than this.
 const RATIO_TOLERANCE: f64 = 0.4;
 
@@ -130,7 +130,7 @@ impl TrustRegion {
         }
         // Over a short step the function is nearly quadratic, so a poor prediction means that the
         // Hessian is inaccurate.
-        let is_short = proposal.predicted_reduction < SHORT_STEP * value;
+        let is_short = proposal.predicted_reduction < SHORT_STEP_REDUCTION * value;
         if is_short && (reduction_ratio - 1.0).abs() > RATIO_TOLERANCE {
             self.hessian_refinement += 1;
         }

@@ -20,10 +20,11 @@ use crate::threat::{AttackSet, Attacker, BestResponseCache, Threat};
 /// ```
 /// use robust_linear::{Lp, RobustLinear, ndarray::array, synthetic::GaussianPair};
 ///
-/// let truth = GaussianPair::new(&[1.0, 0.2], &array![[1.0, 0.0], [0.0, 0.01]])?;
-/// let (x, y) = truth.sample::<f64>(5000, 0)?;
+/// let distribution = GaussianPair::new(&[1.0, 0.2], &array![[1.0, 0.0], [0.0, 0.01]])?;
+/// let (x, y) = distribution.sample::<f64>(5000, 0)?;
 /// let model = RobustLinear::fit(&x, &y, 0.3)?;
-/// let regret = truth.robust_risk(&model, 0.3)? - truth.bayes_optimum(Lp::TWO, 0.3)?.risk;
+/// let regret =
+///     distribution.robust_risk(&model, 0.3)? - distribution.bayes_optimum(Lp::TWO, 0.3)?.risk;
 /// assert!((0.0..0.005).contains(&regret));
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
@@ -113,9 +114,9 @@ impl GaussianPair {
             });
         }
         let score_std = Lp::TWO.norm(&self.cholesky.transpose_times(&weights));
-        let best_responses = BestResponseCache::for_both_classes(&attacker, &weights)?;
+        let response_caches = BestResponseCache::for_both_classes(&attacker, &weights)?;
         let risk_of = |class: usize| {
-            let dual_norm = best_responses[class].dual();
+            let dual_norm = response_caches[class].dual();
             let mean_margin = dot(&weights, &self.mean)
                 + class_sign(class) * model.intercept().widen()
                 - eps * attacker.budget(class) * dual_norm;

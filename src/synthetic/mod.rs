@@ -20,16 +20,16 @@ use crate::numeric::float::Float;
 /// The limit on `rows × columns` for a sample.
 const MAX_VALUES: u64 = 1 << 31;
 
-/// Draws `rows` random labels, and calls `draw(rng, label)` to generate the row for each.
+/// Draws `n_rows` random labels, and calls `draw(rng, label)` to generate the row for each.
 fn sample<F: Float>(
-    rows: usize,
+    n_rows: usize,
     n_columns: usize,
     seed: u64,
     draw: impl Fn(&mut Xoshiro256PlusPlus, f64) -> Vec<f64>,
 ) -> Result<(Array2<F>, Array1<i8>)> {
-    check::limit("values (rows × columns)", &[rows, n_columns], MAX_VALUES)?;
+    check::limit("values (rows × columns)", &[n_rows, n_columns], MAX_VALUES)?;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let (mut x, mut y) = (Array2::zeros((rows, n_columns)), Array1::zeros(rows));
+    let (mut x, mut y) = (Array2::zeros((n_rows, n_columns)), Array1::zeros(n_rows));
     for (mut row, label) in x.outer_iter_mut().zip(&mut y) {
         *label = if rng.random() { 1 } else { -1 };
         row.iter_mut()

@@ -22,9 +22,9 @@ use crate::threat::Threat;
 /// ```
 /// use robust_linear::{Lp, synthetic::Separated};
 ///
-/// let truth = Separated::new(10, Lp::INFINITY, 0.2, 0.05)?;
-/// let (x, y) = truth.sample::<f64>(500, 0)?;
-/// assert_eq!(truth.separator::<f64>()?.robust_error(&x, &y, 0.2)?, 0.0);
+/// let distribution = Separated::new(10, Lp::INFINITY, 0.2, 0.05)?;
+/// let (x, y) = distribution.sample::<f64>(500, 0)?;
+/// assert_eq!(distribution.separator::<f64>()?.robust_error(&x, &y, 0.2)?, 0.0);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -58,8 +58,8 @@ impl Separated {
             // Draw a direction perpendicular to the axis, give it a uniform length, and then move
             // along the axis into the class's cylinder.
             let mut row = super::standard_normal(rng, self.axis.len());
-            let along = dot(&row, &self.axis);
-            add_scaled(&mut row, -along, &self.axis);
+            let axial_component = dot(&row, &self.axis);
+            add_scaled(&mut row, -axial_component, &self.axis);
             let length = Lp::TWO.norm(&row);
             scale(&mut row, if length > 0.0 { rng.random::<f64>() / length } else { 0.0 });
             add_scaled(&mut row, label * (self.clearance + rng.random::<f64>()), &self.axis);

@@ -19,8 +19,8 @@ use crate::numeric::float::Float;
 
 /// A norm is rejected unless the bound on its relative rounding error is below this.
 const MAX_ROUNDING_BOUND: f64 = 0.1;
-/// Increments whose ratio is at most this count as equal, such as the increment of a column with
-/// scale 10 and a switch cost of 0.1.
+/// Increments whose ratio is at most this count as equal. For example, `1 / scale` for a scale of
+/// 10 must match a switch cost of 0.1 despite rounding.
 const SAME_INCREMENT_RATIO: f64 = 1.0 + 8.0 * f64::EPSILON;
 
 /// The shape of the set of allowed perturbations. Scales and class budgets only stretch the set.
@@ -46,9 +46,9 @@ pub struct Attacker {
     pub(crate) set: AttackSet,
     /// The multiples of ε by which rows of the negative class and the positive class may be moved.
     pub budgets: [f64; 2],
-    /// Whether the user has yet to confirm which class is positive. A fit sets this if the positive
-    /// class was not named and could not be inferred. Loading sets it too, because files do not
-    /// record the confirmation.
+    /// Whether the positive class was only guessed, in which case options that depend on it, such
+    /// as a false-positive rate, are refused. A fit sets this if the positive class was neither
+    /// named nor evident. Loading always sets it, because files do not record it.
     pub is_positive_class_unconfirmed: bool,
     pub n_columns: usize,
     pub(crate) groups: Arc<[OneHotColumns]>,
@@ -196,8 +196,8 @@ impl Attacker {
         self.columns.get(column)
     }
 
-    /// The switch cost if `column` is in a one-hot group, and otherwise the size of a change by 1.
-    /// Outside the one-hot groups, it is `None` for a continuous or frozen column.
+    /// The switch cost of a one-hot column, or the size of a change by 1 in an unfrozen integer
+    /// column. `None` for any other column.
     pub fn increment(&self, column: usize) -> Option<f64> {
         let constraints = self.column(column);
         match constraints.group() {
@@ -219,8 +219,7 @@ impl Attacker {
     }
 
     /// Like [`Self::common_increment`], but also `None` if a continuous column can change. If it is
-    /// `Some`, every attack on these `columns` is a whole number of equal steps (edits) of that
-    /// size.
+    /// `Some`, every change to these `columns` is a whole number of increments (edits).
     pub fn edit_increment(&self, columns: impl Iterator<Item = usize> + Clone) -> Option<f64> {
         let mut constraints = columns.clone().map(|column| self.column(column));
         let has_only_integer_changes =

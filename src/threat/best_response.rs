@@ -25,8 +25,8 @@ use crate::norm::{as_lp, check_contract_at, checked_direction};
 use crate::numeric::directed::{product, quotient};
 use crate::numeric::float::Float;
 
-/// The margin reduction by a one-hot switch is increased by this fraction of the magnitudes of its
-/// two weights, because each weight may be a rounded difference of two classes' weights.
+/// The gain of a one-hot switch is rounded up by `SWITCH_SLACK·(|w_from| + |w_to|)`, because each
+/// weight may be a rounded difference of two classes' weights.
 const SWITCH_SLACK: f64 = 4.0 * f64::EPSILON;
 
 /// The weights of a linear score.
@@ -113,7 +113,7 @@ impl BestResponseCache {
         let efficiencies = attacker.norm_argument(response.efficiencies());
         check::no_overflow("a weight times its column's scale", &efficiencies)?;
         if efficiencies.iter().any(|&efficiency| efficiency != 0.0) {
-            // Check that the methods of a user-defined norm agree with each other at this point.
+            // Check that a user-defined norm's methods agree with each other on `efficiencies`.
             check_contract_at(&*attacker.norm, &efficiencies)?;
             let dual = attacker.norm.dual(&efficiencies);
             check::that(dual >= 0.0, "the dual norm of the weights", "at least 0", dual)?;
@@ -168,8 +168,8 @@ impl<W: Weights> BestResponse<'_, W> {
         }
     }
 
-    /// Tightens `radius` by solving the row's knapsack problem. If this function were inlined, its
-    /// hard-to-predict branch would also run for attackers that have no ranges.
+    /// Tightens `radius` by solving the row's knapsack problem. It is not inlined, so that
+    /// attackers without ranges do not pay for the hard-to-predict `if` below.
     #[inline(never)]
     fn tighten_with_ranges<'r>(
         &self,

@@ -1,8 +1,8 @@
 //! A threat model's constraints on a single column: its scale, the directions in which it may
 //! change, its range, and whether it is an integer or one-hot column.
 //!
-//! The *size* of a change is its distance divided by the column's scale. The threat model's norm is
-//! applied to these sizes. A *switch* changes which column of a one-hot group is 1.
+//! The *size* of a change is `|new − old| / scale`. The threat model's norm is applied to the
+//! columns' sizes. A *switch* changes which column of a one-hot group is 1.
 
 use crate::error::{Result, check};
 use crate::numeric::directed::{difference, product, quotient};
@@ -88,13 +88,13 @@ impl ColumnConstraints {
         if rising { difference(self.high, value) } else { difference(value, self.low) }.up()
     }
 
-    /// The size of a change by 1, which is `1 / scale`, rounded down. As an exception, a scale that
+    /// The size of adding 1 to the value: `1 / scale`, rounded down. As an exception, a scale that
     /// is the rounded reciprocal of an integer, such as `1.0 / 3.0`, gives exactly that integer.
     /// The column must not be frozen.
     #[inline]
     pub fn increment(&self) -> f64 {
         match self.scale.recip() {
-            cost if cost.fract() == 0.0 && cost.recip() == self.scale => cost,
+            size if size.fract() == 0.0 && size.recip() == self.scale => size,
             _ => quotient(1.0, self.scale).down(),
         }
     }

@@ -1,8 +1,8 @@
-//! The constraints of every column of a table, resolved from a threat model's list of constraints.
+//! The constraints of every column of the data, resolved from a threat model's list of constraints.
 //!
-//! The table is run-length encoded: a *run* is a range of consecutive columns with the same
+//! They are run-length encoded: a *run* is a range of consecutive columns with the same
 //! constraints. Time and memory therefore depend on how many columns the threat model singles out,
-//! not on the width of a sparse table.
+//! not on the width of a sparse data set.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::numeric::float::Float;
 
 /// If the last run starts below this column, every column before it gets a run of its own, so that
 /// a lookup is an index instead of a binary search.
-const MAX_DIRECT_COLUMNS: usize = 4096;
+const DIRECT_LOOKUP_LIMIT: usize = 4096;
 
 /// The constraints of each column, stored as runs of consecutive columns. Cloning is cheap.
 #[derive(Clone, Debug)]
@@ -67,7 +67,7 @@ impl ConstraintTable {
         Self { runs: self.runs.iter().map(change).collect(), starts: self.starts.clone() }
     }
 
-    /// The constraints for a table that has only these sorted `columns`.
+    /// The constraints for data that has only these sorted `columns`.
     pub fn select(&self, columns: &[usize]) -> Self {
         let last_start = self.start(self.runs.len() - 1);
         // All the columns from `last_start` on have the same constraints, so they share one run.
@@ -78,7 +78,7 @@ impl ConstraintTable {
 }
 
 /// The first column of each run. A run starts at 0, and wherever a constraint's columns start or
-/// end. A list of scales gives every column its own run. See also [`MAX_DIRECT_COLUMNS`].
+/// end. A list of scales gives every column its own run. See also [`DIRECT_LOOKUP_LIMIT`].
 fn starts_of_runs(constraints: &[Constraint], n_columns: usize) -> Vec<usize> {
     let mut starts = vec![0];
     for constraint in constraints {
@@ -95,7 +95,7 @@ fn starts_of_runs(constraints: &[Constraint], n_columns: usize) -> Vec<usize> {
     starts.sort_unstable();
     starts.dedup();
     match starts[starts.len() - 1] {
-        last if last < MAX_DIRECT_COLUMNS => (0..=last).collect(),
+        last if last < DIRECT_LOOKUP_LIMIT => (0..=last).collect(),
         _ => starts,
     }
 }

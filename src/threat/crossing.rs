@@ -39,7 +39,7 @@ impl ColumnConstraints {
         }
         let size = match self.is_integer {
             true => self.integer_change_size(value, to),
-            // Measuring to the threshold instead of to `to` can only understate the size.
+            // `to` is at or past the threshold, so this distance can only understate the size.
             false => quotient((threshold - value).abs().next_down(), unit_change).down(),
         };
         Some(Crossing { size, to })

@@ -60,8 +60,8 @@ pub(super) enum PlannedChange {
 }
 
 impl PlannedChange {
-    /// The change that spends `size` on `item`, which is a column or one-hot group with the changes
-    /// that it allows. `None` if that leaves the item unchanged.
+    /// The change of at most this `size` to the column or one-hot group that `item` describes.
+    /// `None` if that leaves the item unchanged.
     pub fn from_item(item: &Item, size: f64) -> Option<Self> {
         match (item.target, &item.options) {
             (ItemTarget::Column { column, value }, ItemOptions::MultipleChoice(jumps)) => {
@@ -143,7 +143,7 @@ impl Attacker {
         Vec::new()
     }
 
-    /// The weighted average of some `(weight, edits)` attacks on one row, each of at most `size`.
+    /// The weighted average of `(weight, edits)` attacks on one row, each of at most `size`.
     /// Changes to integer columns are rounded, and one-hot switches are dropped.
     pub fn average_attacks<'a, F: Float>(
         &self,
@@ -264,8 +264,8 @@ impl Attacker {
     /// Whether the norm of the sizes of the `displacements` is at most `size`.
     ///
     /// The sizes of integer changes are rounded down (see [`SizeUnit::size_of`]), so an attack with
-    /// such changes may pass although it exceeds `size` by a rounding error. Every other rounding
-    /// is upwards, so on rare occasions the test rejects an attack that only just fits.
+    /// such changes may pass although it exceeds `size` by a rounding error. All other quantities
+    /// are rounded up, so on rare occasions the test rejects an attack that only just fits.
     fn has_size_at_most(&self, mut displacements: Vec<Displacement>, size: f64) -> bool {
         let size_of =
             |displacement: &Displacement| displacement.unit.size_of(displacement.distance);

@@ -125,9 +125,9 @@ fn last_change(jumps: &[JumpOption]) -> ItemChange {
 /// An upper bound on the exact sum of `gains`, each of which may have been rounded a few times.
 pub(super) fn total_gain(gains: impl Iterator<Item = f64>) -> f64 {
     let (count, sum) = gains.fold((0_u64, 0.0), |(count, sum), gain| (count + 1, sum + gain));
-    // The sum has a relative error of at most `EPSILON` per term, and 32 more cover the rounding
-    // within the gains. For gains that underflowed, add 4 of the smallest subnormal number per
-    // term.
+    // The sum has a relative error of at most `EPSILON` per term, and a further `32·EPSILON` covers
+    // the rounding within the gains. For gains that underflowed, add 4 times the smallest subnormal
+    // number per term.
     let underflow = f64::from_bits(4 * count);
     sum * (1.0 + (count + 32) as f64 * f64::EPSILON) + underflow
 }

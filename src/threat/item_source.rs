@@ -13,7 +13,7 @@ use crate::numeric::directed::quotient;
 pub(crate) trait ItemSource: Sized {
     fn attacker(&self) -> &Attacker;
 
-    /// The norm and step size of the problem, which determine the solver to use.
+    /// The norm, and any size that divides all discrete changes. They determine the solver to use.
     fn knapsack(&self) -> Knapsack;
 
     /// The columns on which the margin depends.

@@ -2,8 +2,8 @@
 //!
 //! When a model's margin is a sum of one term per column, finding the worst case is a knapsack
 //! problem. Each column or one-hot group of a row is an *item*. A change to an item has a *size*,
-//! which is its distance divided by the column's scale, and a *gain*, which is the amount by which
-//! it reduces the margin. The norm of the sizes may not exceed the attacker's budget.
+//! `|new − old| / the column's scale`, and a *gain*, which is the amount by which it reduces the
+//! margin. The norm of the sizes may not exceed the attacker's budget.
 //!
 //! | File | Contents |
 //! | --- | --- |

@@ -97,24 +97,24 @@ impl ItemRanking {
         }
         // The sorts are stable, so this orders by rank, and then by decreasing strength.
         for list in [&mut fractional, &mut discrete] {
-            sort_by_key(list, |entry| -entry.strength);
-            sort_by_key(list, |entry| entry.rank);
+            sort_by_key(list, |item| -item.strength);
+            sort_by_key(list, |item| item.rank);
         }
         // Adds one item to the pool of the `later` items. The factor covers the norm's rounding
         // error.
-        let pool = |later: f64, entry: &RankedItem| {
-            (lp.dual(&[entry.strength, later]) * (1.0 + 8.0 * f64::EPSILON)).next_up()
+        let add_to_pool = |later: f64, item: &RankedItem| {
+            (lp.dual(&[item.strength, later]) * (1.0 + 8.0 * f64::EPSILON)).next_up()
         };
-        let ids = |list: &[RankedItem]| list.iter().map(|entry| entry.id).collect();
+        let ids = |list: &[RankedItem]| list.iter().map(|item| item.id).collect();
         Self {
             fractional: ids(&fractional),
-            pooled_efficiencies: fold_suffixes(&fractional, 0.0, pool),
+            pooled_efficiencies: fold_suffixes(&fractional, 0.0, add_to_pool),
             discrete: group_by_min_size(discrete)
                 .iter()
                 .map(|list| DiscreteItemList {
                     ids: ids(list),
-                    min_sizes: fold_suffixes(list, f64::INFINITY, |later, entry| {
-                        later.min(entry.min_size)
+                    min_sizes: fold_suffixes(list, f64::INFINITY, |later, item| {
+                        later.min(item.min_size)
                     }),
                 })
                 .collect(),
@@ -122,31 +122,31 @@ impl ItemRanking {
     }
 }
 
-/// Splits `entries` into lists that each share a `min_size`, preserving their order. Once there are
+/// Splits `items` into lists that each share a `min_size`, preserving their order. Once there are
 /// `MAX_LISTS` lists, the last one also takes all further sizes.
-fn group_by_min_size(entries: Vec<RankedItem>) -> Vec<Vec<RankedItem>> {
+fn group_by_min_size(items: Vec<RankedItem>) -> Vec<Vec<RankedItem>> {
     let mut lists: Vec<Vec<RankedItem>> = Vec::new();
-    for entry in entries {
-        let same_size = lists.iter().position(|list| list[0].min_size == entry.min_size);
+    for item in items {
+        let same_size = lists.iter().position(|list| list[0].min_size == item.min_size);
         match lists.get_mut(same_size.unwrap_or(MAX_LISTS - 1)) {
-            Some(list) => list.push(entry),
-            None => lists.push(vec![entry]),
+            Some(list) => list.push(item),
+            None => lists.push(vec![item]),
         }
     }
     lists
 }
 
-/// For each `i`, the result of folding `entries[i..]` from the back, starting from `last`.
+/// For each `i`, the result of folding `items[i..]` from the back, starting from `last`.
 fn fold_suffixes(
-    entries: &[RankedItem],
+    items: &[RankedItem],
     last: f64,
     fold: impl Fn(f64, &RankedItem) -> f64,
 ) -> Vec<f64> {
-    let include = |later: &mut f64, entry: &RankedItem| {
-        *later = fold(*later, entry);
+    let include = |later: &mut f64, item: &RankedItem| {
+        *later = fold(*later, item);
         Some(*later)
     };
-    let mut folds: Vec<f64> = entries.iter().rev().scan(last, include).collect();
+    let mut folds: Vec<f64> = items.iter().rev().scan(last, include).collect();
     folds.reverse();
     folds
 }
@@ -351,20 +351,20 @@ impl<'a, E: ItemSource> Shortlist<'a, E> {
     }
 }
 
-/// How much of an attack smaller than `size` a listed item can absorb, while gaining at least as
-/// much as any worse-ranked item of the same list would.
+/// The part of an attack's `size` that can be spent on a listed item, while gaining at least as
+/// much as it would on any worse-ranked item of the same list.
 fn absorbable_size(options: &ItemOptions, knapsack: Knapsack, size: f64) -> f64 {
-    let best = match options {
+    let best_size = match options {
         ItemOptions::Fractional { max_size, .. } => return *max_size,
         discrete => best_ranked_change(discrete, knapsack.lp).size,
     };
     match (options, knapsack.edit_size()) {
-        _ if best >= size => 0.0,
-        // This is an ℓ1 attack in which every size is a multiple of `increment`, so above 1.5 means
-        // at least 2. A jump of several increments may not fit in the budget that a worse-ranked
-        // item would use.
-        (ItemOptions::MultipleChoice(_), Some(increment)) if best > 1.5 * increment => 0.0,
+        _ if best_size >= size => 0.0,
+        // In this ℓ1 attack every size is a multiple of `increment`, so the test means "at least 2
+        // increments", with room for rounding. Such a jump may not fit in the budget that a
+        // worse-ranked item would use.
+        (ItemOptions::MultipleChoice(_), Some(increment)) if best_size > 1.5 * increment => 0.0,
         (ItemOptions::Bounded { .. }, Some(_)) => options.best_within(f64::INFINITY).size,
-        _ => best,
+        _ => best_size,
     }
 }

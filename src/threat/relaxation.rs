@@ -23,7 +23,7 @@ impl Attacker {
         if !self.has_integer_columns {
             return self.clone();
         }
-        let sizes = self.budgets.map(|budget| eps * budget);
+        let max_sizes = self.budgets.map(|budget| eps * budget);
         let relax = |constraints: &ColumnConstraints| {
             if !constraints.is_integer || constraints.is_frozen() {
                 return constraints.continuous(constraints.scale);
@@ -43,7 +43,7 @@ impl Attacker {
                 _ => 0.0,
             };
             constraints
-                .continuous(sizes.map(scale_for).into_iter().fold(0.0, f64::max).min(f64::MAX))
+                .continuous(max_sizes.map(scale_for).into_iter().fold(0.0, f64::max).min(f64::MAX))
         };
         Self::from_constraints(&self.threat, self.n_columns, self.columns.map(relax), Vec::new())
     }
@@ -61,10 +61,10 @@ impl Attacker {
     /// costs `incrementᵖ`, and the costs sum to at most `sizeᵖ`, where `size` is the largest
     /// allowed at `eps`.
     ///
-    /// Under ℓ1 this is exact. For `1 < p < ∞`, changing a column by 2 really costs `2ᵖ` times as
-    /// much as changing it by 1, so charging only twice as much makes the attacker stronger. This
-    /// is accepted if every column that can change is an integer column and allows only a few
-    /// increments, because the attacker is then still far weaker than the continuous relaxation.
+    /// Under ℓ1 this is exact. For `1 < p < ∞` it strengthens the attacker, because a change by `k`
+    /// is charged `k·incrementᵖ` instead of `kᵖ·incrementᵖ`. So it is allowed only if all unfrozen
+    /// columns are integer columns with `k ≤ MAX_ADDITIVE_INCREMENTS`. The attacker is then still
+    /// far weaker than the continuous relaxation.
     pub fn additive_cost_exponent(&self, eps: f64) -> Option<f64> {
         let AttackSet::RowDependent(lp) = self.set else { return None };
         let size = eps * self.budgets.into_iter().fold(0.0, f64::max);

@@ -12,6 +12,7 @@ impl Attacker {
     /// of a sparse row), a non-integer in an integer column, or two non-zero columns in one one-hot
     /// group. A NaN outside a one-hot group is left for the model to accept or reject.
     pub fn check_rows(&self, rows: &dyn Rows) -> Result<()> {
+        // Only a `RowDependent` attack set has ranges, integer columns or one-hot groups.
         match self.set {
             AttackSet::RowDependent(_) => rows.check_rows(|index, row| self.check_row(index, row)),
             AttackSet::Ball | AttackSet::Restricted(_) => Ok(()),

@@ -19,15 +19,15 @@ use crate::numeric::float::Float;
 /// The margin of one class, for a model in which it is a sum over columns. The provided methods
 /// compute minimal and worst-case attacks from the model's knapsack items.
 pub(crate) trait SeparableMargin: ItemSource {
-    /// The model's cache for the items of the all-zeros row, sorted best first. The ranking is
-    /// built when the first sparse row needs it, and limits each sparse row to a [`Shortlist`] of
-    /// items.
+    /// The model's cache for the items of the all-zeros row, sorted best first. It is filled on
+    /// first use. A sparse row then needs only a [`Shortlist`]: the items of its stored columns,
+    /// and the best-ranked of the rest.
     fn ranking_cache(&self) -> &OnceLock<ItemRanking>;
 
     /// A lower bound on the size of any attack that reduces the margin of `row` by `margin`, which
     /// must be positive.
     fn min_attack_size(&self, row: Row<'_>, margin: f64) -> f64 {
-        // Only a sparse row has `columns`.
+        // `row.columns` is `Some` for a sparse row.
         match row.columns {
             Some(_) => Shortlist::new(self, self.ranking_cache(), row).min_attack_size(margin),
             None => self.knapsack().min_attack_size(&self.items(row, f64::INFINITY), margin),
@@ -44,7 +44,7 @@ pub(crate) trait SeparableMargin: ItemSource {
         if size == 0.0 || items.is_empty() {
             return 0.0;
         }
-        // A direct bound needs all the items, but those of a sparse row are only a shortlist.
+        // A direct bound needs all the items, and a sparse row has only a shortlist.
         if row.columns.is_none()
             && let Some(bound) = self.knapsack().max_gain(&items, size)
         {

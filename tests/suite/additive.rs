@@ -54,8 +54,8 @@ fn a_model_built_from_stumps_scores_their_sum() {
 fn finite_p_norms_are_certified_by_the_fractional_knapsack_bound() {
     // Four stumps each add 1 to the score, and the row is at distances 1, 2, 9 and 2 from their
     // thresholds. With an intercept of −1 the score is 3, so the attacker must cross the three
-    // nearest thresholds and the radius is `‖(1, 2, 2)‖ₚ`. With −1.5 the relaxed attacker crosses
-    // two and a half, so the certified radius is `(1 + 2ᵖ + 2ᵖ/2)^(1/p)`.
+    // nearest thresholds and the radius is `‖(1, 2, 2)‖ₚ`. With an intercept of −1.5 the relaxed
+    // attacker crosses 2.5 thresholds, so the certified radius is `(1 + 2ᵖ + 2ᵖ/2)^(1/p)`.
     let stumps = [0, 1, 2, 3].map(|column| (column, 0.0, 0.0, 1.0));
     let x = array![[1.0, 2.0, 9.0, 2.0]];
     for (p, exact_radius, relaxed_radius) in
@@ -82,9 +82,9 @@ fn feature_importance_is_the_mean_absolute_deviation_of_a_columns_term() {
     assert_eq!(model.importances(&x).unwrap(), array![1.5, 0.0, 0.0]);
 }
 
-/// A false-positive rate of 0.5 allows two of the four negative rows to be predicted positive. The
-/// row at 2 is one. The three rows at 0 have the same score and cannot be split, so they all stay
-/// negative. Their radius is 1, the distance to the first threshold.
+/// A false-positive rate of 0.5 allows two false positives among the four negative rows, but only
+/// the row at 2 becomes one. The three rows at 0 have the same score and cannot be split, so they
+/// all stay negative. Their radius is 1, the distance to the first threshold.
 #[test]
 fn tied_negatives_stay_negative_and_certified_at_a_false_positive_rate() {
     let model = stump_model(1, &[(0, 1.0, 0.0, 1.0), (0, 3.0, 0.0, 1.0)], 5.0);

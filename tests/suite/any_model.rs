@@ -80,8 +80,8 @@ fn every_kind_reports_its_columns_threat_and_training_errors() {
 }
 
 /// The expected values are computed from the binary model of each pair of classes. A class's score
-/// is its smallest margin over any other class. Each binary model that involves the predicted class
-/// has a certified radius, and `nearest_rival` is the other class of the one with the smallest.
+/// is its smallest margin over any other class. `nearest_rival` is the class whose binary model
+/// against the predicted class gives the smallest certified radius.
 #[test]
 fn one_vs_one_scores_and_nearest_rivals_match_the_binary_models() {
     let (x, y) = ring(200, 5, 1.5, 0);

@@ -41,8 +41,8 @@ fn add_column(
     is_categorical: bool,
 ) -> Vec<Change> {
     let value = if rng.random_bool(0.1) { f64::NAN } else { rng.random_range(0..N_VALUES).into() };
-    // The values of `constraint` mean: 0, only increases; 1, only decreases; 2, frozen; 3, a lower
-    // maximum; and any other, nothing beyond being an integer in range.
+    // The values of `constraint` mean: 0, only increases; 1, only decreases; 2, frozen; 3, a range
+    // that ends one lower; and any other, nothing beyond being an integer in range.
     let (column, mut high, constraint) = (x.len(), f64::from(N_VALUES - 1), rng.random_range(0..9));
     if constraint == 3 && value < high {
         high -= 1.0;
@@ -61,9 +61,9 @@ fn add_column(
         2 => false,
         _ => to.to_bits() != value.to_bits(),
     };
-    let targets = (0..=high as i32).map(f64::from).chain([f64::NAN]).filter(is_allowed);
-    let changes =
-        targets.map(|to| (vec![to], if is_categorical { 1.0 } else { (to - value).abs() } / scale));
+    let new_values = (0..=high as i32).map(f64::from).chain([f64::NAN]).filter(is_allowed);
+    let changes = new_values
+        .map(|to| (vec![to], if is_categorical { 1.0 } else { (to - value).abs() } / scale));
     x.push(value);
     [(vec![value], 0.0)].into_iter().chain(changes).collect()
 }
@@ -229,9 +229,9 @@ fn radii_attacks_evasions_and_audits_match_enumeration() {
     assert!(n_tighter > n_cases / 2 && n_undecided > 0, "{n_tighter} and {n_undecided}");
 }
 
-/// The score is −2.5, plus 1 for each pair of the three columns that lie on opposite sides of 1. At
-/// most two of the three pairs can, so the score never exceeds −0.5. Bounding the rules separately
-/// misses this, so the proof takes branching.
+/// The score is −2.5, plus 1 for each pair of the three columns that lie on opposite sides of 1.
+/// That is true of at most two of the three pairs, so the score never exceeds −0.5. Bounding the
+/// rules separately misses this, so the proof takes branching.
 #[test]
 fn branch_and_bound_proves_robustness_that_the_relaxation_cannot() {
     let differ = |a, b| Rule::new([Condition::at_least(a, 1.0), Condition::below(b, 1.0)], 1.0);

@@ -76,15 +76,15 @@ proptest! {
     fn perceptron_updates_obey_the_margin_bound(seed: u64, columns in 1_usize..12, norm in any_norm(), eps in 0.0..0.4, gap in 0.05..0.5) {
         let (x, y) = Separated::new(columns, norm, eps, gap).unwrap().sample::<f64>(60, seed).unwrap();
         let mut learner = Perceptron::new().norm(norm).online(columns, [-1, 1], eps).unwrap();
-        let mut max_norm = 0.0_f64;
+        let mut max_row_norm = 0.0_f64;
         for row in (0..60).cycle().take(600) {
             let (x, y) = (x.select(Axis(0), &[row]), [y[row]]);
             let attacked = learner.model().unwrap().attack(&x, &y, eps).unwrap();
             if learner.learn(&x, &y).unwrap() == 1 {
-                max_norm = max_norm.max(Lp::TWO.norm(&attacked.row(0).to_vec()));
+                max_row_norm = max_row_norm.max(Lp::TWO.norm(&attacked.row(0).to_vec()));
             }
         }
-        prop_assert!(learner.updates() as f64 <= (max_norm / gap).powi(2));
+        prop_assert!(learner.updates() as f64 <= (max_row_norm / gap).powi(2));
     }
 
     #[test]
@@ -110,8 +110,8 @@ proptest! {
 
         let pruned = PrunedNeighbours::fit(&x, &y, norm, eps).unwrap();
         prop_assert!(is_cover(&pruned.dropped().iter().map(|row| 1 << row).sum()));
-        // `PrunedNeighbours` drops the fewest such rows and certifies the rest, so it reaches the
-        // floor.
+        // `PrunedNeighbours` drops a minimum vertex cover of the conflicts and certifies the other
+        // rows, so it reaches the floor.
         prop_assert_eq!(pruned.robust_error_upper_bound(&x, &y, eps).unwrap(), f64::from(fewest) / rows as f64);
     }
 

@@ -232,11 +232,11 @@ fn single_leaf_trees_pruned_nodes_and_deep_trees_are_read() {
     // A chain of `depth` splits, in both file formats. Split `k` separates the integer `k` from all
     // larger ones, and sends it to a leaf whose value is `k − 0.5`.
     let import_chains = |depth: usize| {
-        let format_each = |count, entry: &dyn Fn(usize) -> f64| {
-            Vec::from_iter((0..count).map(|k| entry(k).to_string()))
+        let format_each = |count, value_of: &dyn Fn(usize) -> f64| {
+            Vec::from_iter((0..count).map(|k| value_of(k).to_string()))
         };
         let per_split =
-            |entry: &dyn Fn(f64) -> f64| format_each(depth, &|k| entry(k as f64)).join(" ");
+            |value_of: &dyn Fn(f64) -> f64| format_each(depth, &|k| value_of(k as f64)).join(" ");
         // LightGBM numbers splits and leaves separately, and writes a child that is leaf `k` as
         // `−k − 1`.
         let right_child = |k: f64| if k + 1.0 < depth as f64 { k + 1.0 } else { -k - 2.0 };
@@ -252,11 +252,11 @@ fn single_leaf_trees_pruned_nodes_and_deep_trees_are_read() {
         // XGBoost numbers all nodes together. Split `k` is node `2k`, and its leaf is node
         // `2k + 1`. The last node is the final leaf.
         let per_node = |split_field: &dyn Fn(f64) -> f64, leaf_field: &dyn Fn(f64) -> f64| {
-            let entry = |node: usize| match node.is_multiple_of(2) && node < 2 * depth {
+            let value_of = |node: usize| match node.is_multiple_of(2) && node < 2 * depth {
                 true => split_field((node / 2) as f64),
                 false => leaf_field((node / 2) as f64),
             };
-            format_each(2 * depth + 1, &entry).join(",")
+            format_each(2 * depth + 1, &value_of).join(",")
         };
         let xgboost_tree = format!(
             r#""left_children":[{}],"right_children":[{}],"split_conditions":[{}],"split_indices":[{3}],"default_left":[{3}]"#,
@@ -377,8 +377,8 @@ fn certificates_allow_for_xgboost_summing_in_f32() {
     }
 }
 
-/// The numeric columns that the model uses are frozen, so trying every category code finds every
-/// attack. A change of level has size 1 / 0.25 = 4, the inverse of the column's scale.
+/// A scale of 0 freezes `amount` and `age`, so trying every code of `channel` finds every attack. A
+/// change of level has size 1 / 0.25 = 4, the inverse of the column's scale.
 #[test]
 fn a_categorical_column_changes_at_its_cost_unless_frozen() {
     for name in ["lightgbm-categories.txt", "xgboost-categories.json"] {

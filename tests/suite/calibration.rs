@@ -48,7 +48,7 @@ fn increasing_probability_curves_are_recovered_at_any_score_scale() {
 /// The class means have equal norms and the noise has σ = 1.5, so the true posterior is the softmax
 /// of `x·mean / σ²`.
 #[test]
-fn every_kind_approximates_the_posterior_of_isotropic_gaussian_classes() {
+fn every_kind_of_model_approximates_the_posterior_of_isotropic_gaussian_classes() {
     let multiclass = MULTICLASS_METHODS.map(|method| (method, 4));
     for (method, n_classes) in
         multiclass.into_iter().chain(NON_BASELINE_METHODS.map(|method| (method, 2)))
@@ -101,9 +101,9 @@ fn one_mislabelled_outlier_barely_changes_the_probabilities() {
     assert_abs_diff_eq!(probabilities(&x), before, epsilon = 0.005);
 }
 
-/// A class budget is the multiple of ε that the attacker may spend on rows of that class. A row's
-/// class is unknown here, so the range uses the larger budget, 2, in both directions. The range at
-/// ε = 0.5 must therefore match attacks of size 1 on the model whose budgets are both 1.
+/// A class budget is the multiple of ε that the attacker may spend on rows of that class.
+/// `probability_range` takes no labels, so it uses the larger budget, 2, for every row. The range
+/// at ε = 0.5 must therefore match attacks of size 1 on the model whose budgets are both 1.
 #[test]
 fn probability_ranges_match_the_worst_attacks_at_the_larger_class_budget() {
     let (x, y) = overlapping(300, 3, 0);
@@ -152,8 +152,8 @@ fn sentinel_values_in_the_calibration_set_do_not_harm_the_log_loss() {
     for (n_classes, period, sentinel) in [(4, 101, -9999.0), (2, 11, -9999.0), (3, 5, 1e9)] {
         let [training, clean, test] = [0, 1, 2].map(|seed| {
             let (mut rng, y) = (rng(seed), Array1::from_shape_fn(2000, |row| row % n_classes));
-            let entry = |(row, column)| normal(&mut rng) + 3.0 * f64::from(column == y[row]);
-            (Array2::from_shape_fn((2000, n_classes), entry), y)
+            let draw_value = |(row, column)| normal(&mut rng) + 3.0 * f64::from(column == y[row]);
+            (Array2::from_shape_fn((2000, n_classes), draw_value), y)
         });
         let mut corrupted = clean.0.clone();
         corrupted.column_mut(0).iter_mut().step_by(period).for_each(|value| *value = sentinel);

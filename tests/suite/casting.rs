@@ -70,8 +70,8 @@ fn a_weight_that_overflows_f32_is_refused() {
 /// Rounding to `f32` must not move any of them across it.
 #[test]
 fn casting_keeps_the_decision_threshold_above_tied_negative_scores() {
-    // All rows are negative, and many tie for the highest score. In the third table the tied scores
-    // differ by rounding error (0.1 + 0.2 against 0.3). In the last, all scores are equal.
+    // Each generator makes a table of negative rows, many of which tie for the highest score. The
+    // third has ties up to rounding (0.1 + 0.2 against 0.3), and the last has only equal scores.
     let row_generators: [fn(usize) -> [f64; 2]; 4] = [
         |row| [(row % 2) as f64, 0.0],
         |row| [-((row % 2) as f64), 0.0],

@@ -49,14 +49,13 @@ fn radii_are_within_a_few_floats_of_brute_force() {
 }
 
 /// Checks on one random case that `attack` returns an allowed point with the smallest possible
-/// margin. Some of the case's numbers are up to `max_exponent` powers of ten away from 1.
+/// margin. The case includes a few extreme numbers, down to about `10^-max_exponent`.
 fn check_attack_is_worst<F: Float>(seed: u64, max_exponent: i32) {
     let mut rng = rng(seed);
     let case = AdditiveCase::<F>::random(&mut rng, f64::INFINITY, max_exponent);
     let label: bool = rng.random();
     let class_budget = case.spec.budgets[usize::from(label)];
-    // For each column, the nearest value in each allowed cell, paired with a threshold (unused
-    // here).
+    // For each column, a `(value, _)` pair for the nearest value in each allowed cell.
     let options = case.candidate_values();
     // Mostly, choose an ε that only just reaches some cell of column 0, or only just misses it. The
     // `max` avoids dividing by a class budget of 0.

@@ -161,7 +161,7 @@ fn an_attack_succeeds_just_above_the_radius_and_fails_just_below() {
 #[test]
 fn a_constant_models_radii_are_infinite_whatever_its_intercept() {
     let (x, y) = (array![[0.0], [0.1], [0.2], [0.3]], [-1, -1, -1, 1]);
-    // An ε of 5 exceeds the spread of the data, so this fit is constant.
+    // An ε of 5 exceeds the distance between any two rows, so this fit is constant.
     let rethresholded =
         RobustLinear::fit(&x, &y, 5.0).unwrap().with_false_positive_rate(&x, &y, 0.1).unwrap();
     let fitted_on_zeros = robust_linear::baselines::ConvexTraining::hinge()

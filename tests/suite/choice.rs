@@ -64,7 +64,7 @@ fn the_simplest_adequate_kind_is_selected_and_equals_a_direct_fit() {
     assert!(text.starts_with("240 validation rows") && text.contains("0.00%"), "{text}");
     assert!(text.lines().nth(3).unwrap().ends_with("← chosen"), "{text}");
 
-    // The positive class lies at ±2, on both sides of the negative class at 0.
+    // With labels `y = ±1`, the positive class lies at ±2 and the negative class at 0.
     let (x, y) = table((200, 1), 0, |rng, y, _| (1.0 + y) * normal(rng).signum());
     let additive_choice = AnyModel::builder().norm(Lp::INFINITY).choose(&x, &y, 0.5).unwrap();
     assert_eq!(
@@ -98,8 +98,8 @@ fn a_false_positive_rate_and_monotonicity_hold_for_the_selected_kind() {
         let choice = builder.choose(&x, &y, 0.1).unwrap();
         let errors = choice.model.evaluate(&x_test, &y_test, 0.1).unwrap();
         assert!((errors.negative().clean_error() - 0.05).abs() < 0.025, "{errors}");
-        // Under attack, the false-negative rate is 18% for the best circle and 67% for the best
-        // hyperplane.
+        // Under attack, the false-negative rate is 18% for the best circular boundary, and 67% for
+        // the best linear one.
         assert!(errors.positive().robust_error() < 0.25, "{errors}");
         // With a target false-positive rate, the errors of a trial are false-negative rates.
         let [_, linear_false_negative_rate] = choice.trials[0].errors.clone().unwrap();

@@ -10,9 +10,9 @@ use crate::support::{assert_refused, lp, overlapping};
 /// A `Norm` whose methods `norm`, `dual` and `worst_direction` each delegate to a separate ℓp norm,
 /// in that order. It is valid only if the three are the same.
 #[derive(Clone, Copy, Debug)]
-struct Patchwork([Lp; 3]);
+struct MixedNorm([Lp; 3]);
 
-impl Norm for Patchwork {
+impl Norm for MixedNorm {
     fn norm(&self, delta: &[f64]) -> f64 {
         self.0[0].norm(delta)
     }
@@ -32,25 +32,25 @@ fn a_norm_whose_methods_disagree_is_refused() {
     // the mistake of implementing `dual` as a copy of `norm`. The second also has the direction
     // that matches that wrong dual. In the third, only the direction is wrong.
     for norm in
-        [[l3, conjugate, l3], [l3, conjugate, conjugate], [l3, l3, conjugate]].map(Patchwork)
+        [[l3, conjugate, l3], [l3, conjugate, conjugate], [l3, l3, conjugate]].map(MixedNorm)
     {
-        assert_refused(RobustLinear::builder().norm(norm).fit(&x, &y, 0.1), "the norm Patchwork");
+        assert_refused(RobustLinear::builder().norm(norm).fit(&x, &y, 0.1), "the norm MixedNorm");
         assert!(matches!(model.with_threat(norm), Err(Error::Contract { what: "norm", .. })));
     }
     let radii = |model: robust_linear::Result<RobustLinear<f64, i8>>| {
         model.unwrap().certified_radius(&x).unwrap()
     };
     let [consistent, expected] =
-        [model.with_threat(Patchwork([l3; 3])), model.with_threat(l3)].map(radii);
+        [model.with_threat(MixedNorm([l3; 3])), model.with_threat(l3)].map(radii);
     approx::assert_relative_eq!(consistent, expected, max_relative = 1e-9);
 }
 
 /// The sigmoid smoothing with the textbook formula for its derivative, which overflows to ∞/∞ = NaN
 /// for t ≥ 710.
 #[derive(Debug)]
-struct Textbook;
+struct NaiveSigmoid;
 
-impl Smoothing for Textbook {
+impl Smoothing for NaiveSigmoid {
     fn value(&self, t: f64) -> f64 {
         Sigmoid.value(t)
     }
@@ -68,17 +68,18 @@ impl Smoothing for Textbook {
 #[test]
 fn a_smoothing_is_refused_once_it_returns_nan() {
     let (x, y) = overlapping(200, 3, 0);
-    let builder = RobustLinear::builder().paper().intercept(true).smoothing(Textbook);
+    // The `paper` preset is the estimator as published, which does not adapt to the data's scale.
+    let builder = RobustLinear::builder().paper().intercept(true).smoothing(NaiveSigmoid);
     assert!(builder.fit(&x, &y, 0.1).unwrap().clean_error(&x, &y).unwrap() < 0.2);
-    // The `paper` preset does not adapt to the scale of the data, so scaling up makes `t` overflow
-    // the formula.
+    // Scaling the data up therefore makes `t` overflow the formula.
     let x_large = &x * 1e3;
     assert_refused(
         builder.fit(&x_large, &y, 1.0),
-        "the smoothing Textbook returns NaN as its derivative",
+        "the smoothing NaiveSigmoid returns NaN as its derivative",
     );
-    let risk = SmoothedRisk::new(&x_large, &y, 1.0, 0.5).unwrap().with_smoothing(Textbook).unwrap();
-    assert_refused(risk.value_and_gradient(&array![1.0, 0.0, 0.0]), "the smoothing Textbook");
+    let risk =
+        SmoothedRisk::new(&x_large, &y, 1.0, 0.5).unwrap().with_smoothing(NaiveSigmoid).unwrap();
+    assert_refused(risk.value_and_gradient(&array![1.0, 0.0, 0.0]), "the smoothing NaiveSigmoid");
 }
 
 /// The `paper` preset fits no intercept, and both classes are far from the origin. So the fit can

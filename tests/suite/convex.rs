@@ -19,7 +19,7 @@ fn objectives_agree_with_cvxpy() {
     for case in stored["cases"].as_array().unwrap() {
         let [eps, l2, expected] =
             ["eps", "ridge", "objective"].map(|key| case[key].as_f64().unwrap());
-        // A norm whose name is not an ℓp norm is the Mahalanobis norm.
+        // Any name that does not parse as an ℓp norm stands for the Mahalanobis norm.
         let mut threat = case["norm"].as_str().unwrap().parse::<Lp>().map_or_else(
             |_| Mahalanobis::from_covariance(&correlated_covariance(5)).unwrap().into(),
             Threat::new,

@@ -46,7 +46,7 @@ fn a_range_limits_how_far_a_cheap_column_can_be_changed() {
 }
 
 /// Flipping `k` words has size `k` under ℓ1 and `√k` under ℓ2, so both values of ε allow 8 flips.
-/// Weights of ±1 on the 20 informative words give a margin of 10, which withstands up to 9.
+/// Weights of ±1 on the 20 informative words give a margin of 10, which withstands 9 flips.
 #[test]
 fn a_linear_fit_withstands_flips_of_under_half_the_informative_words() {
     let ((x, y), (x_test, y_test)) = (bag_of_words(600, 0), bag_of_words(600, 1));

@@ -55,8 +55,8 @@ impl Case {
             has_uniform_cost,
         };
         let (common_cost, mut scales) = (*[0.5, 1.0, 2.0].choose(rng).unwrap(), Vec::new());
-        // On a sparse row, the attack considers only the best few of the columns that the row does
-        // not store, and adds more as needed. It takes many columns to exercise that.
+        // On a sparse row, the attack starts from a shortlist of the unstored (zero) columns, and
+        // extends it as needed. It takes many columns to exercise that.
         let is_wide = rng.random_bool(0.02);
         for _ in 0..if is_wide { 12 } else { rng.random_range(1..5) } {
             let unit_cost = if has_uniform_cost {
@@ -166,13 +166,13 @@ impl Case {
             assert!(edit.from == self.x[edit.column] && edit.to != edit.from);
             point[edit.column] = edit.to;
         }
-        let size_at = |options: &Vec<Change>| {
+        let size_of_change_made = |options: &Vec<Change>| {
             let is_taken = |(values, _): &&Change| {
                 values.iter().all(|&(column, value)| point[column] == value)
             };
             options.iter().find(is_taken).expect("the row violates a constraint").1
         };
-        let mut sizes: Vec<f64> = self.changes.iter().map(size_at).collect();
+        let mut sizes: Vec<f64> = self.changes.iter().map(size_of_change_made).collect();
         if let (Some([scale, low, high]), Some(value)) = (self.continuous, point.last()) {
             assert!((low..=high).contains(value));
             sizes.push((value - self.x[point.len() - 1]) / scale);
@@ -439,12 +439,12 @@ fn check_probability_range(
         [calibrated.probability_range(&dense, eps), calibrated.probability_range(&sparse, eps)]
     {
         let [lows, highs] = ranges.unwrap();
-        for ((found, &low), &high) in probabilities.columns().into_iter().zip(&lows).zip(&highs) {
+        for ((reached, &low), &high) in probabilities.columns().into_iter().zip(&lows).zip(&highs) {
             let (smallest, largest) =
-                (found.fold(1.0, |a, &b| b.min(a)), found.fold(0.0, |a, &b| b.max(a)));
+                (reached.fold(1.0, |a, &b| b.min(a)), reached.fold(0.0, |a, &b| b.max(a)));
             assert!(
                 low <= smallest && largest <= high,
-                "case {seed}: {low} to {high} lacks {found}"
+                "case {seed}: {low} to {high} lacks {reached}"
             );
             assert!(
                 !is_exact || (smallest - low).max(high - largest) < 1e-6,
@@ -515,5 +515,5 @@ fn one_vs_one_models_agree_with_enumeration() {
         }
     }
     // A one-vs-one model is allowed to miss an evasion, so check that it finds a fair number.
-    assert!(n_evaded.iter().all(|&found| found >= n_enumerated_cases() / 60), "{n_evaded:?}");
+    assert!(n_evaded.iter().all(|&count| count >= n_enumerated_cases() / 60), "{n_evaded:?}");
 }

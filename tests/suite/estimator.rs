@@ -58,12 +58,12 @@ fn no_small_change_improves_a_converged_fit() {
     let (x, y) = overlapping(400, 7, 3);
     let x = x.mapv(|value| value.clamp(-1.5, 1.5));
     let threats = [1.0, 1.05, 1.5, 2.0, 3.0, 30.0, f64::INFINITY].map(|p| Threat::new(lp(p)));
-    let limited =
+    let constrained =
         Threat::new(Lp::INFINITY).range(.., -1.5, 1.5).only_rise([1, 2]).negative_budget(0.5);
-    for threat in threats
-        .into_iter()
-        .chain([limited, Mahalanobis::from_covariance(&correlated_covariance(7)).unwrap().into()])
-    {
+    for threat in threats.into_iter().chain([
+        constrained,
+        Mahalanobis::from_covariance(&correlated_covariance(7)).unwrap().into(),
+    ]) {
         let builder = RobustLinear::builder()
             .threat(threat.clone())
             .bandwidth(Bandwidth::Fixed(0.4))
@@ -113,9 +113,9 @@ fn linf_attacks_give_exact_zeros_and_l1_attacks_give_equal_weights() {
     assert!(
         sparse.weights().iter().skip(5).all(|&weight| weight == 0.0) && sparse.weights()[0] > 0.5
     );
-    let tied = RobustLinear::builder().norm(Lp::ONE).fit(&x, &y, 1.5).unwrap();
+    let equal_weights = RobustLinear::builder().norm(Lp::ONE).fit(&x, &y, 1.5).unwrap();
     assert_relative_eq!(
-        tied.weights().slice(ndarray::s![..3]),
+        equal_weights.weights().slice(ndarray::s![..3]),
         Array1::ones(3),
         max_relative = 1e-12
     );

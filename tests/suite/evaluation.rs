@@ -111,10 +111,9 @@ fn a_false_positive_bound_fails_no_more_often_than_its_confidence_allows() {
             *count += usize::from(1.0 - threshold > rate);
         }
     }
-    // `with_false_positive_bound` allows 3 false positives in 400 rows, and
-    // `with_false_positive_rate` allows 8. If no more than that many rows score above 0.98, the
-    // threshold falls below 0.98 and the trial fails. The binomial probabilities of that are 0.041
-    // and 0.593.
+    // `with_false_positive_bound` allows k = 3 false positives in 400 rows, and
+    // `with_false_positive_rate` allows k = 8. A trial fails if at most k rows score above 0.98,
+    // which has probability P(Binomial(400, 0.02) ≤ k) = 0.041 and 0.593.
     let failure_rates = failures.map(|count| count as f64 / f64::from(n_trials));
     assert!(
         (0.03..0.05).contains(&failure_rates[0]) && (0.56..0.62).contains(&failure_rates[1]),
@@ -128,7 +127,7 @@ fn a_false_positive_bound_fails_no_more_often_than_its_confidence_allows() {
 fn outlying_scores_do_not_raise_the_decision_threshold() {
     let model = RobustLinear::from_weights(&[1.0], 0.0, [false, true]).unwrap();
     let threshold = |x: Array1<f64>, rate| {
-        // Values above 1.5 are positive, except that all outliers are negative.
+        // The positive class holds the values above 1.5, apart from the outliers.
         let y = x.mapv(|value| value.abs() < 1e4 && value > 1.5);
         -model.with_false_positive_rate(&x.insert_axis(Axis(1)), &y, rate).unwrap().intercept()
     };
@@ -136,11 +135,11 @@ fn outlying_scores_do_not_raise_the_decision_threshold() {
         let value = |row: usize| {
             if row.is_multiple_of(3) { outlier + row as f64 * 1e-9 } else { row as f64 * 1e-4 }
         };
-        let found = threshold(Array1::from_shape_fn(20_000, value) - 1e-3, 0.0);
-        assert!((1.499..1.501).contains(&found), "{found}");
+        let chosen = threshold(Array1::from_shape_fn(20_000, value) - 1e-3, 0.0);
+        assert!((1.499..1.501).contains(&chosen), "{chosen}");
     }
-    let found = threshold(array![0.0, 0.0, 1.0, 1.0, 1e9], 0.2);
-    assert!((1.25..1.75).contains(&found), "{found}");
+    let chosen = threshold(array![0.0, 0.0, 1.0, 1.0, 1e9], 0.2);
+    assert!((1.25..1.75).contains(&chosen), "{chosen}");
 }
 
 /// Even with no false positives in `n` rows, a rate of 1% is ruled out with 95% confidence only if

@@ -36,7 +36,11 @@ fn margins(
 }
 
 /// A copy of `background` in which every value of `column` is replaced by that of `row`.
-fn with_column(background: &Array2<f64>, row: ArrayView1<'_, f64>, column: usize) -> Array2<f64> {
+fn with_value_from_row(
+    background: &Array2<f64>,
+    row: ArrayView1<'_, f64>,
+    column: usize,
+) -> Array2<f64> {
     let mut mixed = background.clone();
     mixed.column_mut(column).fill(row[column]);
     mixed
@@ -56,8 +60,8 @@ fn contributions_match_substituting_each_value_into_the_background() {
         let [x_new, background] =
             [1, 2].map(|seed| ring(12, n_classes, 1.0, seed).0.mapv(f64::trunc));
         // A piecewise-linear model may have several linear scores (pieces) per class. It is then
-        // explained by the two pieces that decide the row, so this reference does not apply. The
-        // piecewise-linear tests cover that case.
+        // explained by the two pieces that decide the row, so the checks in the loop do not apply.
+        // The piecewise-linear tests cover that case.
         let has_extra_pieces =
             matches!(&model, AnyModel::Piecewise(model) if model.n_pieces() > n_classes);
         let explanations = model.explain(&x_new, &background).unwrap();
@@ -78,7 +82,8 @@ fn contributions_match_substituting_each_value_into_the_background() {
             {
                 assert_abs_diff_eq!(
                     contribution,
-                    mean_margin(&with_column(&background, row, column)) - explanation.baseline,
+                    mean_margin(&with_value_from_row(&background, row, column))
+                        - explanation.baseline,
                     epsilon = 1e-9
                 );
             }

@@ -108,8 +108,8 @@ fn constrained_binary_columns_stay_separate_unless_declared_one_hot() {
     }
 }
 
-/// By default a flip costs ε, here 0.2, in both encodings. Standardising the numeric columns does
-/// not affect that cost.
+/// By default a flip costs ε, here 0.2, whether the column is written 0/1 or no/yes. Standardising
+/// the numeric columns does not affect that cost.
 #[test]
 fn a_0_1_column_is_attacked_like_a_no_yes_column() {
     let standardised: Constraints = |threat| Ok(threat.standardise());
@@ -121,11 +121,11 @@ fn a_0_1_column_is_attacked_like_a_no_yes_column() {
     );
     assert_eq!(evasion_text(digits.decide(&[1.0], standardised, "0")), "owns: 0 → 1");
 
-    // A scale or a wider range makes the column continuous. The score must rise by 0.5, which takes
-    // 0.5/2 with a scale of 2, and 0.5/0.2 with a weight of 0.2. A column that is declared integer
-    // may be a count, so with a weight of 0.2 it needs three unit changes, each costing ε.
+    // The score must rise by 0.5. A scale or a wider range makes the column continuous, so the
+    // radius is 0.5 / (weight × scale).
     assert_eq!(digits.radius(&[1.0], |threat| threat.scale(["owns"], 2.0), "0"), 0.25);
     assert_eq!(digits.radius(&[0.2], |threat| threat.range(["owns"], 0.0, 9.0), "0"), 2.5);
+    // An integer (`whole`) column may be a count. It needs three unit changes, each costing ε.
     assert_eq!(digits.radius(&[0.2], |threat| threat.whole(["owns"]), "0"), 0.6);
 }
 
@@ -144,6 +144,7 @@ fn thousands_of_all_zero_columns_stay_numeric_and_are_all_described() {
 #[test]
 fn contradictory_constraints_are_refused_in_either_order() {
     let case = Case::new("a,b,ok", "1,5,n 3,7,y", Lp::INFINITY, 1.0);
+    // `movable` freezes every column except those named.
     let contradictions: [Constraints; 4] = [
         |threat| threat.movable(["a"])?.scale(["b"], 50.0),
         |threat| threat.only_rise(["b"])?.movable(["a"]),
@@ -186,10 +187,10 @@ fn a_certified_radius_stops_at_a_missing_value_marker() {
     assert_eq!(notes[0].kind, NoteKind::NearMarker { marker: -1.0 });
 }
 
-/// The reverse radius is the size below which no attack could have produced this record from one
-/// with another label. Here `amount` is missing, and an attacker might have removed it, so the
-/// reverse radius is 0 unless that column is frozen. In the first case `amount` is also missing in
-/// a training record, so the encoding has an extra column that indicates missing values.
+/// No attack smaller than the reverse radius could have produced a record from one with another
+/// predicted label. An attacker might have removed the missing `amount`, so the reverse radius is 0
+/// unless that column is frozen. In the first case `amount` is also missing in a training record,
+/// so the encoding has an extra column that indicates missing values.
 #[test]
 fn a_missing_attackable_number_gets_a_note_and_zero_reverse_radius_and_is_not_edited() {
     for (records, weights, kind) in [

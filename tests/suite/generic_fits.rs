@@ -148,9 +148,9 @@ fn every_builder_honours_or_refuses_each_option() {
     assert_eq!(n_honoured, [5, 5, 10]);
 }
 
-/// The first row sets the weights to (3, 0). The class budget lets the attacker move the second row
-/// by 2ε, to (1, −2). That row is negative and has half the sample weight of the first, so half of
-/// (1, −2) is subtracted from the weights. The third row has a sample weight of 0.
+/// The first row sets the perceptron's `w` to (3, 0). The negative class's budget lets the attacker
+/// move the second row by 2ε, to (1, −2). That row has half the sample weight of the first, so half
+/// of (1, −2) is subtracted from `w`. The third row has a sample weight of 0.
 #[test]
 fn the_perceptron_uses_sample_weights_and_class_budgets() {
     let (x, y) = ([[3.0, 0.0], [0.0, -2.0], [9.0, 9.0]], [1, -1, -1]);

@@ -117,8 +117,8 @@ fn rescaling_the_data_and_eps_does_not_change_predictions() {
             assert!(large.1.max(small.1) <= 2 * unscaled.1 + 5, "{method:?}");
         }
     }
-    // The last of `ALL_METHODS` smooths its loss over a fixed width in the units of the data, so it is
-    // not scale-invariant.
+    // The last of `ALL_METHODS`, `FixedBandwidth`, is not scale-invariant: it smooths its loss over
+    // a fixed width in the units of the data.
     for ((x, y), methods) in [
         (blobs(), &ALL_METHODS[..ALL_METHODS.len() - 1]),
         (overlapping(300, 4, 0), &LOSS_MINIMISERS[..]),

@@ -33,14 +33,14 @@ fn row_with_difference_signal(
 }
 
 /// Asserts, under four norms, that a fit on `rows` rows from `draw` has a robust test error at most
-/// `slack` above that of a reference classifier. The reference has no intercept, and its weights
-/// are `known_weights` padded with zeros.
+/// `tolerance` above that of a reference classifier. The reference has no intercept, and its
+/// weights are `known_weights` padded with zeros.
 #[track_caller]
 fn assert_matches_reference(
     rows: usize,
     draw: RowGenerator<'_>,
     known_weights: &[f64],
-    slack: f64,
+    tolerance: f64,
 ) {
     for (seed, norm) in [Lp::ONE, Lp::TWO, lp(3.0), Lp::INFINITY].into_iter().enumerate() {
         let mut rng = rng(seed as u64);
@@ -66,7 +66,7 @@ fn assert_matches_reference(
             .unwrap();
         let error = model.robust_error(&x_test, &y_test, EPS).unwrap();
         assert!(
-            error <= reference_error + slack,
+            error <= reference_error + tolerance,
             "{norm}: {error} against {reference_error}; {:?}",
             model.report()
         );

@@ -138,13 +138,13 @@ fn a_constrained_fit_matches_the_equivalent_unconstrained_fit() {
         };
         let (unconstrained, ablated) =
             (error(builder.clone(), &x), error(builder.clone(), &x_ablated));
-        let (agreeing, opposed) = (
+        let (all_increasing, zero_weight) = (
             error(builder.clone().increasing(..), &x),
             error(builder.increasing(..).decreasing(0), &x),
         );
         assert!(
-            (agreeing - unconstrained).abs() < 0.006 && (opposed - ablated).abs() < 0.006,
-            "{agreeing} for {unconstrained} and {opposed} for {ablated} under {threat:?}"
+            (all_increasing - unconstrained).abs() < 0.006 && (zero_weight - ablated).abs() < 0.006,
+            "{all_increasing} for {unconstrained} and {zero_weight} for {ablated} under {threat:?}"
         );
     }
 }
@@ -186,11 +186,9 @@ fn the_monotonicity_check_of_trees_matches_brute_force_on_a_grid() {
             )
         };
         let mut rules = Vec::from_iter((0..rng.random_range(0..5)).map(|_| rule(rng)));
-        rules.extend(
-            [1.0, 2.0].map(|at| {
-                Rule::new([Condition::at_least(0, at)], f64::from(rng.random_range(0..3)))
-            }),
-        );
+        rules.extend([1.0, 2.0].map(|threshold| {
+            Rule::new([Condition::at_least(0, threshold)], f64::from(rng.random_range(0..3)))
+        }));
         let model = RobustTrees::from_rules(3, rules.clone(), 0.0, [0, 1]).unwrap();
         let scores = model.scores(&grid).unwrap();
         for column in 0..3 {

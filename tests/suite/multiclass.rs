@@ -78,8 +78,8 @@ fn radii_do_not_depend_on_layout_or_on_the_rows_seen_before() {
     let mut rng = rng(0);
     let multiclass = random_multiclass_model(&mut rng, 40, 9);
     let x = Array2::from_shape_simple_fn((300, 9), || normal(&mut rng).max(0.0));
-    let first = multiclass.certified_radius(&x).unwrap();
-    assert_eq!(multiclass.certified_radius(&x).unwrap(), first);
+    let first_radii = multiclass.certified_radius(&x).unwrap();
+    assert_eq!(multiclass.certified_radius(&x).unwrap(), first_radii);
 
     let scores = x.dot(&multiclass.weights().t()) + multiclass.intercepts();
     assert_relative_eq!(multiclass.scores(&x).unwrap(), scores, epsilon = 1e-12);
@@ -98,9 +98,10 @@ fn radii_do_not_depend_on_layout_or_on_the_rows_seen_before() {
     let expected: Array1<f64> =
         scores.outer_iter().zip(&multiclass.predict(&x).unwrap()).map(by_formula).collect();
     let (offsets, indices, values) = csr_parts(&x);
-    for radii in
-        [first, multiclass.certified_radius(&Csr::new(9, &offsets, &indices, &values)).unwrap()]
-    {
+    for radii in [
+        first_radii,
+        multiclass.certified_radius(&Csr::new(9, &offsets, &indices, &values)).unwrap(),
+    ] {
         assert_relative_eq!(radii, expected, max_relative = 1e-10);
     }
 }
@@ -169,11 +170,11 @@ fn a_pairwise_model_of_two_classes_is_the_two_class_model() {
             additive.fit_pairwise(&x, &y, 0.2).unwrap().into(),
         ],
     ];
-    for [single, pairwise] in models {
-        assert_eq!(parameter_bits(&pairwise), parameter_bits(&single));
-        assert_eq!(pairwise.certified_radius(&x), single.certified_radius(&x));
-        assert_eq!(pairwise.evaluate(&x, &y, 0.2), single.evaluate(&x, &y, 0.2));
-        assert_eq!(pairwise.attack(&x, &y, 0.2), single.attack(&x, &y, 0.2));
+    for [two_class, pairwise] in models {
+        assert_eq!(parameter_bits(&pairwise), parameter_bits(&two_class));
+        assert_eq!(pairwise.certified_radius(&x), two_class.certified_radius(&x));
+        assert_eq!(pairwise.evaluate(&x, &y, 0.2), two_class.evaluate(&x, &y, 0.2));
+        assert_eq!(pairwise.attack(&x, &y, 0.2), two_class.attack(&x, &y, 0.2));
     }
 }
 

@@ -126,7 +126,7 @@ fn fits_come_close_to_the_best_linear_classifier_under_every_norm() {
     threats.push(Mahalanobis::from_covariance(&correlated_covariance(2)).unwrap().into());
     threats.push(Threat::default().freeze(0).only_rise(1).range(.., -9.0, 9.0));
     for threat in threats {
-        let target =
+        let best_error =
             best.with_threat(threat.clone()).unwrap().robust_error(&x_test, &y_test, 0.3).unwrap();
         let multiclass =
             RobustMulticlass::builder().threat(threat.clone()).fit(&x, &y, 0.3).unwrap();
@@ -138,7 +138,7 @@ fn fits_come_close_to_the_best_linear_classifier_under_every_norm() {
             RobustLinear::builder().threat(threat.clone()).fit_pairwise(&x, &y, 0.3).unwrap();
         for model in [AnyModel::from(multiclass), pairwise.into()] {
             assert!(
-                model.robust_error(&x_test, &y_test, 0.3).unwrap() < target + 0.01,
+                model.robust_error(&x_test, &y_test, 0.3).unwrap() < best_error + 0.01,
                 "{threat:?}"
             );
         }
@@ -223,10 +223,10 @@ fn sparse_rows_give_the_dense_models() {
 
 #[test]
 fn the_model_is_identical_on_any_number_of_threads() {
-    let (plane, y) = ring(6000, 5, 1.0, 0);
+    let (planar_x, y) = ring(6000, 5, 1.0, 0);
     let mut rng = rng(0);
     let x = Array2::from_shape_fn((6000, 24), |(row, column)| {
-        plane[(row, column % 2)] + 3.0 * normal(&mut rng)
+        planar_x[(row, column % 2)] + 3.0 * normal(&mut rng)
     });
     for method in MULTICLASS_METHODS {
         let fit = || parameter_bits(&method.fit(&x, &y, 0.1).unwrap());
@@ -270,9 +270,9 @@ fn cross_validation_rejects_a_useless_bandwidth() {
 fn progress_counts_class_pairs_and_an_interrupted_fit_returns_a_model() {
     let (x, y) = ring(3000, 5, 0.8, 0);
     let events = Arc::new(Mutex::new(Vec::new()));
-    let shared = events.clone();
+    let callback_events = events.clone();
     let callback = move |progress: &Progress| {
-        shared.lock().unwrap().push((progress.stage, progress.iteration));
+        callback_events.lock().unwrap().push((progress.stage, progress.iteration));
         ControlFlow::Continue(())
     };
     RobustAdditive::builder().progress(callback).fit_pairwise(&x, &y, 0.1).unwrap();
@@ -284,9 +284,9 @@ fn progress_counts_class_pairs_and_an_interrupted_fit_returns_a_model() {
     // Five classes form ten pairs.
     assert_eq!(events.last(), Some(&(Stage::Pairs, 10)));
 
-    let stop_at = |last: usize| {
+    let stop_at = |last_iteration: usize| {
         move |progress: &Progress| {
-            if progress.iteration >= last {
+            if progress.iteration >= last_iteration {
                 ControlFlow::Break(())
             } else {
                 ControlFlow::Continue(())
@@ -303,6 +303,7 @@ fn progress_counts_class_pairs_and_an_interrupted_fit_returns_a_model() {
     assert!(report.robust_error < 0.3);
 }
 
+/// The 50 classes lie along one column, so separating them takes large weights.
 #[test]
 fn l2_regularisation_does_not_sacrifice_separable_classes() {
     let y = Array1::from_shape_fn(100, |row| row / 2);

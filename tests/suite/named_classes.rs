@@ -60,7 +60,7 @@ fn every_builder_uses_the_named_positive_class() {
 #[test]
 fn swapping_the_positive_class_preserves_predictions_and_radii() {
     let (x, _, y) = fraud_table();
-    // Four norms select the first four builders, whose decision threshold can be adjusted.
+    // `zip` stops after the first four builders, whose decision threshold can be adjusted.
     for (builder, norm) in
         builders().into_iter().zip([Lp::TWO, Lp::INFINITY, Lp::INFINITY, Lp::TWO])
     {
@@ -89,10 +89,10 @@ fn swapping_the_positive_class_preserves_predictions_and_radii() {
 #[test]
 fn a_warm_start_follows_the_named_class() {
     let (x, _, y) = fraud_table();
-    let first = RobustLinear::fit(&x, &y, EPS).unwrap();
+    let start = RobustLinear::fit(&x, &y, EPS).unwrap();
     let builder =
-        RobustLinear::builder().positive_class("fraud").warm_start(&first).max_iterations(0);
-    assert_eq!(builder.fit(&x, &y, EPS).unwrap().predict(&x), first.predict(&x));
+        RobustLinear::builder().positive_class("fraud").warm_start(&start).max_iterations(0);
+    assert_eq!(builder.fit(&x, &y, EPS).unwrap().predict(&x), start.predict(&x));
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn norms_round_trip_through_display_and_parse() {
 #[test]
 fn smoothings_match_finite_differences_and_their_curvature_bounds() {
     for smoothing in [&Gaussian as &dyn Smoothing, &Sigmoid] {
-        let mut largest = 0.0_f64;
+        let mut max_curvature = 0.0_f64;
         for t in (-8000..8000).map(|step| f64::from(step) / 1000.0) {
             let central_difference = |f: &dyn Fn(f64) -> f64| (f(t + 1e-5) - f(t - 1e-5)) / 2e-5;
             assert_relative_eq!(
@@ -88,9 +88,9 @@ fn smoothings_match_finite_differences_and_their_curvature_bounds() {
                 central_difference(&|t| smoothing.derivative(t)),
                 epsilon = 1e-9
             );
-            largest = largest.max(smoothing.second_derivative(t).abs());
+            max_curvature = max_curvature.max(smoothing.second_derivative(t).abs());
         }
-        assert_relative_eq!(smoothing.curvature_bound(), largest, max_relative = 1e-6);
+        assert_relative_eq!(smoothing.curvature_bound(), max_curvature, max_relative = 1e-6);
     }
 }
 

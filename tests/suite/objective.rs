@@ -29,11 +29,11 @@ fn value_gradient_and_hessian_match_the_formula_and_finite_differences() {
                 max_relative = 1e-12
             );
 
-            let [ahead, behind] =
+            let [at_plus, at_minus] =
                 [1e-5, -1e-5].map(|step| risk.value_and_gradient(&(&w + &v * step)).unwrap());
             let product = risk.hessian_product(&w, &v).unwrap();
-            assert_relative_eq!(gradient.dot(&v), (ahead.0 - behind.0) / 2e-5, epsilon = 1e-8);
-            assert_relative_eq!(product, (ahead.1 - behind.1) / 2e-5, epsilon = 1e-7);
+            assert_relative_eq!(gradient.dot(&v), (at_plus.0 - at_minus.0) / 2e-5, epsilon = 1e-8);
+            assert_relative_eq!(product, (at_plus.1 - at_minus.1) / 2e-5, epsilon = 1e-7);
             assert!(product.dot(&v).abs() <= risk.lipschitz_constant().unwrap() * v.dot(&v));
         }
         let x_f32 = x.mapv(|value| value as f32);

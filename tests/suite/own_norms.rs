@@ -11,29 +11,33 @@ use robust_linear::{Lp, Norm, RobustLinear, RobustMulticlass, StopReason, Threat
 use crate::support::{Model, dot, normal, normals, parameter_bits, rng, table};
 
 const COLUMNS: usize = 12;
-/// Each norm with a radius large enough that its non-smoothness affects the optimal weights.
+/// Pairs of a norm and ε. Each ε is large enough that the norm's kinks affect the optimal weights.
 const CASES: [(Lp, f64); 2] = [(Lp::ONE, 2.0), (Lp::INFINITY, 0.35)];
 
 /// A user-defined norm `‖Aδ‖ₚ`, where `A` divides by `scales` and then reflects in the hyperplane
-/// whose normal is `mirror`. A `mirror` of zeros means no reflection.
+/// whose normal is `mirror_normal`. A `mirror_normal` of zeros means no reflection.
 #[derive(Clone, Debug)]
 struct TransformedLp {
     lp: Lp,
     scales: Vec<f64>,
-    mirror: Vec<f64>,
+    mirror_normal: Vec<f64>,
 }
 
 impl TransformedLp {
     /// Returns a norm that equals `lp`, but that the crate cannot recognise as built in.
     fn copy_of(lp: Lp) -> Self {
-        Self { lp, scales: vec![1.0; COLUMNS], mirror: vec![0.0; COLUMNS] }
+        Self { lp, scales: vec![1.0; COLUMNS], mirror_normal: vec![0.0; COLUMNS] }
     }
 
     fn reflect(&self, v: Vec<f64>) -> Vec<f64> {
         assert!(v.iter().all(|value| !value.is_nan()));
-        // The lower limit on the divisor avoids 0 / 0 when `mirror` is all zeros.
-        let factor = 2.0 * dot(&v, &self.mirror) / dot(&self.mirror, &self.mirror).max(1e-300);
-        v.iter().zip(&self.mirror).map(|(value, mirror)| value - factor * mirror).collect()
+        // The lower limit on the divisor avoids 0 / 0 when `mirror_normal` is all zeros.
+        let factor = 2.0 * dot(&v, &self.mirror_normal)
+            / dot(&self.mirror_normal, &self.mirror_normal).max(1e-300);
+        v.iter()
+            .zip(&self.mirror_normal)
+            .map(|(value, mirror_normal)| value - factor * mirror_normal)
+            .collect()
     }
 
     /// Multiplies each element of `v` by its scale raised to `power`.
@@ -112,7 +116,8 @@ fn plain_weighted_and_rotated_copies_train_as_well_as_lp() {
         let copy = TransformedLp::copy_of(lp);
         let scales = (0..COLUMNS).map(|column| 3_f64.powi(column as i32 % 5)).collect();
         let weighted = TransformedLp { scales, ..copy.clone() };
-        let rotated = TransformedLp { mirror: normals(&mut rng(1), COLUMNS), ..copy.clone() };
+        let rotated =
+            TransformedLp { mirror_normal: normals(&mut rng(1), COLUMNS), ..copy.clone() };
         for norm in [copy, weighted, rotated] {
             let x = norm.transform_rows(&x);
             let model = RobustLinear::builder().norm(norm.clone()).fit(&x, &y, eps).unwrap();
@@ -127,14 +132,14 @@ fn plain_weighted_and_rotated_copies_train_as_well_as_lp() {
 fn group_norms_come_close_to_the_best_hyperplane() {
     let mean: Vec<f64> = (0..36).map(|column| 0.9 * 0.93_f64.powi(column)).collect();
     let (x, y) = table((20_000, mean.len()), 0, |rng, y, column| y * mean[column] + normal(rng));
-    let groups = group_lengths(&mean);
+    let lengths = group_lengths(&mean);
     // The best margin, in standard deviations, is the Euclidean length of the residual: the mean
     // minus its projection on to the attacker's ball.
     // - Under ℓ∞ with ε = 0.6, the residual is the mean with every group shortened by 0.6.
     // - Under ℓ1, it is the mean with every group's length capped. ε is set to the total length
     //   above 0.6, which puts the cap at 0.6.
-    let shrunk: Vec<f64> = groups.iter().map(|length| (length - 0.6).max(0.0)).collect();
-    let capped: Vec<f64> = groups.iter().map(|length| length.min(0.6)).collect();
+    let shrunk: Vec<f64> = lengths.iter().map(|length| (length - 0.6).max(0.0)).collect();
+    let capped: Vec<f64> = lengths.iter().map(|length| length.min(0.6)).collect();
     for (lp, eps, residual) in
         [(Lp::INFINITY, 0.6, &shrunk), (Lp::ONE, shrunk.iter().sum(), &capped)]
     {
@@ -186,6 +191,7 @@ fn constrained_fits_obey_their_constraints_and_train_as_well_as_under_lp() {
             [Threat::new(lp), Threat::new(TransformedLp::copy_of(lp))]
                 .map(|threat| builder.clone().threat(threat).fit(&x, &y, eps).unwrap())
         });
+        // In each pair of models, index 1 is the fit under the user-defined norm.
         assert_eq!((monotone[1].weights()[1], monotone[1].intercept()), (0.0, 0.0));
         for models in [monotone, for_target_rate] {
             let [built_in, custom] = models.map(|model| model.robust_error(&x, &y, eps).unwrap());

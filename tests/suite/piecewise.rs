@@ -1,6 +1,6 @@
 //! Certificates and attacks of piecewise-linear models, checked against exact geometry in the plane
-//! and against brute force. Each class has several linear scores, called pieces, and the class with
-//! the highest piece is predicted. That class is the piece's owner.
+//! and against brute force. Each class owns several linear scores, called pieces, and the owner of
+//! the highest piece is predicted.
 //!
 //! A nearest-prototype classifier is such a model, with one piece for each prototype (a labelled
 //! point). An evasion is a perturbation that changes the prediction.
@@ -70,9 +70,9 @@ fn exact_squared_radius<F: Float>(
             let weight = |piece: usize, column: usize| number(model.weights()[(piece, column)]);
             let w =
                 [0, 1].map(|column| weight(competing_piece, column) - &weight(own_piece, column));
-            let intercept = number(model.intercepts()[own_piece])
+            let intercept_gap = number(model.intercepts()[own_piece])
                 - &number(model.intercepts()[competing_piece]);
-            (intercept - &dot(&w, &x.map(exact)), w)
+            (intercept_gap - &dot(&w, &x.map(exact)), w)
         };
         let sides: Vec<_> =
             (0..owners.len()).filter(|&own_piece| owners[own_piece] == class).map(side).collect();
@@ -232,6 +232,7 @@ fn an_attack_overtakes_two_pieces_of_the_true_class_at_once() {
         (model.owners(), model.scores(&row).unwrap()),
         (array![0, 0, 1], array![[1.2, 0.0]])
     );
+    // The certified radius is only the distance to overtaking the top piece, which scores 1.2.
     assert_relative_eq!(
         model.certified_radius(&row).unwrap()[0],
         1.2 / 2_f64.sqrt(),
@@ -266,15 +267,15 @@ fn an_attack_does_not_overshoot_the_region_of_the_other_class() {
 fn certificates_are_sound_for_binary_flips_and_attacks_find_most_evasions() {
     // Every row of eight bits. The number of flips between two rows is then the number of bits in
     // which their indices differ.
-    let flags = Array2::from_shape_fn((256, 8), |(row, column)| ((row >> column) & 1) as f64);
-    let (offsets, indices, values) = csr_parts(&flags);
+    let bit_rows = Array2::from_shape_fn((256, 8), |(row, column)| ((row >> column) & 1) as f64);
+    let (offsets, indices, values) = csr_parts(&bit_rows);
     let sparse = Csr::new(8, &offsets, &indices, &values);
     let (mut n_attackable, mut n_found) = (0, 0);
     for seed in 0..6 {
         let threat = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
         let model = random_model(&mut rng(seed), 2, 12, 8).with_threat(threat).unwrap();
         let (labels, radii) =
-            (model.predict(&flags).unwrap(), model.certified_radius(&sparse).unwrap());
+            (model.predict(&bit_rows).unwrap(), model.certified_radius(&sparse).unwrap());
         let attacks = model.attack_edits(&sparse, &labels, 2.0).unwrap();
         for row in 0..256_usize {
             let rows_of_other_class = (0..256).filter(|&other| labels[other] != labels[row]);
@@ -284,7 +285,7 @@ fn certificates_are_sound_for_binary_flips_and_attacks_find_most_evasions() {
             assert!(radii[row] <= min_flips && attacks[row].len() <= 2);
             n_attackable += usize::from(min_flips <= 2.0);
             n_found += usize::from(
-                model.predict(&apply_edits(flags.row(row), &attacks[row])).unwrap()[0]
+                model.predict(&apply_edits(bit_rows.row(row), &attacks[row])).unwrap()[0]
                     != labels[row],
             );
         }
@@ -316,22 +317,25 @@ fn a_prototype_model_predicts_the_nearest_prototypes_label_at_any_offset() {
 
 #[test]
 fn invalid_pieces_are_rejected() {
-    let two = array![[0.0], [1.0]];
-    assert_refused(Model::from_prototypes(&two, &[1, 1]), "found 1");
-    assert_refused(Model::from_prototypes(&two, &[0, 1, 1]), "expected 2 labels");
+    let two_rows = array![[0.0], [1.0]];
+    assert_refused(Model::from_prototypes(&two_rows, &[1, 1]), "found 1");
+    assert_refused(Model::from_prototypes(&two_rows, &[0, 1, 1]), "expected 2 labels");
     assert_refused(Model::from_prototypes(&array![[0.0], [f64::NAN]], &[1, 0]), "row 1, column 0");
-    assert_refused(Model::from_prototypes(&(&two * 1e200), &[0, 1]), "square of a prototype");
+    assert_refused(Model::from_prototypes(&(&two_rows * 1e200), &[0, 1]), "square of a prototype");
     assert_refused(Model::from_prototypes(&Array2::<f64>::zeros((0, 3)), &[]), "found 0");
     assert_refused(Model::from_prototypes(&Array2::<f64>::zeros((2, 0)), &[0, 1]), "0 columns");
     assert_refused(Model::from_prototypes(&Array2::<f64>::zeros((4097, 1)), &[0; 4097]), "4096");
-    assert_refused(Model::from_weights(&two, &[0.0], &[0, 1]), "expected 2 intercepts");
+    assert_refused(Model::from_weights(&two_rows, &[0.0], &[0, 1]), "expected 2 intercepts");
     // In `f32`, the scores are too coarse to tell the last three prototypes apart.
     let close = array![[0.0_f32], [1.0], [2.0], [3.0], [1e4], [10_000.1], [10_000.2]];
     assert_refused(Model::from_prototypes(&close, &[0, 0, 0, 0, 0, 1, 0]), "try f64");
-    let three = random_model(&mut rng(0), 3, 6, 1);
-    assert_refused(three.with_false_positive_rate(&two, &[0, 1], 0.1), "more than two classes");
+    let three_classes = random_model(&mut rng(0), 3, 6, 1);
     assert_refused(
-        three.with_threat(Threat::default().negative_budget(0.0)),
+        three_classes.with_false_positive_rate(&two_rows, &[0, 1], 0.1),
+        "more than two classes",
+    );
+    assert_refused(
+        three_classes.with_threat(Threat::default().negative_budget(0.0)),
         "unequal class budgets",
     );
 }

@@ -122,8 +122,8 @@ fn weights_and_budgets_decide_which_class_bears_the_errors() {
     assert!(errors(builder.clone().sample_weights(&y.mapv(|y| 1.0 + 9.0 * y as f64)))[1] < 0.01);
     let [negative_error, positive_error] =
         errors(builder.threat(Threat::default().negative_budget(0.0)));
-    // If the 600 negative rows are not attacked, each of the two boundaries costs only the 30 rows
-    // in a strip of width ε.
+    // If the 600 negative rows are not attacked, each of the two boundaries causes errors on only
+    // the 30 rows in a strip of width ε.
     assert!(600.0 * negative_error + 300.0 * positive_error < 65.0);
 }
 
@@ -148,7 +148,7 @@ fn sparse_rows_train_as_dense_ones_do() {
 }
 
 #[test]
-fn placeholders_outliers_and_offsets_do_not_harm_the_fit() {
+fn sentinel_values_outliers_and_offsets_do_not_harm_the_fit() {
     let (x_test, y_test) = checkerboard(900, 3, 2, 1);
     for (outlier, period, offset) in
         [(-9999.0, 10, 0.0), (1e12, 101, 0.0), (1e300, 101, 0.0), (1e9, 101, 1e9)]

@@ -50,9 +50,9 @@ fn a_decision_matches_hand_computed_values() {
     assert_eq!((&*rejected.label, rejected.score, rejected.notes.len()), ("no", -3.5, 0));
     assert_relative_eq!(rejected.probabilities[..], [sigmoid(3.5), sigmoid(-3.5)]);
     assert_eq!(rejected.probability, rejected.probabilities[0]);
-    // A reason compares a column's term in the score with its mean over the two background records
-    // saved in the file. Job is 2 below its mean and income is 1 below. Age equals its mean of 9.5,
-    // because one background age is 40 and the other is missing, which scores 9.
+    // `reasons` ranks the columns by how far their terms in the score are from their means over the
+    // two background records in the file. Job is 2 below its mean and income is 1 below. Age equals
+    // its mean of 9.5: one background age is 40, and a missing age scores 9.
     assert_eq!(to_strings(&rejected.reasons), ["job = Clerk (67%)", "income = 7 (33%)"]);
     let certificate = rejected.certificate.unwrap();
     assert_relative_eq!(
@@ -145,8 +145,9 @@ fn a_pipeline_round_trips_across_threads_and_corrupt_files_are_rejected() {
 }
 
 /// `scored.csv` holds the output of version 0.2's `score_csv` for this saved model. Each record has
-/// the five inputs, the true label, the prediction (index 6), the five numbers in `actual` (7 to
-/// 11), three reasons (12 to 14) and the notes (15).
+/// the five inputs, the true label, the prediction (index 6), its probability and that
+/// probability's range (7 to 9), both radii (10 and 11), three reasons (12 to 14) and the notes
+/// (15).
 #[test]
 fn a_model_folder_saved_by_version_0_2_gives_the_same_decisions() {
     let pipeline = Pipeline::<String>::from_folder(
@@ -166,8 +167,8 @@ fn a_model_folder_saved_by_version_0_2_gives_the_same_decisions() {
         let actual =
             [decision.probability, low, high, certificate.radius, certificate.reverse_radius];
         let mut expected = [7, 8, 9, 10, 11].map(|column| record[column].parse::<f64>().unwrap());
-        // An attacker who can change `hours` might have removed it, so a record in which it is
-        // missing has a reverse radius of 0. Version 0.2 did not account for this.
+        // If `hours` is missing, an attacker might have blanked the cell, so the reverse radius
+        // is 0. Version 0.2 did not account for this.
         if &record[2] == "NA" {
             expected[4] = 0.0;
         }
@@ -251,8 +252,8 @@ fn constraints_given_by_column_name_give_the_expected_radii() {
     let error = too_narrow_range.certified_radius(&x).map_err(|error| schema.name_error(error));
     assert_refused(error, r#""30" in the column "age" at row 0 is outside"#);
 
-    let continuous = model.with_threat(Threat::default().freeze(1)).unwrap();
-    let calibrated = Calibrated::fit(continuous, &x, &[0, 0, 0, 1]).unwrap();
+    let without_one_hot = model.with_threat(Threat::default().freeze(1)).unwrap();
+    let calibrated = Calibrated::fit(without_one_hot, &x, &[0, 0, 0, 1]).unwrap();
     assert_refused(
         Pipeline::new(schema.clone(), calibrated.clone(), 1.0, &x),
         "\"job\" is categorical",

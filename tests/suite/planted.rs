@@ -22,12 +22,12 @@ fn assert_matches_planted<F: Float>(
 ) {
     let planted = RobustLinear::from_weights(weights, intercept, [false, true]).unwrap();
     let planted = planted.with_threat(threat).unwrap();
-    let target = planted.robust_error(x, y, eps).unwrap();
+    let planted_error = planted.robust_error(x, y, eps).unwrap();
     let model = RobustLinear::builder().threat(planted.threat().clone()).fit(x, y, eps).unwrap();
     let report = model.report().unwrap();
     assert!(
-        report.robust_error <= target + 0.01,
-        "{target} against {report:?} under {:?}",
+        report.robust_error <= planted_error + 0.01,
+        "{planted_error} against {report:?} under {:?}",
         model.threat()
     );
 }
@@ -100,6 +100,7 @@ fn the_multiclass_fit_finds_a_small_difference_of_large_columns() {
     }
 }
 
+/// Near 10⁶, `f32` values are 1/16 apart, so the threshold of 0.7 is about 11 such units.
 #[test]
 fn a_small_difference_is_found_down_to_a_few_units_in_the_last_place() {
     let (x, y) = intervals(5000, 0.0, 1e6);
@@ -131,7 +132,7 @@ fn placeholders_do_not_hide_a_small_difference() {
 
 /// A flag is a binary column. This one is 1 in a thousandth of the rows, all of them positive.
 #[test]
-fn a_rare_flag_is_kept_where_nothing_else_beats_the_constant() {
+fn a_rare_flag_is_kept_where_no_other_column_beats_a_constant_model() {
     let mut rng = rng(0);
     let is_flagged = |row: usize| row % 1000 == 500;
     let x = Array2::from_shape_fn((20_000, 4), |(row, column)| {
@@ -256,7 +257,7 @@ fn a_rare_decisive_flag_is_kept() {
         let methods = NON_BASELINE_METHODS.into_iter().filter(|method| {
             !matches!(method, Method::Piecewise(_) | Method::Trees { is_capped: true })
         });
-        // Each table gets two of the first eight methods, and one of the rest if any is left.
+        // Table `t` is fitted by methods `2t`, `2t + 1` and, if it exists, `8 + t`.
         let should_run =
             |index: usize| is_exhaustive || index / 2 == table_index || index == 8 + table_index;
         for (_, method) in methods.enumerate().filter(|&(index, _)| should_run(index)) {

@@ -114,7 +114,7 @@ fn a_tree_fit_reports_progress_and_stops_at_any_call() {
 }
 
 /// After its last iteration, the linear fit checks its result against alternatives such as convex
-/// training.
+/// training. The callback interrupts those checks.
 #[test]
 fn an_interruption_after_the_last_iteration_is_reported() {
     let (x, y) = overlapping(6000, 400, 0);

@@ -14,19 +14,19 @@ use crate::support::{Rng, assert_refused, blobs, normal, parameter_bits, ring, r
 const EPS: f64 = 0.2;
 
 /// Generates a table in which one row in 16 is positive. Each value is
-/// `entry(rng, is_positive, column)`.
+/// `draw_value(rng, is_positive, column)`.
 fn imbalanced_table(
     shape: (usize, usize),
     seed: u64,
-    entry: impl Fn(&mut Rng, bool, usize) -> f64,
+    draw_value: impl Fn(&mut Rng, bool, usize) -> f64,
 ) -> (Array2<f64>, Array1<i8>) {
     let (rng, y) = (&mut rng(seed), Array1::from_shape_fn(shape.0, |row| i8::from(row % 16 == 0)));
-    (Array2::from_shape_fn(shape, |(row, column)| entry(rng, y[row] == 1, column)), y)
+    (Array2::from_shape_fn(shape, |(row, column)| draw_value(rng, y[row] == 1, column)), y)
 }
 
 /// Draws one Gaussian value. The first three columns carry signal, and the others are noise that a
 /// fit can overfit.
-fn noisy_entry(rng: &mut Rng, is_positive: bool, column: usize) -> f64 {
+fn gaussian_value(rng: &mut Rng, is_positive: bool, column: usize) -> f64 {
     normal(rng) + if is_positive && column < 3 { 1.2 } else { 0.0 }
 }
 
@@ -62,11 +62,11 @@ fn measured_false_positive_rate(model: &AnyModel<f64, i8>, x: &Array2<f64>, y: &
 fn the_false_positive_rate_on_new_rows_is_near_the_target() {
     let n_draws: u64 = std::env::var("RATE_DRAWS").map_or(5, |text| text.parse().unwrap());
     // 30,000 of these rows are negative.
-    let (x_new, y_new) = imbalanced_table((32_000, 20), u64::MAX, noisy_entry);
+    let (x_new, y_new) = imbalanced_table((32_000, 20), u64::MAX, gaussian_value);
     for (kind, name) in ["linear", "additive", "trees", "piecewise"].into_iter().enumerate() {
         for rate in [0.01, 0.05] {
             let training_and_new_rates = |seed| {
-                let (x, y) = imbalanced_table((2400, 20), seed, noisy_entry);
+                let (x, y) = imbalanced_table((2400, 20), seed, gaussian_value);
                 let model = fit(kind, rate, &x, &y);
                 let n_false_positives = model
                     .predict(&x_new)
@@ -95,8 +95,8 @@ fn the_false_positive_rate_on_new_rows_is_near_the_target() {
 
 /// The first column separates the class means best, but the negative class has a smaller variance
 /// in the second, which matters more at a low false-positive rate. The classes are Gaussian, so the
-/// certified recall of any weights at a 1% rate has a closed form. The reference is its maximum
-/// over a grid of directions.
+/// certified recall of any weights at a 1% rate has a closed form. The best recall is found by a
+/// grid search over the direction of the weights.
 #[test]
 fn the_linear_fit_comes_close_to_the_best_recall_at_the_target_rate() {
     const MEAN_DIFFERENCES: [f64; 2] = [2.0, 0.6];
@@ -104,7 +104,7 @@ fn the_linear_fit_comes_close_to_the_best_recall_at_the_target_rate() {
     const DEVIATIONS: [[f64; 2]; 2] = [[1.5, 0.4], [0.5, 2.0]];
     // A standard normal variable exceeds this value with probability 1%.
     const Z_OF_ONE_PERCENT: f64 = 2.326_347_874;
-    let entry = |rng: &mut Rng, is_positive: bool, column: usize| {
+    let draw_value = |rng: &mut Rng, is_positive: bool, column: usize| {
         f64::from(is_positive) * MEAN_DIFFERENCES[column]
             + DEVIATIONS[usize::from(is_positive)][column] * normal(rng)
     };
@@ -120,22 +120,22 @@ fn the_linear_fit_comes_close_to_the_best_recall_at_the_target_rate() {
         .map(|step| recall((f64::from(step) / 10.0).to_radians().sin_cos().into()))
         .fold(0.0, f64::max);
 
-    let (x, y) = imbalanced_table((16_000, 2), 0, entry);
+    let (x, y) = imbalanced_table((16_000, 2), 0, draw_value);
     let recall_of_fit = |builder: robust_linear::Builder<f64, i8>| {
         let model = builder.class_budget(0, 0.0).fit(&x, &y, EPS).unwrap();
         recall([model.weights()[0], model.weights()[1]])
     };
-    let (found, balanced) = (
+    let (at_rate, balanced) = (
         recall_of_fit(RobustLinear::builder().false_positive_rate(0.01)),
         recall_of_fit(RobustLinear::builder().balanced(true)),
     );
-    assert!(found > best - 0.01 && balanced < best - 0.1, "{found} and {balanced}, of {best}");
+    assert!(at_rate > best - 0.01 && balanced < best - 0.1, "{at_rate} and {balanced}, of {best}");
 }
 
 #[test]
 fn the_rate_counts_rows_by_their_weights_and_ignores_class_weights() {
     // The rows of zero weight get very high scores, and would raise the threshold if counted.
-    let (mut x, y) = imbalanced_table((3200, 3), 0, noisy_entry);
+    let (mut x, y) = imbalanced_table((3200, 3), 0, gaussian_value);
     let weights = Array1::from_shape_fn(y.len(), |row| f64::from(row % 4 != 1));
     x.outer_iter_mut().skip(1).step_by(4).for_each(|mut row| row += 9.0);
     let builder = RobustLinear::builder().false_positive_rate(0.05).sample_weights(&weights);
@@ -144,17 +144,17 @@ fn the_rate_counts_rows_by_their_weights_and_ignores_class_weights() {
         parameter_bits(&model),
         parameter_bits(&builder.balanced(true).class_weight(0, 9.0).fit(&x, &y, EPS).unwrap())
     );
-    let (x_new, y_new) = imbalanced_table((16_000, 3), 1, noisy_entry);
+    let (x_new, y_new) = imbalanced_table((16_000, 3), 1, gaussian_value);
     assert!((0.04..0.06).contains(&measured_false_positive_rate(&model.into(), &x_new, &y_new)));
 }
 
 #[test]
 fn tied_rows_are_predicted_positive_only_if_the_rate_allows_all_of_them() {
     // The only column is 1 in a tenth of the negative rows and in half of the positive rows.
-    let entry = |rng: &mut Rng, is_positive, _| {
+    let draw_value = |rng: &mut Rng, is_positive, _| {
         f64::from(rng.random_bool(if is_positive { 0.5 } else { 0.1 }))
     };
-    let (x, y) = imbalanced_table((3200, 1), 0, entry);
+    let (x, y) = imbalanced_table((3200, 1), 0, draw_value);
     for kind in [0, 1, 2, 4] {
         assert_eq!(
             fit(kind, 0.05, &x, &y).predict(&array![[0.0], [1.0]]),
@@ -179,7 +179,7 @@ fn tied_rows_are_predicted_positive_only_if_the_rate_allows_all_of_them() {
 
 #[test]
 fn an_offset_in_the_columns_does_not_move_the_threshold() {
-    let (x, y) = imbalanced_table((3200, 3), 0, noisy_entry);
+    let (x, y) = imbalanced_table((3200, 3), 0, gaussian_value);
     let [plain, shifted] = [0.0, 1e8].map(|offset| {
         measured_false_positive_rate(&fit(0, 0.05, &(&x + offset), &y), &(&x + offset), &y)
     });
@@ -199,7 +199,7 @@ fn the_fit_succeeds_when_a_training_fold_has_only_identical_rows() {
 
 #[test]
 fn the_model_keeps_the_given_threat_and_its_report_uses_the_final_threshold() {
-    let (x, y) = imbalanced_table((800, 3), 0, noisy_entry);
+    let (x, y) = imbalanced_table((800, 3), 0, gaussian_value);
     for kind in 0..4 {
         let model = fit(kind, 0.05, &x, &y);
         let (report, evaluation) = (model.report().unwrap(), model.evaluate(&x, &y, EPS).unwrap());
@@ -212,11 +212,11 @@ fn the_model_keeps_the_given_threat_and_its_report_uses_the_final_threshold() {
 
 #[test]
 fn a_target_rate_works_with_integer_changes_paths_warm_starts_and_fixed_bandwidths() {
-    let binary_entry = |rng: &mut Rng, is_positive, column| {
+    let binary_value = |rng: &mut Rng, is_positive, column| {
         f64::from(rng.random_bool(if is_positive && column < 12 { 0.5 } else { 0.08 }))
     };
     let [(x, y), (x_new, y_new)] = [(3200, 0), (16_000, 1)]
-        .map(|(rows, seed)| imbalanced_table((rows, 60), seed, binary_entry));
+        .map(|(rows, seed)| imbalanced_table((rows, 60), seed, binary_value));
     let builder = RobustLinear::builder()
         .false_positive_rate(0.02)
         .threat(Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0));
@@ -243,7 +243,7 @@ fn a_target_rate_works_with_integer_changes_paths_warm_starts_and_fixed_bandwidt
 
 #[test]
 fn an_interrupted_fit_still_meets_the_rate_on_the_training_rows() {
-    let (x, y) = imbalanced_table((1600, 3), 0, noisy_entry);
+    let (x, y) = imbalanced_table((1600, 3), 0, gaussian_value);
     let builder =
         RobustLinear::builder().false_positive_rate(0.05).progress(|_| ControlFlow::Break(()));
     let model = builder.fit(&x, &y, EPS).unwrap();

@@ -12,8 +12,8 @@ use robust_linear::{
 
 use crate::support::{ALL_METHODS, MULTICLASS_METHODS, Method, assert_refused, blobs};
 
-/// Whether `method` is expected to fail on invalid input that includes `x`. The only exception is
-/// NaN in `x`, which methods that can return trees accept as a missing value.
+/// Whether `method` is expected to reject a test case with the table `x`. It is, unless `x` has a
+/// NaN and the method can return trees, which accept NaN as a missing value.
 fn should_reject(method: &Method, x: &Array2<f64>) -> bool {
     !(method.may_use_trees() && x.iter().any(|value| value.is_nan()))
 }

@@ -31,15 +31,16 @@ fn duplicates_form_groups_but_rows_equal_by_chance_do_not() {
     // These tables have so few possible rows that independent draws are often equal, so equal rows
     // are no sign of copying. They hold a categorical column as codes, the same column one-hot
     // encoded, five binary columns, and nine identical binary columns.
-    type Entry = fn(usize, usize) -> usize;
-    let tables: [(usize, Entry); 4] = [
+    type CellValue = fn(usize, usize) -> usize;
+    let tables: [(usize, CellValue); 4] = [
         (1, |row, _| row % 40),
         (40, |row, column| usize::from(row % 40 == column)),
         (5, |row, column| row >> column & 1),
         (9, |row, _| row % 2),
     ];
-    for (n_columns, entry) in tables {
-        let x = Array2::from_shape_fn((900, n_columns), |(row, column)| entry(row, column) as f64);
+    for (n_columns, cell_value) in tables {
+        let x =
+            Array2::from_shape_fn((900, n_columns), |(row, column)| cell_value(row, column) as f64);
         for y in [&y, &Array1::from_shape_fn(900, |row| row % 40 < 2)] {
             assert!(row_groups(&x, y, None).unwrap().into_iter().eq(0..900), "{n_columns}");
         }

@@ -23,7 +23,7 @@ const CLASSES: [i8; 2] = [1, 0];
 /// trees with integer leaf values, and 4 for trees with real leaf values. Sums of real leaf values
 /// are rounded, but rows that reach the same leaves must still tie.
 fn random_model(rng: &mut Rng, kind: usize) -> AnyModel<f64, i8> {
-    // `value` draws an integer for kinds 0 to 3. Kind 4 draws its leaf values separately.
+    // Kind 4 never calls `value`, so `value` always draws an integer.
     let unit = if kind == 4 { 0.1 + rng.random::<f64>() } else { 1.0 };
     let value = |rng: &mut Rng| unit * f64::from(rng.random_range(-3..=3));
     let values = |rng: &mut Rng, count| Array1::from_shape_simple_fn(count, || value(rng));
@@ -65,8 +65,9 @@ fn brute_force_scores(
     norm: Lp,
     size: f64,
 ) -> [Vec<f64>; 2] {
-    let digit = |(row, column): (usize, usize)| (row / LEVELS.pow(column as u32) % LEVELS) as f64;
-    let grid = Array2::from_shape_fn((LEVELS.pow(COLUMNS as u32), COLUMNS), digit);
+    let grid_value =
+        |(row, column): (usize, usize)| (row / LEVELS.pow(column as u32) % LEVELS) as f64;
+    let grid = Array2::from_shape_fn((LEVELS.pow(COLUMNS as u32), COLUMNS), grid_value);
     let scores = model.scores(&grid).unwrap();
     [0, 1].map(|class| {
         let min_score = |row: ndarray::ArrayView1<'_, f64>| {
@@ -136,8 +137,11 @@ fn the_curve_and_its_auc_match_brute_force() {
         // The `(false-positive rate, recall)` at every threshold.
         let thresholds = scores.iter().flatten().chain(&[f64::INFINITY]);
         let points: Vec<(f64, f64)> = thresholds
-            .map(|&at| {
-                scores.each_ref().map(|class_scores| fraction_at_or_above(class_scores, at)).into()
+            .map(|&threshold| {
+                scores
+                    .each_ref()
+                    .map(|class_scores| fraction_at_or_above(class_scores, threshold))
+                    .into()
             })
             .collect();
         assert!(curve.points().iter().all(|point| points.contains(point)), "{description}");
@@ -159,8 +163,8 @@ fn inexact_certificates_never_overestimate_the_auc() {
     // AUC of 0 would pass trivially.
     let (rng, mut n_nonzero_aucs) = (&mut rng(1), [0; 2]);
     for case in 0..400 {
-        // Both models give only lower bounds on the radii. For trees, a search budget of 0 turns
-        // off exact verification.
+        // Piecewise-linear models give only lower bounds on the radii, and so do trees with a
+        // search budget of 0.
         let model = match random_model(rng, 3 + case % 2) {
             AnyModel::Trees(trees) if case % 4 > 0 => AnyModel::from(trees.with_search_budget(0)),
             _ => {

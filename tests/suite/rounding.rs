@@ -17,19 +17,21 @@ use crate::support::exact::{Exact, exact, sum};
 use crate::support::threats::ThreatSpec;
 use crate::support::{Rng, csr_parts, dot, lp, n_rounding_cases, normal, normals, rng};
 
-/// `(gain, room)` for one column. `gain` is how much the margin falls for each unit of scaled
-/// change, which is the change divided by the column's scale. `room` is the largest scaled change
-/// allowed, or `None` if there is no limit.
+/// `(gain, max_change)` for one column, with changes measured in units of the column's scale.
+/// `gain` is how much the margin falls per unit. `max_change` is `None` if there is no limit.
 type AttackableColumn = (Exact, Option<Exact>);
 
 /// Whether an ℓp attack of size `r` can lower the margin by at least `margin`. `p` must be 1, 2 or
 /// ∞, or 1.5 if no column has a limit.
 fn can_remove_margin(p: f64, mut columns: Vec<AttackableColumn>, r: &Exact, margin: Exact) -> bool {
-    let capped = |room: &Option<Exact>, size: &Exact| {
-        room.clone().filter(|room| room.compare(size).is_lt()).unwrap_or(size.clone())
+    let capped = |max_change: &Option<Exact>, size: &Exact| {
+        max_change
+            .clone()
+            .filter(|max_change| max_change.compare(size).is_lt())
+            .unwrap_or(size.clone())
     };
     if p.is_infinite() {
-        return sum(columns.iter().map(|(gain, room)| capped(room, r) * gain))
+        return sum(columns.iter().map(|(gain, max_change)| capped(max_change, r) * gain))
             .compare(&margin)
             .is_ge();
     }
@@ -43,8 +45,8 @@ fn can_remove_margin(p: f64, mut columns: Vec<AttackableColumn>, r: &Exact, marg
     let (mut remaining, mut margin) = (r.pow(p as u32), margin);
     if p == 1.0 {
         columns.sort_by(|a, b| b.0.compare(&a.0));
-        for (gain, room) in &columns {
-            let spent = capped(room, &remaining);
+        for (gain, max_change) in &columns {
+            let spent = capped(max_change, &remaining);
             (remaining, margin) = (remaining - &spent, margin - &(spent * gain));
         }
         return !margin.0.is_positive();
@@ -53,18 +55,20 @@ fn can_remove_margin(p: f64, mut columns: Vec<AttackableColumn>, r: &Exact, marg
     // column's limit, fix that column at its limit and solve again for the other columns.
     loop {
         let squared_gain_norm = sum(columns.iter().map(|column| column.0.pow(2)));
-        let exceeds_limit = |(gain, room): &AttackableColumn| {
-            room.as_ref().is_some_and(|room| {
-                (gain.pow(2) * &remaining).compare(&(room.pow(2) * &squared_gain_norm)).is_gt()
+        let exceeds_limit = |(gain, max_change): &AttackableColumn| {
+            max_change.as_ref().is_some_and(|max_change| {
+                (gain.pow(2) * &remaining)
+                    .compare(&(max_change.pow(2) * &squared_gain_norm))
+                    .is_gt()
             })
         };
-        let Some((gain, Some(room))) =
+        let Some((gain, Some(max_change))) =
             columns.iter().position(exceeds_limit).map(|index| columns.swap_remove(index))
         else {
             return !margin.0.is_positive()
                 || (remaining * &squared_gain_norm).compare(&margin.pow(2)).is_ge();
         };
-        (remaining, margin) = (remaining - &room.pow(2), margin - &(gain * &room));
+        (remaining, margin) = (remaining - &max_change.pow(2), margin - &(gain * &max_change));
     }
 }
 
@@ -77,17 +81,18 @@ fn cancelling_case(
     round: impl Fn(f64) -> f64,
     max_exponent: i32,
 ) -> (Vec<f64>, Vec<f64>, f64) {
-    let unit = if rng.random_bool(0.05) {
+    let magnitude = if rng.random_bool(0.05) {
         10_f64.powi(rng.random_range(-max_exponent..max_exponent * 3 / 4))
     } else {
         1.0
     };
     let w: Vec<f64> = (0..columns)
-        .map(|_| round(unit * normal(rng) * 10_f64.powi(rng.random_range(-2..3))))
+        .map(|_| round(magnitude * normal(rng) * 10_f64.powi(rng.random_range(-2..3))))
         .collect();
     let x: Vec<f64> =
         (0..columns).map(|_| round(normal(rng) * 10_f64.powi(rng.random_range(0..7)))).collect();
-    let intercept = round(unit * normal(rng) * 10_f64.powi(rng.random_range(-12..2)) - dot(&w, &x));
+    let intercept =
+        round(magnitude * normal(rng) * 10_f64.powi(rng.random_range(-12..2)) - dot(&w, &x));
     (w, x, intercept)
 }
 
@@ -121,8 +126,8 @@ impl ExactThreat {
             _ => Threat::new(lp(p)),
         };
         let mut spec = ThreatSpec::random(rng, ball.clone(), x, round);
-        // Remove the ranges and direction constraints in some random cases, and always for the two
-        // norms whose exact reference cannot handle them.
+        // Remove the ranges and direction constraints at random, and always for Mahalanobis and
+        // ℓ1.5, whose exact references cannot handle them.
         if p == 0.0 || p == 1.5 || rng.random_bool(0.3) {
             spec.threat = ball
                 .scales(spec.scales.clone())
@@ -295,7 +300,7 @@ fn check_additive_case<F: Float>(seed: u64, max_exponent: i32) {
 
 /// Whether `changes` lie in the ℓp ball of radius `r`, for p = 1, 1.5, 2 or ∞.
 fn is_within_lp_ball(p: f64, changes: &[Exact], r: &Exact) -> bool {
-    let sizes = changes.iter().map(|step| step.clone().abs());
+    let sizes = changes.iter().map(|change| change.clone().abs());
     match p {
         1.0 | 2.0 => sum(sizes.map(|size| size.pow(p as u32))).compare(&r.pow(p as u32)).is_le(),
         // The test Σ(|δ| / r)^1.5 ≤ 1 involves irrational numbers, so each √(|δ| / r) is rounded up

@@ -73,8 +73,8 @@ fn reloaded<F: Float>(model: &AnyModel<F, i8>) -> AnyModel<F, i8> {
 fn every_file_loads_as_any_model_and_round_trips() {
     for file in all_files() {
         let fields: Value = file.parse().unwrap();
-        // A `Value` sorts its keys, so loading from it checks that the field that names the kind of
-        // model may come after the fields whose meaning depends on the kind.
+        // A `Value` sorts its keys, so loading from it checks that the `model` field, which names
+        // the kind of model, may come after fields whose meaning depends on the kind.
         for model in [load_any(file).unwrap(), serde_json::from_value(fields.clone()).unwrap()] {
             assert_eq!(
                 model.to_json().unwrap().parse::<Value>().unwrap(),
@@ -447,7 +447,7 @@ fn a_damaged_file_is_a_format_error_or_a_working_model() {
                 Ok(model) => n_working += usize::from(can_certify_a_row(&model)),
             }
         }
-        // Without the second count, the test would pass if every file or every row were rejected.
+        // Without `n_working`, the test would pass if every file or every row were rejected.
         assert!(n_refused >= tokens.len() && n_working >= 25, "{n_refused}, {n_working}: {file}");
     }
 }

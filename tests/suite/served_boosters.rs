@@ -1,5 +1,5 @@
 //! Imported LightGBM, XGBoost and scikit-learn models must predict what the original library
-//! predicts, in cases where the model file is easy to misread.
+//! predicts when it serves them, in cases where the model file is easy to misread.
 //!
 //! `tests/fixtures/boosters/make_served.py` wrote the fixtures. The tests of the `audit_csv`
 //! example cover the fixtures that are not used here.
@@ -43,8 +43,8 @@ fn a_missing_value_marker_that_the_file_omits_can_be_supplied() {
     assert!(predict(Importer::default().missing(-999.0)) == y && predict(Importer::default()) != y);
 }
 
-/// Raster data often marks missing values with the lowest `f32`. Any marker must give the scores
-/// that NaN gives, and must leave all other values alone.
+/// Geospatial data often marks missing values with `f32::MIN`. Any marker must give the scores that
+/// NaN gives, and must leave all other values alone.
 #[test]
 fn a_missing_value_marker_may_be_at_the_limits_of_f32() {
     let file = String::from_utf8(bytes("served/missing.json")).unwrap().replace("-999,", "NaN,");

@@ -49,16 +49,16 @@ fn a_rare_variant_spelling_is_merged_with_a_warning_and_a_common_one_is_rejected
     assert_eq!(levels(rare_variant), ["ham", "spam"]);
     assert_eq!(levels(learn(Schema::builder(), &[("True", 50), ("TRUE", 50), ("no", 9)])).len(), 2);
 
-    let common = [("a", 50), ("A", 50), ("b", 50), ("B", 50)];
-    assert_refused(learn(Schema::builder(), &common), "`merge_spellings`");
-    assert_eq!(levels(learn(Schema::builder().merge_spellings(true), &common)), ["a", "b"]);
+    let frequent = [("a", 50), ("A", 50), ("b", 50), ("B", 50)];
+    assert_refused(learn(Schema::builder(), &frequent), "`merge_spellings`");
+    assert_eq!(levels(learn(Schema::builder().merge_spellings(true), &frequent)), ["a", "b"]);
     assert_eq!(
-        levels(learn(Schema::builder().merge_spellings(false), &common)),
+        levels(learn(Schema::builder().merge_spellings(false), &frequent)),
         ["A", "a", "B", "b"]
     );
 
     // The same rules apply to labels.
-    let records = Vec::from_iter((0..200).map(|row| ["2", common[row % 4].0]));
+    let records = Vec::from_iter((0..200).map(|row| ["2", frequent[row % 4].0]));
     assert_refused(Schema::learn(["a", "ok"], &records, "ok"), "`merge_spellings`");
     let schema =
         Schema::builder().merge_spellings(false).learn(["a", "ok"], &records, "ok").unwrap();
@@ -100,15 +100,15 @@ fn a_missing_label_is_an_error_rather_than_a_class() {
         ));
     }
     assert!(encode(Spelling::default().not_missing(["NA"]), ["EU", "AS", "NA"]).is_ok());
-    // A label declared missing is still a class if there is only one other label.
+    // A number that is declared missing is still a class if it is one of only two labels.
     let minus_one_is_missing = || Spelling::default().missing(["-1"]);
     assert!(encode(minus_one_is_missing(), ["1", "1", "-1"]).is_ok());
     assert_refused(encode(minus_one_is_missing(), ["0", "1", "-1"]), "missing label");
 }
 
 /// The version 8 file matches the levels of `job` loosely, ignoring letter case and leading zeros.
-/// The version 9 file matches them exactly. The test renames the level `cook` to `level`, and a
-/// cell that matches it raises the score from −3 to 1.
+/// The version 9 file matches them exactly. The test replaces `cook` in the file with the `level`
+/// argument. A `cell` that matches this level scores 1, and any other scores −3.
 #[test]
 fn a_saved_pipeline_keeps_the_level_matching_of_its_format_version() {
     let score = |json: &str, level: &str, cell: &str| {

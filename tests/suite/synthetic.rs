@@ -12,21 +12,22 @@ use crate::support::{correlated_covariance, lp};
 
 #[test]
 fn the_bayes_risk_matches_known_values() {
-    let plane = GaussianPair::new(&[1.0, 0.2], &array![[1.0, 0.0], [0.0, 0.01]]).unwrap();
+    let in_2d = GaussianPair::new(&[1.0, 0.2], &array![[1.0, 0.0], [0.0, 0.01]]).unwrap();
     assert_relative_eq!(
-        plane.bayes_optimum(Lp::TWO, 0.3).unwrap().risk,
+        in_2d.bayes_optimum(Lp::TWO, 0.3).unwrap().risk,
         0.219_618_818_0,
         epsilon = 1e-10
     );
-    let decaying = Array2::from_diag(&Array1::from_shape_fn(20, |k| (k as f64 + 1.0).powi(-2)));
-    let wide = GaussianPair::new(&[20_f64.sqrt().recip(); 20], &decaying).unwrap();
+    let decaying_covariance =
+        Array2::from_diag(&Array1::from_shape_fn(20, |k| (k as f64 + 1.0).powi(-2)));
+    let in_20d = GaussianPair::new(&[20_f64.sqrt().recip(); 20], &decaying_covariance).unwrap();
     assert_relative_eq!(
-        wide.bayes_optimum(Lp::TWO, 0.9).unwrap().risk,
+        in_20d.bayes_optimum(Lp::TWO, 0.9).unwrap().risk,
         0.301_464_838_0,
         epsilon = 1e-10
     );
     // The class means have norm 1, so an attack of 1.01 can move both to the origin.
-    let overwhelmed = wide.bayes_optimum(Lp::TWO, 1.01).unwrap();
+    let overwhelmed = in_20d.bayes_optimum(Lp::TWO, 1.01).unwrap();
     assert!(overwhelmed.risk == 0.5 && overwhelmed.model.is_constant());
 }
 

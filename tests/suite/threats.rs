@@ -16,7 +16,7 @@ proptest! {
     #![proptest_config(seeded_config(400))]
 
     #[test]
-    fn attacks_are_feasible_and_optimal_and_succeed_just_beyond_the_radius(seed: u64, columns in 1_usize..6, p in prop::sample::select(vec![1.0, 1.5, 2.0, 4.0, f64::INFINITY])) {
+    fn attacks_are_feasible_and_optimal_and_succeed_just_beyond_the_certified_radius(seed: u64, columns in 1_usize..6, p in prop::sample::select(vec![1.0, 1.5, 2.0, 4.0, f64::INFINITY])) {
         let mut rng = rng(seed);
         let (x, w, eps) = (normals(&mut rng, columns), normals(&mut rng, columns), rng.random_range(0.0..2.0));
         let spec = ThreatSpec::random(&mut rng, Threat::new(lp(p)), &x, |limit| limit);

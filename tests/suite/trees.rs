@@ -44,9 +44,8 @@ struct Case {
     p: f64,
     /// The multiples of ε that apply to the negative and the positive class.
     budgets: [f64; 2],
-    /// A variable is one column or one one-hot group. Each has a change into every interval between
-    /// thresholds, or every level of the group, that it can reach. The first entry of each list
-    /// leaves the row unchanged.
+    /// The changes to try for each variable (a column or one-hot group), starting with no change.
+    /// They cover every reachable interval between thresholds, or every reachable level.
     changes_by_variable: Vec<Vec<Change>>,
 }
 
@@ -97,9 +96,9 @@ impl Case {
                 3 => (threat, low, high) = (threat.range(column, -1.0, 1.0), -1.0, 1.0),
                 _ => {}
             }
-            let edges = (-8..=8).map(|quarter| f64::from(quarter) / 4.0);
+            let grid = (-8..=8).map(|quarter| f64::from(quarter) / 4.0);
             let points =
-                edges.map(|edge| if edge > value || is_integer { edge } else { edge - TINY });
+                grid.map(|point| if point > value || is_integer { point } else { point - TINY });
             let allowed = points.filter(|&to| {
                 // Thresholds lie in [−1, 1], so values beyond these limits reach no new interval.
                 let limit = if is_integer { 2.0 } else { 1.1 };
@@ -302,7 +301,7 @@ fn attacks_are_optimal_and_stay_within_the_probability_range() {
             let calibrated = Calibrated::fit(case.model.clone(), &both, &[label, !label]).unwrap();
             let [lows, highs] = calibrated.probability_range(&case.row(), eps).unwrap();
             let found = calibrated.probabilities(&attacked).unwrap();
-            assert!([&lows, &found, &highs].map(|all| all[(0, 1)]).is_sorted(), "case {seed}");
+            assert!([&lows, &found, &highs].map(|table| table[(0, 1)]).is_sorted(), "case {seed}");
         }
     }
 }

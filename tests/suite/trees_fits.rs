@@ -159,8 +159,8 @@ fn missing_values_are_learned_alone_and_in_interactions() {
 /// a one-hot group.
 ///
 /// Most threats let the attacker flip column 0 or 1, but neither 2 nor 3. A fit that accounts for
-/// such attacks uses columns 2 and 3, and keeps its robust error near 10%. A fit that ignores them
-/// is robust on no row.
+/// such attacks uses columns 2 and 3, and keeps its robust error near 10%. A fit that relies on
+/// columns 0 and 1 is robust on no row.
 #[test]
 fn training_accounts_for_every_kind_of_threat_constraint() {
     let row = |rng: &mut Rng| {
@@ -226,8 +226,8 @@ fn sparse_rows_and_the_number_of_threads_do_not_change_the_model() {
 #[test]
 fn weights_decide_between_two_labellings_of_the_same_rows() {
     let (x, y) = checkerboard(1600, 2, 2, 0);
-    // Three quarters of the labels are flipped. The fit follows the original labels unless the
-    // flipped rows outweigh the others.
+    // Three quarters of the labels are flipped, and those rows get `weight`. The fit follows the
+    // original labels unless the flipped rows outweigh the others.
     let is_relabelled = |row: usize| row % 16 < 12;
     let mostly_flipped =
         Array1::from_shape_fn(y.len(), |row| y[row] ^ usize::from(is_relabelled(row)));

@@ -191,14 +191,14 @@ fn the_reversed_threat_finds_the_nearest_row_that_could_have_become_this_one() {
         for model in models {
             let labels = model.predict(&x).unwrap();
             let radii = model.with_threat(threat.reversed()).unwrap().certified_radius(&x).unwrap();
-            for end in 0..48 {
-                let starts = (0..48).filter(|&start| labels[start] != labels[end]);
-                let needed =
-                    starts.map(|start| cost(&row(start), &row(end)) / budgets[labels[start]]);
+            for observed in 0..48 {
+                let origins = (0..48).filter(|&origin| labels[origin] != labels[observed]);
+                let required_eps = origins
+                    .map(|origin| cost(&row(origin), &row(observed)) / budgets[labels[origin]]);
                 assert_eq!(
-                    radii[end],
-                    needed.fold(f64::INFINITY, f64::min),
-                    "case {seed}, row {end}"
+                    radii[observed],
+                    required_eps.fold(f64::INFINITY, f64::min),
+                    "case {seed}, row {observed}"
                 );
             }
         }
@@ -208,10 +208,10 @@ fn the_reversed_threat_finds_the_nearest_row_that_could_have_become_this_one() {
 #[test]
 fn thousands_of_edits_are_counted_exactly_or_reported_as_inexact() {
     let integer_threat = Threat::new(Lp::ONE).whole(..);
-    // Each stump `(threshold, rise)` adds `rise` to the score if its column reaches `threshold`.
+    // Each stump `(threshold, jump)` adds `jump` to the score if its column reaches `threshold`.
     let model = |stumps: &[(f64, f64)], intercept: f64| {
-        let steps = stumps.iter().enumerate().map(|(column, &(threshold, rise))| {
-            StepFunction::new(column, [threshold], [0.0, rise]).unwrap()
+        let steps = stumps.iter().enumerate().map(|(column, &(threshold, jump))| {
+            StepFunction::new(column, [threshold], [0.0, jump]).unwrap()
         });
         let model = RobustAdditive::from_steps(stumps.len(), steps, intercept, [0, 1]).unwrap();
         model.with_threat(integer_threat.clone()).unwrap()
@@ -222,7 +222,7 @@ fn thousands_of_edits_are_counted_exactly_or_reported_as_inexact() {
     assert_eq!(three_stumps.certified_radius(&zeros).unwrap()[0], 3000.0);
     assert_eq!(three_stumps.attack(&zeros, &[0], 3000.0).unwrap(), array![[0.0, 1500.0, 1500.0]]);
 
-    // With powers of 2, every subset of the stumps has a different total cost and total rise, which
+    // With powers of 2, every subset of the stumps has a different total cost and total jump, which
     // gives too many combinations to solve exactly.
     let powers: Vec<_> = (0..30).map(|power| (2_f64.powi(power), 2_f64.powi(power))).collect();
     assert!(!model(&powers, -1e8).has_exact_certificates());

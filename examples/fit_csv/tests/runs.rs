@@ -39,8 +39,8 @@ fn a_run_saves_a_model_and_escapes_column_names() {
     std::fs::remove_dir_all(folder).unwrap();
 }
 
-/// Amounts over 60 are fraud, and they are more common in the later files. The names and values
-/// contain HTML, which the report must escape.
+/// Amounts over 60 are fraud, and are more common in the calibration and test files than in
+/// training. The names and values contain HTML, which the report must escape.
 #[test]
 fn a_run_with_calibration_and_test_files_trains_on_every_row_and_escapes_html() {
     let folder = std::env::temp_dir().join(format!("fit_csv-files-{}", std::process::id()));
@@ -154,14 +154,14 @@ fn report_of(name: &str, files: &[String], flags: &str) -> Result<String> {
 /// Returns a CSV file with `copies` rows for each customer, who has random features and a random
 /// label. `drift` times the row number is added to column `a`, so that the copies can differ.
 fn customers(ids: std::ops::Range<usize>, copies: usize, drift: f64) -> String {
-    // A simple hash of `seed` to a number between −1 and 1.
-    let random = |seed: usize| (seed as f64 * 12.9898).sin() * 43758.5453 % 1.0;
-    let row = |row: usize| {
+    // A simple hash of `key` to a number between −1 and 1.
+    let random = |key: usize| (key as f64 * 12.9898).sin() * 43758.5453 % 1.0;
+    let csv_line = |row: usize| {
         let id = ids.start + row % ids.len();
         let [a, b, c, label_noise] = [1, 2, 3, 4].map(|offset| random(4 * id + offset));
         format!("u{id},{},{b},{c},{}\n", a + drift * row as f64, label_noise > 0.0)
     };
-    format!("id,a,b,c,ok\n{}", String::from_iter((0..copies * ids.len()).map(row)))
+    format!("id,a,b,c,ok\n{}", String::from_iter((0..copies * ids.len()).map(csv_line)))
 }
 
 #[test]
@@ -270,11 +270,11 @@ fn a_printed_evasion_of_a_long_number_is_within_eps() {
     let page =
         report_of("times", &[format!("time,late\n{}", String::from_iter(rows))], "--eps 300")
             .unwrap();
-    let size = |item: &str| {
-        let ends: Vec<f64> =
-            item.split("&quot;").take(3).filter_map(|text| text.parse().ok()).collect();
-        (ends[1] - ends[0]).abs()
+    let change_size = |list_item: &str| {
+        let old_and_new: Vec<f64> =
+            list_item.split("&quot;").take(3).filter_map(|text| text.parse().ok()).collect();
+        (old_and_new[1] - old_and_new[0]).abs()
     };
-    let sizes = Vec::from_iter(page.split("<li>time: &quot;").skip(1).map(size));
+    let sizes = Vec::from_iter(page.split("<li>time: &quot;").skip(1).map(change_size));
     assert!(sizes.len() == N_EVASIONS && sizes.iter().all(|&size| size <= 300.0), "{sizes:?}");
 }

@@ -68,9 +68,9 @@ impl Attacker {
         )?;
         budgets.retain(|_, budget| *budget != 1.0);
 
-        // `NamedThreat::new` caps the default cost of switching a category at `min_size`, so that
-        // every attacked class can afford a switch. `next_down` undoes any upward rounding of the
-        // product.
+        // `min_size` is the smallest attack size, `budget × ε`, of any attacked class, and at most
+        // ε. `NamedThreat::new` caps the default cost of switching a category at it, so that every
+        // attacked class can afford a switch. `next_down` undoes any upward rounding.
         let sizes = budgets
             .values()
             .filter(|&&budget| budget > 0.0)
@@ -286,7 +286,9 @@ fn apply_flags<'a>(
 /// Parses `LOW:HIGH`. An omitted end is infinite.
 fn parse_range(text: &str) -> Option<[f64; 2]> {
     let (low, high) = text.split_once(':')?;
-    let end = |text: &str, open: f64| if text.is_empty() { Some(open) } else { text.parse().ok() };
+    let end = |text: &str, if_omitted: f64| {
+        if text.is_empty() { Some(if_omitted) } else { text.parse().ok() }
+    };
     Some([end(low, f64::NEG_INFINITY)?, end(high, f64::INFINITY)?])
         .filter(|[low, high]| low <= high)
 }

@@ -33,10 +33,10 @@ pub struct Dataset {
 /// Selects the columns at `indices`. A schema needs distinct names, so a repeated name gets a
 /// number: `a`, `a (2)` and so on.
 pub fn select_columns(sheet: &Sheet, indices: Vec<usize>) -> SelectedColumns {
-    let mut uses = BTreeMap::new();
+    let mut name_counts = BTreeMap::new();
     let name = |&index: &usize| {
         let name = sheet.names[index].trim();
-        match *uses.entry(name).and_modify(|count| *count += 1).or_insert(1) {
+        match *name_counts.entry(name).and_modify(|count| *count += 1).or_insert(1) {
             1 => name.to_owned(),
             count => format!("{name} ({count})"),
         }

@@ -53,30 +53,30 @@ impl TrainingOverlap {
         let bits = |row: ArrayView1<'_, f64>| {
             Vec::from_iter(row.iter().map(|value| (value + 0.0).to_bits()))
         };
-        let mut new_rows = HashSet::<_>::from_iter(dataset.x.outer_iter().map(bits));
+        let mut not_in_training = HashSet::<_>::from_iter(dataset.x.outer_iter().map(bits));
         for row in fitted_on.iter().flat_map(|fitted| fitted.x.outer_iter()) {
-            new_rows.remove(&bits(row));
+            not_in_training.remove(&bits(row));
         }
-        let n_equal = dataset.x.outer_iter().filter(|&row| !new_rows.contains(&bits(row))).count();
+        let n_repeated =
+            dataset.x.outer_iter().filter(|&row| !not_in_training.contains(&bits(row))).count();
 
-        let (path, n_seen) = (dataset.path.display(), n_rows - unseen_rows.len());
-        let repeats = format!("{path}: {n_equal} of its {n_rows} rows repeat a training row");
-        // `n_equal` rows have the same features as a training row, and `n_seen` share a group with
-        // one. The counts can differ: `--group` joins unequal rows, and equal rows are not grouped
+        let (path, n_sharing_group) = (dataset.path.display(), n_rows - unseen_rows.len());
+        let repeats = format!("{path}: {n_repeated} of its {n_rows} rows repeat a training row");
+        // The two counts can differ: `--group` joins unequal rows, and equal rows are not grouped
         // if chance explains them, as in a table of a few binary columns.
-        let warning = match (n_equal, n_seen) {
+        let warning = match (n_repeated, n_sharing_group) {
             (0, 0) => None,
             (_, 0) => {
                 Some(format!("{repeats}, which is expected in data with so few distinct rows"))
             }
-            _ if n_equal == n_seen => {
+            _ if n_repeated == n_sharing_group => {
                 Some(format!("{repeats}, which may make the results optimistic"))
             }
             _ if dataset.group.is_some() => Some(format!(
-                "{repeats}, and {n_seen} are duplicates of a training row or share its --group, which may make the results optimistic"
+                "{repeats}, and {n_sharing_group} are duplicates of a training row or share its --group, which may make the results optimistic"
             )),
             _ => Some(format!(
-                "{repeats}. For {n_seen} of them, chance does not explain it, which may make the results optimistic"
+                "{repeats}. For {n_sharing_group} of them, chance does not explain it, which may make the results optimistic"
             )),
         };
         Ok(Self { unseen_rows, warning })

@@ -16,17 +16,17 @@ pub fn build_sheet(
     options: &TableOptions,
     spelling: &Spelling,
 ) -> Result<(Sheet, bool)> {
-    let header = match (options.header, &*options.names) {
+    let header_index = match (options.header, &*options.names) {
         (None, []) => find_header(&rows, spelling)?,
         // `--header 0` means that there is no header.
         (None | Some(0), names) => return Ok((without_header(rows, names, spelling)?, false)),
         (Some(line), []) => {
-            let header = rows.iter().position(|row| row.line == line);
-            header.ok_or(format!("--header: line {line} is empty"))?
+            let header_index = rows.iter().position(|row| row.line == line);
+            header_index.ok_or(format!("--header: line {line} is empty"))?
         }
         (Some(_), _) => return Err("--names is for a file that has no header".into()),
     };
-    Ok((Sheet::with_header_row(header, rows)?, true))
+    Ok((Sheet::with_header_row(header_index, rows)?, true))
 }
 
 /// Builds a sheet with the given column `names`, or with `column 1`, `column 2`, … if none are
@@ -55,20 +55,21 @@ fn without_header(rows: Vec<Row>, names: &[String], spelling: &Spelling) -> Resu
 /// Returns the index of the header, which is the first row that has at least as many non-empty
 /// cells as a typical row. Title lines above it have fewer. Fails if that row looks like data.
 fn find_header(rows: &[Row], spelling: &Spelling) -> Result<usize> {
-    let mut counts = BTreeMap::new();
-    rows.iter().for_each(|row| *counts.entry(row.non_empty_columns().count()).or_insert(0) += 1);
+    let mut width_counts = BTreeMap::new();
+    rows.iter()
+        .for_each(|row| *width_counts.entry(row.non_empty_columns().count()).or_insert(0) += 1);
     let typical_width =
-        counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(width, _)| width);
+        width_counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(width, _)| width);
     // An empty first cell is allowed, because pandas writes its index column without a name.
     let is_full = |row: &Row| {
         row.non_empty_columns().count() + usize::from(row.cell(0).is_empty()) >= typical_width
     };
-    let header = rows.iter().position(is_full).unwrap_or(0);
-    if looks_like_data(&rows[header..], spelling) {
-        let line = rows[header].line;
+    let header_index = rows.iter().position(is_full).unwrap_or(0);
+    if looks_like_data(&rows[header_index..], spelling) {
+        let line = rows[header_index].line;
         return Err(format!("line {line} looks like data, not column names; if there is no header, pass --header 0 or --names A,B,…; if there is one, pass --header LINE, and check --delimiter").into());
     }
-    Ok(header)
+    Ok(header_index)
 }
 
 /// Returns whether the first row looks like data rather than a header, by a vote of its cells. A

@@ -48,10 +48,11 @@ pub fn choose_column(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -
     let text_columns: Vec<usize> = candidates.iter().copied().filter(is_text).collect();
 
     let last_classes = classes(last);
-    let is_measurement = !text_columns.contains(&last) && last_classes.len() > MAX_NUMERIC_CLASSES;
-    let can_be_label = has_repeated_values(&last_classes) && !is_measurement;
+    let last_is_measurement =
+        !text_columns.contains(&last) && last_classes.len() > MAX_NUMERIC_CLASSES;
+    let last_can_be_label = has_repeated_values(&last_classes) && !last_is_measurement;
     let is_better_than_last =
-        |column| !can_be_label || (last_classes.len() > 2 && classes(column).len() == 2);
+        |column| !last_can_be_label || (last_classes.len() > 2 && classes(column).len() == 2);
     let is_named_label =
         |&&column: &&usize| ["label", "target"].contains(&&*fold_case(&sheet.names[column]));
     let chosen: Result<usize> = match *text_columns {
@@ -62,7 +63,7 @@ pub fn choose_column(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -
             ));
             Ok(only)
         }
-        _ if can_be_label || last_classes.len() <= 2 => Ok(last),
+        _ if last_can_be_label || last_classes.len() <= 2 => Ok(last),
         _ => Err(format!(
             "the last column ({}) has {} different values, so it is not taken for the label; \
              choose one with --label",
@@ -90,9 +91,9 @@ pub fn read_classes(
     spelling: &Spelling,
 ) -> Result<RowsByLabel> {
     sheet.check_rows_have_column(column)?;
-    let word = |row: usize| flags.label_of(sheet.rows[row].cell(column), spelling);
+    let label_of_row = |row: usize| flags.label_of(sheet.rows[row].cell(column), spelling);
     let mut classes = RowsByLabel::new();
-    (0..sheet.rows.len()).for_each(|row| classes.entry(word(row)).or_default().push(row));
+    (0..sheet.rows.len()).for_each(|row| classes.entry(label_of_row(row)).or_default().push(row));
     let with_commonest_spelling = |rows: Vec<usize>| {
         // Maps each spelling to its count and its first row. `Reverse` gives a tie to the earlier
         // row.
@@ -101,12 +102,12 @@ pub fn read_classes(
             counts.entry(sheet.rows[row].cell(column)).or_insert((0, Reverse(row))).0 += 1;
         }
         let commonest = counts.into_values().max().map_or(rows[0], |(_, Reverse(row))| row);
-        (word(commonest), rows)
+        (label_of_row(commonest), rows)
     };
     let classes = RowsByLabel::from_iter(classes.into_values().map(with_commonest_spelling));
     for (label, rows) in &classes {
-        // With two classes, a numeric label such as −1 is a real label even if `--missing` lists
-        // it, because `--missing -1` is then meant for the feature columns.
+        // If the labels are −1 and 1, `--missing -1` must be meant for the feature columns only. So
+        // with two classes, a numeric label never counts as missing.
         let is_numeric_label = classes.len() <= 2 && spelling.number(label.as_str()).is_some();
         let is_missing =
             label.as_str().is_empty() || (spelling.is_missing(label.as_str()) && !is_numeric_label);

@@ -25,9 +25,8 @@ pub struct TestErrors {
 
 impl TestErrors {
     /// Builds the errors from `all`, the evaluation of `model` on all of `test`. `unseen_rows` are
-    /// the indices of the test rows not seen in training, which are evaluated separately unless
-    /// they are the whole set. Their confidence bounds are widened to allow for correlated rows
-    /// that share a `--group` value.
+    /// the indices of the test rows not seen in training. The confidence bounds on those rows are
+    /// widened, because rows that share a `--group` value are correlated.
     pub fn new(
         (model, eps): (&impl Classifier<f64, Word>, f64),
         all: Evaluation,
@@ -49,8 +48,8 @@ impl TestErrors {
 }
 
 impl Report {
-    /// Adds the table of errors, and their rows in the summary. `labels` names the classes. With
-    /// two classes, the summary gives the recall of `labels[recall_class]`.
+    /// Adds the table of errors, and the summary's entries on them. `labels` names the classes.
+    /// With two classes, the summary gives the recall of `labels[recall_class]`.
     pub fn errors(
         &mut self,
         TestErrors { all, unseen }: &TestErrors,
@@ -91,12 +90,12 @@ impl Report {
         baseline.iter().for_each(|baseline| self.text(baseline));
 
         let [clean, robust, bound] = error_cells(overall);
-        let rows = match has_seen_rows {
+        let which_rows = match has_seen_rows {
             true => format!("the {n_unseen} test rows not seen in training"),
             false => format!("all {n_unseen} test rows"),
         };
         let mut summary = format!(
-            "On {rows}, the clean error is {clean} and the robust error is {robust}. With 95% confidence, the robust error on new rows from the same distribution is at most {bound}."
+            "On {which_rows}, the clean error is {clean} and the robust error is {robust}. With 95% confidence, the robust error on new rows from the same distribution is at most {bound}."
         );
         if let Some(baseline) = &baseline {
             summary += &format!(" {baseline}");
@@ -113,12 +112,12 @@ impl Report {
             let (positive, negative) = (counts[recall_class], counts[1 - recall_class]);
             let [recall, certified] =
                 [positive.clean_error(), positive.robust_error()].map(|error| percent(1.0 - error));
-            let summary = format!(
-                "Certified recall of {:?} is {certified} ({recall} without attack), at a false-positive rate of {}, on {rows}.",
+            let recall_summary = format!(
+                "Certified recall of {:?} is {certified} ({recall} without attack), at a false-positive rate of {}, on {which_rows}.",
                 labels[recall_class],
                 percent(negative.clean_error()),
             );
-            self.summarise("Recall at the model's threshold", &summary);
+            self.summarise("Recall at the model's threshold", &recall_summary);
         }
         // The overall error comes after the recall, because it hides the errors on a rare class.
         self.summarise(OVERALL, &summary);

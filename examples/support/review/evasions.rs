@@ -23,9 +23,8 @@ impl RadiusSample<'_> {
     /// Rows that can be evaded within ε come first. If there are too few, robust rows show what a
     /// larger attack would do.
     pub fn evasions(&self, count: usize) -> Result<String> {
-        // Sort keys: rows that can be evaded within ε come first. Among those, and then among the
-        // robust rows, take the first row of each class, then the second of each, and so on. Each
-        // such round starts with the last class.
+        // Sorting by `(is_robust, rank within the class, class in reverse, row)` puts the rows that
+        // can be evaded within ε first, and makes the classes take turns.
         let mut ranked = Vec::new();
         for (class, rows) in self.rows_by_class.iter().enumerate() {
             // The numbers of this class's non-robust and robust rows so far.
@@ -48,15 +47,15 @@ impl RadiusSample<'_> {
             let Some((predicted, changes)) = self.evasion(row)? else { continue };
             let (line, label) = (self.dataset.row(row).line, &self.dataset.y[row]);
             let radius = rounded(self.radii[row].unwrap_or_default());
-            let beyond = if is_robust { ", so this attack exceeds ε" } else { "" };
+            let exceeds_note = if is_robust { ", so this attack exceeds ε" } else { "" };
             lines.push(format!(
-                "Line {line} ({label:?}) is misclassified as {predicted:?} after these changes (certified radius {radius}{beyond}):"
+                "Line {line} ({label:?}) is misclassified as {predicted:?} after these changes (certified radius {radius}{exceeds_note}):"
             ));
             lines.extend(
                 changes.iter().take(MAX_LISTED_CHANGES).map(|change| format!("  {change}")),
             );
-            let rest = changes.len().saturating_sub(MAX_LISTED_CHANGES);
-            lines.extend((rest > 0).then(|| format!("  (further changes: {rest})")));
+            let n_unlisted = changes.len().saturating_sub(MAX_LISTED_CHANGES);
+            lines.extend((n_unlisted > 0).then(|| format!("  (further changes: {n_unlisted})")));
         }
         if lines.is_empty() {
             return Ok("No evasion was found.".into());
@@ -109,8 +108,8 @@ impl RadiusSample<'_> {
         {
             let exponent = (to - from).abs().log10().floor() - 3.0;
             let unit = 10_f64.powf(exponent);
-            // An exact evasion ends only just past the decision boundary. Move on by the precision
-            // of an `f32`, but at most one `unit`, so that the value is past the boundary as an
+            // An exact evasion ends only just past the decision boundary. Extend it by one `f32`
+            // rounding error, but at most one `unit`, so that the value is past the boundary as an
             // `f32` too.
             let to = to + (to.abs() * f64::from(f32::EPSILON)).min(unit).copysign(to - from);
             let outward = if to > from { (to / unit).ceil() } else { (to / unit).floor() } * unit;

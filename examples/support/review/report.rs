@@ -164,7 +164,7 @@ pub fn percent(fraction: f64) -> String {
 
 /// Formats `value` with four significant digits.
 pub fn rounded(value: f64) -> String {
-    let short: f64 = format!("{value:.3e}").parse().unwrap_or(value);
+    let four_digits: f64 = format!("{value:.3e}").parse().unwrap_or(value);
     // `Debug` uses an exponent for very large and very small numbers, and `Display` never does.
-    format!("{short:?}").trim_end_matches(".0").to_owned()
+    format!("{four_digits:?}").trim_end_matches(".0").to_owned()
 }

@@ -42,10 +42,14 @@ impl RocAnalysis {
     }
 
     /// Adds the AUC, the recall at several false-positive rates, and the curves to `report`. The
-    /// rates are `target_rate`, if given, and each standard rate at which the test set has room for
-    /// at least one false positive. `flag` is the command-line flag that selects the positive
-    /// label.
-    pub fn show(&self, report: &mut Report, target_rate: Option<f64>, flag: &str) -> Result<()> {
+    /// rates are `target_rate`, if given, and each standard rate of at least `1 / n_negative`.
+    /// `positive_flag` is the name of the command-line flag that selects the positive label.
+    pub fn show(
+        &self,
+        report: &mut Report,
+        target_rate: Option<f64>,
+        positive_flag: &str,
+    ) -> Result<()> {
         let standard =
             STANDARD_RATES.into_iter().filter(|rate| rate * self.n_negative as f64 >= 1.0);
         let mut rates: Vec<f64> = standard.chain(target_rate).collect();
@@ -81,7 +85,7 @@ impl RocAnalysis {
         if self.eps > 0.0 && self.curves[0] == self.curves[1] {
             report.text(&format!("No allowed attack on {positive:?} changes these figures."));
             report.print(&format!(
-                "To measure attacks on {negative:?} instead, pass that label to {flag}."
+                "To measure attacks on {negative:?} instead, pass that label to {positive_flag}."
             ));
         }
         report.chart(&self.panels()?)

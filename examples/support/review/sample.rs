@@ -60,20 +60,20 @@ impl<'a> RadiusSample<'a> {
     /// median radius if ε is 0). With two classes, each class also gets its own line.
     pub fn robust_error_curve(&self) -> Panel {
         let eps = self.pipeline.eps();
-        let mut radii =
+        let mut finite_radii =
             Vec::from_iter(self.radii.iter().flatten().filter(|radius| radius.is_finite()));
-        radii.sort_by(|a, b| a.total_cmp(b));
+        finite_radii.sort_by(|a, b| a.total_cmp(b));
         let max_size = if eps > 0.0 {
             3.0 * eps
         } else {
-            radii.get(radii.len() / 2).map_or(1.0, |radius| **radius)
+            finite_radii.get(finite_radii.len() / 2).map_or(1.0, |radius| **radius)
         };
         let error = |class: usize, size: f64| {
             let rows = &self.rows_by_class[class];
             let fails = |&&row: &&usize| self.radii[row].is_none_or(|radius| radius <= size);
             rows.iter().filter(fails).count() as f64 / rows.len().max(1) as f64
         };
-        let line = |name: String, error_at: &dyn Fn(f64) -> f64| {
+        let curve = |name: String, error_at: &dyn Fn(f64) -> f64| {
             let sizes =
                 (0..=CURVE_STEPS).map(|step| max_size * f64::from(step) / f64::from(CURVE_STEPS));
             // A point is `(x, y, error bar)`.
@@ -90,18 +90,18 @@ impl<'a> RadiusSample<'a> {
                 .map(|(class, fraction)| fraction * error(class, size))
                 .sum()
         };
-        let mut series = vec![line("all rows".into(), &overall)];
+        let mut series = vec![curve("all rows".into(), &overall)];
         if let labels @ [_, _] = self.pipeline.model().classes() {
             for (class, label) in
                 labels.iter().enumerate().filter(|&(class, _)| self.class_fractions[class] > 0.0)
             {
                 let name = format!("{label:?}").chars().take(MAX_LEGEND_LENGTH).collect();
-                series.push(line(name, &|size| error(class, size)));
+                series.push(curve(name, &|size| error(class, size)));
             }
         }
-        // Mark ε with a vertical line up to the highest error, which is at the end of some curve.
+        // Mark ε with a vertical curve up to the highest error, which is at the end of some curve.
         let top =
-            series.iter().map(|line| line.points[usize::from(CURVE_STEPS)].1).fold(0.0, f64::max);
+            series.iter().map(|curve| curve.points[usize::from(CURVE_STEPS)].1).fold(0.0, f64::max);
         let points = vec![(eps, 0.0, 0.0), (eps, top, 0.0)];
         series.push(Series { name: "reported ε".into(), points, reference: None });
         Panel {

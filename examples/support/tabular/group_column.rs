@@ -19,9 +19,9 @@ pub fn group_numbers<'a>(cells: impl Iterator<Item = &'a str>, spelling: &Spelli
     cells.enumerate().map(number).collect()
 }
 
-/// Returns the factor by which grouping shrinks the effective sample size, given the rows'
-/// [`group_numbers`]. It is the mean, over rows, of the size of the row's group. That is Kish's
-/// design effect if the rows of a group are perfectly correlated.
+/// Returns Kish's design effect for rows that are perfectly correlated within their
+/// [`group_numbers`]: `Σ size² / n` over the groups. The effective sample size is `n` divided by
+/// it.
 pub fn design_effect(groups: &[usize]) -> f64 {
     let mut sizes = vec![0.0; groups.len()];
     groups.iter().for_each(|&group| sizes[group] += 1.0);

@@ -24,8 +24,8 @@ pub struct Layout {
     /// The index in `names` of the `--group` column.
     #[serde(default)]
     pub group: Option<usize>,
-    /// Whether this model was saved with a `pipeline.json`. Version 0.2 of this crate did not write
-    /// one, so any such file in its output folder is left over from another run.
+    /// Whether this model was saved with a `pipeline.json`. Version 0.2 of this crate wrote none,
+    /// so a `pipeline.json` beside a model from 0.2 is left over from another run.
     #[serde(default)]
     pub has_pipeline: bool,
 }
@@ -84,23 +84,23 @@ impl Layout {
 
     /// Finds each of the `schema`'s columns in `sheet`. A missing column is an error.
     pub fn locate_schema_columns(&self, sheet: &Sheet, schema: &Schema) -> Result<SelectedColumns> {
-        let index = |(schema_index, column): (usize, &Column)| {
+        let sheet_index = |(schema_index, column): (usize, &Column)| {
             let name = column.name();
             // The schema renames duplicate names to `a`, `a (2)` and so on. The saved position says
             // which of the duplicates is meant.
-            let is_same = |saved: &&ColumnPosition| {
+            let has_this_name = |saved: &&ColumnPosition| {
                 let base = saved.name.trim();
                 name == base
                     || (2..=self.names.len()).any(|copy| name == format!("{base} ({copy})"))
             };
-            let found = match self.columns.get(schema_index).filter(is_same) {
+            let found = match self.columns.get(schema_index).filter(has_this_name) {
                 Some(saved) => self.locate(sheet, saved.place)?,
                 None => sheet.find(name)?,
             };
             Ok(found
                 .ok_or_else(|| format!("no column is called {name:?}, which the model needs"))?)
         };
-        let indices = schema.columns().iter().enumerate().map(index);
+        let indices = schema.columns().iter().enumerate().map(sheet_index);
         Ok(SelectedColumns::from_schema(schema, indices.collect::<Result<_>>()?))
     }
 }

@@ -131,8 +131,8 @@ impl Dialect {
 /// the line and the text of the first number with a point.
 fn ambiguous_point(rows: &[Row]) -> Option<(usize, &str)> {
     let could_be_thousands = |cell: &str| {
-        let groups = cell.trim_start_matches(['+', '-', '−']).split_once('.');
-        groups.is_some_and(|(before, after)| {
+        let around_point = cell.trim_start_matches(['+', '-', '−']).split_once('.');
+        around_point.is_some_and(|(before, after)| {
             (1..=3).contains(&before.len()) && !before.starts_with('0') && after.len() == 3
         })
     };
@@ -202,8 +202,8 @@ fn first_cell(text: &str, delimiter: char) -> Option<(Cow<'_, str>, &str)> {
     }
     let (quoted, after) = (&inner[..length], &inner[length + 1..]);
     let (tail, rest) = after.split_at(end_of(after));
-    // If the supposed closing quote is on a later line and more text follows it, it really opens
-    // another cell, and this cell's quote is never closed.
+    // A quote on a later line with more text after it is taken to open another cell, which leaves
+    // the first cell's quote unclosed.
     let is_closed = tail.trim().is_empty() || !quoted.contains('\n');
     is_closed.then(|| ((quoted.replace("\"\"", "\"") + tail.trim_end()).into(), rest))
 }

@@ -10,7 +10,7 @@ use robust_linear::pipeline::{Schema, Word};
 
 use super::{Result, Row, fold_case, header_key, is_number, print_stderr, unquoted};
 
-/// The warning about the last column of a row that has too few cells.
+/// The warning for a row with too few cells. It is printed after the name of the last column.
 const SHORT_ROW: &str = "is absent, so the row's other cells may have shifted";
 
 /// The column names and data rows of a CSV file, still as text.
@@ -149,22 +149,22 @@ impl Sheet {
         )
     }
 
-    fn check_widths(&self, fits: impl Fn(&Row) -> bool) -> Result<()> {
+    fn check_widths(&self, has_valid_width: impl Fn(&Row) -> bool) -> Result<()> {
         self.rows
             .iter()
-            .find(|row| !fits(row))
+            .find(|row| !has_valid_width(row))
             .map_or(Ok(()), |row| Err(self.width_message(row).into()))
     }
 
     /// Returns the index of the column named `wanted`. If no name matches exactly, letter case and
     /// single quotes are ignored. Several matches are an error.
     pub fn find(&self, wanted: &str) -> Result<Option<usize>> {
-        let having = |is_wanted: &dyn Fn(&str) -> bool| -> Vec<usize> {
+        let columns_where = |is_wanted: &dyn Fn(&str) -> bool| -> Vec<usize> {
             (0..self.names.len()).filter(|&column| is_wanted(&self.names[column])).collect()
         };
-        let mut found = having(&|name| name == wanted);
+        let mut found = columns_where(&|name| name == wanted);
         if found.is_empty() {
-            found = having(&|name| fold_case(unquoted(name)) == fold_case(unquoted(wanted)));
+            found = columns_where(&|name| fold_case(unquoted(name)) == fold_case(unquoted(wanted)));
         }
         match *found {
             [] | [_] => Ok(found.first().copied()),
@@ -234,14 +234,14 @@ fn without_repeated_headers(names: &[String], mut rows: Vec<Row>) -> Result<Vec<
         return Ok(rows);
     }
     let names = Vec::from_iter(names.iter().map(|name| header_key(name)));
-    let known = BTreeSet::from_iter(names.iter().cloned());
+    let name_set = BTreeSet::from_iter(names.iter().cloned());
     let mut header_lines = Vec::new();
     for row in &rows {
         let cells = || (0..names.len()).map(|column| header_key(row.cell(column)));
         if cells().eq(names.iter().cloned()) {
             print_stderr(format!("note: line {} repeats the header, and is skipped", row.line));
             header_lines.push(row.line);
-        } else if has_same_names(cells(), &known) {
+        } else if has_same_names(cells(), &name_set) {
             let line = row.line;
             return Err(format!("line {line} is a header with the columns in another order; join the files by their columns' names").into());
         }

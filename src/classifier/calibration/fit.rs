@@ -18,8 +18,8 @@ use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, scale};
 use crate::solver::{Point, SmoothProblem, Stopping, lbfgs};
 
-/// The knots are this many quantiles of the rows' true-class scores, and as many quantiles of their
-/// best other-class scores. Using both groups ensures that a rare class gets knots too.
+/// The number of knots placed at quantiles of each of two groups of scores: the rows' true-class
+/// scores, and their best other-class scores. Using both gives a rare class knots too.
 const KNOTS_PER_GROUP: usize = 16;
 /// The weight of the pseudo-Huber penalty on each *bend*, the log ratio of two adjacent slopes.
 ///
@@ -31,7 +31,7 @@ const BEND_PENALTY: f64 = 1.5;
 const BEND_HUBER_WIDTH: f64 = 0.05;
 /// The standard deviation of the Gaussian prior on the mean log slope. The prior keeps the slopes
 /// finite if no row is misclassified.
-const SLOPE_DEVIATION: f64 = 2.0;
+const LOG_SLOPE_PRIOR_STD: f64 = 2.0;
 /// Before fitting, the scores are divided by this quantile of their absolute values.
 const SCALING_QUANTILE: f64 = 0.9;
 /// Scaled scores are clamped to this magnitude, so that outliers cannot determine the outer slopes.
@@ -39,7 +39,7 @@ const MAX_SCALED_SCORE: f64 = 10.0;
 /// Optimisation stops once the total loss, summed over the rows, improves by less than about this.
 const CALIBRATION_TOLERANCE: f64 = 0.01;
 /// The spacing of the log slopes that are tried as starting points.
-const START_STRIDE: f64 = 2.0;
+const START_LOG_SLOPE_SPACING: f64 = 2.0;
 const MAX_STARTS: i32 = 16;
 /// No steeper start is tried once the mean loss exceeds the best so far by this much.
 const MAX_START_LOSS_EXCESS: f64 = 0.25;
@@ -113,11 +113,11 @@ impl Likelihood<'_> {
     }
 
     /// The starting parameters: the best of several linear links of increasing slope. A slope of 1
-    /// is not always enough, because one class with very large scores can shrink the other rows'
-    /// scaled scores until their gradient almost vanishes.
+    /// can be too small. All scores were divided by one shared quantile, so if one class has very
+    /// large scores, the other rows' scaled scores are tiny and give almost no gradient.
     fn start(&self) -> Vec<f64> {
         let linear_link = |index: i32| {
-            let mut parameters = vec![f64::from(index) * START_STRIDE; self.n_slopes()];
+            let mut parameters = vec![f64::from(index) * START_LOG_SLOPE_SPACING; self.n_slopes()];
             parameters.resize(self.n_slopes() + self.scores.ncols(), 0.0);
             self.evaluate(parameters)
         };
@@ -146,11 +146,11 @@ impl Likelihood<'_> {
         let (slope_gradient, offset_gradient) = gradient.split_at_mut(self.n_slopes());
         let count = log_slopes.len() as f64;
 
-        let standardised_mean = log_slopes.iter().sum::<f64>() / count / SLOPE_DEVIATION;
+        let standardised_mean = log_slopes.iter().sum::<f64>() / count / LOG_SLOPE_PRIOR_STD;
         let mut value = 0.5 * standardised_mean.powi(2);
         slope_gradient
             .iter_mut()
-            .for_each(|entry| *entry += standardised_mean / count / SLOPE_DEVIATION);
+            .for_each(|component| *component += standardised_mean / count / LOG_SLOPE_PRIOR_STD);
         for (knot, pair) in log_slopes.windows(2).enumerate() {
             let (penalty, derivative) = pseudo_huber(pair[1] - pair[0], BEND_HUBER_WIDTH);
             value += BEND_PENALTY * penalty;
@@ -159,10 +159,10 @@ impl Likelihood<'_> {
         }
         // A rare class may need a large offset, so this penalty grows only linearly. Its derivative
         // stays below 1, which is the most that a single row can contribute.
-        for (&offset, entry) in offsets.iter().zip(offset_gradient) {
+        for (&offset, component) in offsets.iter().zip(offset_gradient) {
             let (penalty, derivative) = pseudo_huber(offset, 1.0);
             value += penalty;
-            *entry += derivative;
+            *component += derivative;
         }
         value
     }
@@ -170,8 +170,8 @@ impl Likelihood<'_> {
 
 /// The pseudo-Huber function, which is `|value|` smoothed within `width` of 0, and its derivative.
 fn pseudo_huber(value: f64, width: f64) -> (f64, f64) {
-    let length = value.hypot(width);
-    (length - width, value / length)
+    let smooth_abs = value.hypot(width);
+    (smooth_abs - width, value / smooth_abs)
 }
 
 /// Returns one row's cross-entropy, and adds its gradient to `gradient`.
@@ -197,8 +197,8 @@ fn add_row(
     for (class, exponential) in exponentials.into_iter().enumerate() {
         let residual = responsibility * (exponential / total - f64::from(class == true_class));
         offset_gradient[class] += residual;
-        // A logit is a sum over the link's segments, of the slope times the signed length of the
-        // segment's part between 0 and the score.
+        // A logit is the integral of the slope from 0 to the score, plus the offset. Its derivative
+        // with respect to a segment's log slope is therefore `length · slope`.
         for (segment, length) in link.overlaps(scores[class]).enumerate() {
             slope_gradient[segment] += residual * length * link.slopes[segment];
         }
@@ -227,9 +227,9 @@ impl SmoothProblem for Likelihood<'_> {
 
         let mut gradient = vec![0.0; parameters.len()];
         let mut value = self.add_priors(&parameters, &mut gradient);
-        for (loss, part) in sums {
+        for (loss, chunk_gradient) in sums {
             value += loss;
-            add_scaled(&mut gradient, 1.0, &part);
+            add_scaled(&mut gradient, 1.0, &chunk_gradient);
         }
         let per_row = (self.classes.len() as f64).recip();
         scale(&mut gradient, per_row);
@@ -260,12 +260,12 @@ mod tests {
         let scores = array![[0.3, -1.0, 2.0], [-0.7, 0.1, -0.2], [1.5, 0.9, -3.0]];
         let likelihood = Likelihood { scores, classes: &[2, 0, 1], knots: vec![-0.5, 1.0] };
         let parameters = vec![0.2, -0.4, 0.7, 1.5, -0.3, 0.0];
-        for (variable, derivative) in
+        for (index, derivative) in
             likelihood.evaluate(parameters.clone()).derivatives.into_iter().enumerate()
         {
             let value_after = |step: f64| {
                 let mut moved = parameters.clone();
-                moved[variable] += step;
+                moved[index] += step;
                 likelihood.evaluate(moved).value
             };
             assert_abs_diff_eq!(

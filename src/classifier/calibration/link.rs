@@ -33,9 +33,9 @@ impl Link {
     /// gives a lower logit, even after rounding.
     pub fn logits(&self, scores: ArrayView1<'_, f64>) -> Vec<f64> {
         let logit = |(&score, offset): (&f64, &f64)| {
-            let rises =
+            let segment_terms =
                 self.overlaps(score).zip(&self.slopes).map(|(length, slope)| length * slope);
-            (rises.sum::<f64>() + offset).clamp(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+            (segment_terms.sum::<f64>() + offset).clamp(-MAX_MAGNITUDE, MAX_MAGNITUDE)
         };
         scores.iter().zip(&self.offsets).map(logit).collect()
     }

@@ -75,9 +75,8 @@ impl<M> Calibrated<M> {
         if data.classes.iter().all(|&class| class == data.classes[0]) {
             return Err(Error::Classes { found: 1 });
         }
-        // The map from scores to logits may be non-linear, unless only the differences between a
-        // row's scores are meaningful. Shifting all such scores must leave the probabilities
-        // unchanged.
+        // If only the differences between a row's scores are meaningful, adding a constant to them
+        // must not change the probabilities. The map from scores to logits must then be linear.
         let may_bend = !model.has_relative_scores();
         let compute_batch = |rows: &dyn Rows| model.class_scores(rows);
         let scores =
@@ -173,8 +172,9 @@ impl<M> Calibrated<M> {
         Calibrated { model: convert(self.model), link: self.link }
     }
 
-    /// For each row and class, the probability when that class has its score in `own` and all other
-    /// classes have their scores in `others`.
+    /// For each row and class `k`, the probability of `k` if its score is taken from `own` and
+    /// every other class's from `others`. With equal arguments, these are the ordinary
+    /// probabilities.
     fn softmax_against(&self, own: &Array2<f64>, others: &Array2<f64>) -> Array2<f64> {
         let mut probabilities = Array2::zeros(own.dim());
         for (index, mut row) in probabilities.outer_iter_mut().enumerate() {

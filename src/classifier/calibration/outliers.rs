@@ -23,7 +23,8 @@ const MIN_INLIER_FRACTION: f64 = 0.25;
 /// all the rows should then win.
 const OUTLIER_WEIGHT: f64 = 0.1;
 
-/// Like [`fit_link`], but leaves out outliers that would flatten the link for all other rows.
+/// Like [`fit_link`], but leaves out outliers that would flatten the link for all other rows. The
+/// link is piecewise linear if `may_bend`, and otherwise has a single slope.
 pub(super) fn fit_link_handling_outliers(
     scores: Array2<f64>,
     classes: &[ClassIndex],
@@ -63,16 +64,17 @@ fn split_at_gap(scores: &Array2<f64>, classes: &[ClassIndex]) -> Option<[Vec<usi
     sort_by_key(&mut rows, |&(_, magnitude, _)| magnitude);
 
     let n_wrong: usize = rows.iter().map(|&(.., is_wrong)| is_wrong).sum();
-    let mut wrong_before = 0;
+    let mut n_wrong_inliers = 0;
     for (n_inliers, pair) in (1..).zip(rows.windows(2)) {
         let ((_, magnitude, is_wrong), (_, next_magnitude, _)) = (pair[0], pair[1]);
-        wrong_before += is_wrong;
+        n_wrong_inliers += is_wrong;
         let is_gap = next_magnitude > GAP_RATIO * magnitude
             && n_inliers as f64 >= MIN_INLIER_FRACTION * rows.len() as f64;
-        let rate_beyond = (n_wrong - wrong_before) as f64 / (rows.len() - n_inliers) as f64;
+        let outlier_error_rate =
+            (n_wrong - n_wrong_inliers) as f64 / (rows.len() - n_inliers) as f64;
         // Count one extra error among the inliers. Otherwise a small set of inliers that has no
         // errors by chance would make any error rate beyond the gap look higher.
-        if is_gap && rate_beyond > (wrong_before + 1) as f64 / n_inliers as f64 {
+        if is_gap && outlier_error_rate > (n_wrong_inliers + 1) as f64 / n_inliers as f64 {
             let sides = [&rows[..n_inliers], &rows[n_inliers..]];
             return Some(sides.map(|side| side.iter().map(|&(row, ..)| row).collect()));
         }

@@ -12,8 +12,8 @@ use crate::classifier::saving::{
 };
 use crate::error::{Error, Result, check};
 
-/// The fields of a calibrated model's file. `model` is the name of the kind of file, and
-/// `classifier` is the wrapped model.
+/// The fields of a calibrated model's file. The wrapped model is in `classifier`, while `model`
+/// only holds the name of `FileKind::Calibrated`.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct CalibratedFile<Wrapped> {
@@ -80,8 +80,8 @@ impl<Wrapped> CalibratedFile<Wrapped> {
             .map_err(malformed)?;
         check::size("offsets, one for each class", model.labels().len(), offsets.len())
             .map_err(malformed)?;
-        let is_rising = knots.is_sorted() && slopes.iter().all(|&slope| slope >= 0.0);
-        if !is_rising
+        let is_non_decreasing = knots.is_sorted() && slopes.iter().all(|&slope| slope >= 0.0);
+        if !is_non_decreasing
             || ![&knots, &slopes, &offsets].into_iter().flatten().all(|number| number.is_finite())
         {
             return Err(malformed("its calibration is not a finite, rising function"));

@@ -5,19 +5,18 @@
 /// columns and the threat model to the model's own fields.
 ///
 /// This is a macro because `serde(flatten)` works neither with binary formats nor with
-/// `deny_unknown_fields`. Binary formats identify fields by position, so the order is fixed:
-/// `...threat` marks where the threat model goes, after the model's `$early` fields and before its
-/// `$late` fields. The optional `#[…] model,` line puts an attribute on the `model` field, which
-/// names the kind of model.
+/// `deny_unknown_fields`. Binary formats identify fields by position, so the caller writes
+/// `...classes` and `...threat` where those fields go among the model's own. The optional
+/// `#[…] model,` line puts an attribute on the `model` field, which names the kind of model.
 macro_rules! model_file {
     (
         $(#[$attribute:meta])*
         struct $file:ident<L $(, $parameter:ident)?> {
             $(#[$model_attribute:meta] model,)?
             ...classes: $classes:ty,
-            $($early:ident: $early_type:ty,)*
+            $($before_threat:ident: $before_type:ty,)*
             ...threat,
-            $($late:ident: $late_type:ty,)*
+            $($after_threat:ident: $after_type:ty,)*
         }
     ) => {
         #[derive(serde::Serialize, serde::Deserialize)]
@@ -31,9 +30,9 @@ macro_rules! model_file {
             float: String,
             classes: $classes,
             columns: usize,
-            $($early: $early_type,)*
+            $($before_threat: $before_type,)*
             threat: $crate::classifier::saving::SavedThreat,
-            $($late: $late_type,)*
+            $($after_threat: $after_type,)*
         }
 
         impl<L $(, $parameter)?> $file<L $(, $parameter)?> {
@@ -41,8 +40,8 @@ macro_rules! model_file {
             fn new<F: $crate::Float>(
                 model: &impl $crate::classifier::Model<Float = F>,
                 classes: $classes,
-                $($early: $early_type,)*
-                $($late: $late_type,)*
+                $($before_threat: $before_type,)*
+                $($after_threat: $after_type,)*
             ) -> $crate::Result<Self> {
                 use $crate::classifier::saving::{FORMAT, FileKind, SavedThreat, VERSION};
                 Ok(Self {
@@ -53,8 +52,8 @@ macro_rules! model_file {
                     classes,
                     columns: model.attacker().n_columns,
                     threat: SavedThreat::new(&model.attacker().threat)?,
-                    $($early,)*
-                    $($late,)*
+                    $($before_threat,)*
+                    $($after_threat,)*
                 })
             }
 
@@ -63,18 +62,18 @@ macro_rules! model_file {
             fn open<F: $crate::Float>(
                 self,
                 kind: $crate::ModelKind,
-            ) -> $crate::Result<($classes, $crate::threat::Attacker, $($early_type,)* $($late_type,)*)> {
+            ) -> $crate::Result<($classes, $crate::threat::Attacker, $($before_type,)* $($after_type,)*)> {
                 use $crate::classifier::saving::{FileKind, check_float, malformed};
                 FileKind::Model(kind).check(&self.format, self.version, &self.model)?;
                 check_float::<F>(&self.float)?;
                 // Limit the number of columns, so that a small file cannot cause a huge allocation.
                 // A linear model is exempt, because its file already holds a weight for each
-                // column.
+                // column. The row count of 0 is only for the error message.
                 if kind != $crate::ModelKind::Linear {
                     $crate::data::check_n_columns(0, self.columns).map_err(malformed)?;
                 }
                 let attacker = self.threat.load::<F>(self.columns)?;
-                Ok((self.classes, attacker, $(self.$early,)* $(self.$late,)*))
+                Ok((self.classes, attacker, $(self.$before_threat,)* $(self.$after_threat,)*))
             }
         }
     };

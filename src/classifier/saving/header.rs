@@ -123,9 +123,9 @@ struct FileHeader {
 
 /// Reads from a file's header which kind of object the file holds.
 pub(crate) fn kind_of(json: &str) -> Result<FileKind> {
-    /// Loading a calibrated model recurses into its `classifier` field, with a new parser at each
-    /// depth. Parsing all the nested fields at once, as this type does, applies serde_json's depth
-    /// limit, so that a deeply nested file is an error instead of a stack overflow.
+    /// The chain of `classifier` fields in a calibrated model's file. Loading starts a new parser
+    /// for each of them, and so escapes serde_json's depth limit. Parsing the whole chain first
+    /// applies that limit, so that a deeply nested file is an error instead of a stack overflow.
     #[derive(Deserialize)]
     struct Nesting {
         #[serde(rename = "classifier")]

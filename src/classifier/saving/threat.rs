@@ -73,7 +73,7 @@ impl SavedThreat {
     pub fn load<F: Float>(self, n_columns: usize) -> Result<Attacker> {
         let mut attacker =
             Attacker::new::<F>(&self.into_threat()?, n_columns).map_err(malformed)?;
-        // A file does not record whether the user named the positive class, so treat it as a guess.
+        // A file does not record whether the user said which class is positive.
         attacker.is_positive_class_unconfirmed = true;
         Ok(attacker)
     }

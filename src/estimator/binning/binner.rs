@@ -18,8 +18,8 @@ use crate::numeric::order::sort_values;
 use crate::numeric::{parallel, simd};
 use crate::threat::Attacker;
 
-/// A certified radius may fall short of the true radius by this many units in the last place,
-/// because of rounding. Training adds as much to ε.
+/// A certified radius may fall short of the true radius by this many units in the last place
+/// (ULPs), because of rounding. Training therefore enlarges ε by this many ULPs.
 const CERTIFICATE_ULPS: f64 = 8.0;
 /// The approximate cost of binning one value, in multiply-adds.
 const VALUE_WORK: usize = 16;
@@ -73,8 +73,8 @@ struct ColumnBinner<'a> {
     targets: &'a Targets,
     attacker: Attacker,
     monotone: Monotone,
-    /// Slightly more than ε, so that a row with a positive margin in training can also be
-    /// certified.
+    /// The attack radius in training: slightly more than ε, so that a row with a positive margin in
+    /// training can also be certified.
     radius: f64,
     /// Rounds a threshold to the model's float type.
     round: fn(f64) -> f64,
@@ -193,9 +193,9 @@ impl<'a> ColumnBinner<'a> {
 
     /// Chooses a column's rising and falling steps from a sample of each class's values.
     ///
-    /// The threat model's limits on a column's range can be ignored here. A threshold lies between
-    /// two values that the attack has moved towards it, and so between their original values. It is
-    /// therefore inside the range, and no limit can keep an attacked value from reaching it.
+    /// The threat model's limits on a column's range can be ignored. A threshold lies between the
+    /// original values of the two rows that the attack moves towards it. So the threshold is inside
+    /// the range, and no limit can keep an attacked value from reaching it.
     fn choose_steps(&self, column: usize, samples: &[Vec<WeightedValue>; 2]) -> Vec<BinnedStep> {
         // If the attack is applied later, it changes this column in some rows and not in others.
         // Steps are then placed for both shifted and unshifted values.
@@ -215,6 +215,7 @@ impl<'a> ColumnBinner<'a> {
                     values: &samples[class],
                     shift: if is_shifted { self.shift(column, class, is_rising) } else { 0.0 },
                 });
+                // A step must separate more than about one row's weight of each class.
                 cut_points.extend(thresholds(
                     lower,
                     upper,

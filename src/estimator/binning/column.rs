@@ -13,13 +13,13 @@ use crate::data::{NEGATIVE, POSITIVE};
 use crate::numeric::simd::{self, BINS, Histogram};
 use crate::numeric::vector::cumulative_sum;
 
-/// The maximum number of steps in each direction in one column, not counting the step at
-/// [`MISSING`].
+/// The maximum number of rising steps in one column, and also of falling steps, not counting the
+/// step at [`MISSING`].
 pub(crate) const MAX_STEPS: usize = 32;
 /// The value that stands for a missing one. A step with this threshold tests whether a value is
 /// present: only missing values fail to pass it.
 pub(super) const MISSING: f64 = f64::NEG_INFINITY;
-// A column has up to `MAX_STEPS + 1` steps in each of two directions, counting the one at
+// A column has up to `MAX_STEPS + 1` rising steps and as many falling ones, counting those at
 // `MISSING`. `k` steps need `k + 1` bins for each of the two classes.
 const _: () = assert!(2 * (2 * (MAX_STEPS + 1) + 1) <= BINS, "both classes' bins share a byte");
 /// The fixed overhead of processing a column, as an equivalent number of values.
@@ -116,9 +116,9 @@ impl BinnedColumn<'_> {
         let Some(sparsity) = &self.sparsity else { return self.bins[rows].into() };
         let mut bins = vec![self.bin_of_zero(sparsity, class); rows.len()];
         let start = sparsity.rows.partition_point(|&row| (row as usize) < rows.start);
-        for (&row, &stored) in sparsity.rows[start..].iter().zip(&self.bins[start..]) {
+        for (&row, &stored_bin) in sparsity.rows[start..].iter().zip(&self.bins[start..]) {
             let Some(bin) = bins.get_mut(row as usize - rows.start) else { break };
-            *bin = stored;
+            *bin = stored_bin;
         }
         bins.into()
     }
@@ -128,14 +128,17 @@ impl BinnedColumn<'_> {
     pub fn gather_bins(&self, rows: &[u32], n_negative: usize, bins: &mut Vec<u8>) {
         bins.clear();
         let Some(sparsity) = &self.sparsity else {
-            let stored = &*self.bins;
-            return bins.extend(rows.iter().map(|&row| stored[row as usize]));
+            let all_bins = &*self.bins;
+            return bins.extend(rows.iter().map(|&row| all_bins[row as usize]));
         };
-        let mut entry = 0;
+        let mut position = 0;
         bins.extend(rows.iter().map(|&row| {
-            entry += sparsity.rows[entry..].iter().take_while(|&&stored| stored < row).count();
-            match sparsity.rows.get(entry) == Some(&row) {
-                true => self.bins[entry],
+            position += sparsity.rows[position..]
+                .iter()
+                .take_while(|&&stored_row| stored_row < row)
+                .count();
+            match sparsity.rows.get(position) == Some(&row) {
+                true => self.bins[position],
                 false => self.bin_of_zero(sparsity, usize::from(row as usize >= n_negative)),
             }
         }));

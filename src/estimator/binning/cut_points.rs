@@ -15,9 +15,9 @@ use super::value_sample::WeightedValue;
 struct RocCorner {
     threshold: f64,
     /// The weight of the lower class below the threshold, which is on the correct side.
-    lower: f64,
+    lower_weight: f64,
     /// The weight of the upper class below the threshold, which is on the wrong side.
-    upper: f64,
+    upper_weight: f64,
 }
 
 /// One class's values in increasing order, and the signed `shift` that the attacker adds to them.
@@ -36,10 +36,16 @@ pub(super) fn thresholds(
     min_weight: f64,
 ) -> Vec<f64> {
     let total =
-        |class: ShiftedClass<'_>| class.values.iter().map(|entry| entry.weight).sum::<f64>();
-    let end = RocCorner { threshold: f64::INFINITY, lower: total(lower), upper: total(upper) };
+        |class: ShiftedClass<'_>| class.values.iter().map(|value| value.weight).sum::<f64>();
+    let end = RocCorner {
+        threshold: f64::INFINITY,
+        lower_weight: total(lower),
+        upper_weight: total(upper),
+    };
     let mut corners = corners(lower, upper);
-    corners.retain(|corner| corner.lower.min(end.upper - corner.upper) > min_weight);
+    corners.retain(|corner| {
+        corner.lower_weight.min(end.upper_weight - corner.upper_weight) > min_weight
+    });
     if corners.len() <= count {
         return corners.iter().map(|corner| corner.threshold).collect();
     }
@@ -52,17 +58,19 @@ fn corners(lower: ShiftedClass<'_>, upper: ShiftedClass<'_>) -> Vec<RocCorner> {
     let mut corners = Vec::new();
     let mut cumulative = RocCorner::default();
     let mut lower_values = lower.values.iter().peekable();
-    for entry in upper.values {
-        let gap_end = entry.value + upper.shift;
+    for upper_value in upper.values {
+        let gap_end = upper_value.value + upper.shift;
         let mut gap_start = None;
-        while let Some(below) = lower_values.next_if(|below| below.value + lower.shift < gap_end) {
-            cumulative.lower += below.weight;
-            gap_start = Some(below.value + lower.shift);
+        while let Some(lower_value) =
+            lower_values.next_if(|lower_value| lower_value.value + lower.shift < gap_end)
+        {
+            cumulative.lower_weight += lower_value.weight;
+            gap_start = Some(lower_value.value + lower.shift);
         }
         corners.extend(
             gap_start.map(|start| RocCorner { threshold: start.midpoint(gap_end), ..cumulative }),
         );
-        cumulative.upper += entry.weight;
+        cumulative.upper_weight += upper_value.weight;
     }
     corners
 }
@@ -85,8 +93,11 @@ fn simplify(curve: &[RocCorner], count: usize) -> Vec<usize> {
         let (from, to) = (curve[start], curve[end]);
         // The magnitude of the cross product of `corner − from` and `to − from`.
         let area = |corner: RocCorner| {
-            let first_term = (corner.lower - from.lower) * (to.upper - from.upper);
-            (first_term - (corner.upper - from.upper) * (to.lower - from.lower)).abs()
+            let first_term =
+                (corner.lower_weight - from.lower_weight) * (to.upper_weight - from.upper_weight);
+            (first_term
+                - (corner.upper_weight - from.upper_weight) * (to.lower_weight - from.lower_weight))
+                .abs()
         };
         (start + 1..end)
             .map(|farthest| CurveSegment { start, end, farthest, area: area(curve[farthest]) })

@@ -1,11 +1,11 @@
 //! The design matrix on which additive models and trees are trained, and its matrix-vector
 //! products.
 //!
-//! The matrix has a row for each training row and a column for each step function (*step*). A row
-//! *passes* a step if its value, after the attack, is at or above the step's threshold. An entry is
-//! +1 if the row passes a rising step, −1 if it passes a falling step, and 0 otherwise. The matrix
-//! is never formed. It is stored as one [`BinnedColumn`] for each column of the data, which holds
-//! all the steps on that column. Below, "column" means such a column of the data.
+//! The matrix has a row for each training row and a column for each *step*: a function that jumps
+//! from 0 to +1 or to −1 (its *sign*) at a threshold. A row *passes* a step if its value, after the
+//! attack, is at or above the threshold. The entry is then the step's sign, and otherwise 0. The
+//! matrix is never formed. It is stored as one [`BinnedColumn`] for each column of the data, which
+//! holds all the steps on that column. Below, "column" means such a column of the data.
 //!
 //! Threads divide the rows for a product, and the columns for a transposed product. No sum is split
 //! between threads, so results are bit-identical on any number of them.
@@ -20,7 +20,7 @@ use crate::numeric::vector::sum;
 /// The scores of this many rows fit in the L1 cache.
 const CHUNK_ROWS: usize = 2048;
 /// The minimum work in one thread's chunk of columns, in values.
-const CHUNK_WORK: usize = 1 << 15;
+const MIN_CHUNK_WORK: usize = 1 << 15;
 /// Each chunk of rows pays [`COLUMN_OVERHEAD`] for each column. Chunks are made long enough that
 /// their useful work is at least this many times that overhead.
 const MIN_WORK_TO_OVERHEAD: usize = 4;
@@ -97,7 +97,7 @@ impl DesignMatrix<'_> {
             chunks.extend(class_chunks.map(|(first_row, scores)| (class, first_row, scores)));
         }
         parallel::map(chunks, work, |(class, first_row, scores)| {
-            // Sparse columns add only their difference from a row of zeros, so start at its score.
+            // Start at the all-zero row's score, because sparse columns add only differences.
             scores.fill(offset + tables.zero_row_scores[class]);
             for (column, scoring) in &in_use {
                 column.add_scores(scoring, &tables, class, first_row, scores);
@@ -124,6 +124,6 @@ impl DesignMatrix<'_> {
     }
 
     fn columns_per_chunk(&self) -> usize {
-        self.columns.len().div_ceil((self.work() / CHUNK_WORK).max(1)).max(1)
+        self.columns.len().div_ceil((self.work() / MIN_CHUNK_WORK).max(1)).max(1)
     }
 }

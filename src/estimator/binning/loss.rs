@@ -8,9 +8,9 @@ use crate::data::Targets;
 use crate::numeric::vector::scale;
 use crate::smoothing::{Gaussian, Loss};
 
-/// One unit of regularisation weighs at most `1 / MIN_CLASS_ROWS` of the smallest class, so that
-/// regularisation never outweighs a rare class.
-const MIN_CLASS_ROWS: f64 = 20.0;
+/// The smallest class weighs at least this many [`regularisation_unit`]s, so that regularisation
+/// never outweighs a rare class.
+const MIN_UNITS_PER_CLASS: f64 = 20.0;
 /// The constant factor in [`base_l1`].
 const L1_FACTOR: f64 = 0.75;
 
@@ -54,18 +54,17 @@ impl ScaledLoss {
     }
 }
 
-/// Returns the weight of one row in the objective, which converts a regularisation strength from
-/// rows to the scale of the mean loss. It is smaller if a class is rare; see [`MIN_CLASS_ROWS`].
-/// The L1 strength of a two-class fit is never below one such unit.
+/// Returns the factor that converts a regularisation strength from rows to the scale of the mean
+/// loss. It is the weight of one row, `1 / n`, or less if a class is rare.
 pub(crate) fn regularisation_unit(targets: &Targets) -> f64 {
-    targets.effective_size.recip().min(targets.smallest_class_fraction() / MIN_CLASS_ROWS)
+    targets.effective_size.recip().min(targets.smallest_class_fraction() / MIN_UNITS_PER_CLASS)
 }
 
-/// Returns the minimum L1 strength of a step, in rows. A fit on many columns may use more.
+/// Returns a step's minimum L1 strength, in rows: at least 1. A fit on many columns may use more.
 ///
 /// `count_deviation` is `√(n·p·(1 − p))`, the binomial standard deviation of the number of rows
 /// that pass the step's test, if a fraction `p` of the `n` rows do. The sampling noise in the
-/// step's gradient is proportional to it, so a noisier step is regularised more.
+/// step's gradient is proportional to that deviation, and the strength grows with its square root.
 pub(crate) fn base_l1(count_deviation: f64) -> f64 {
     (L1_FACTOR * count_deviation.sqrt()).max(1.0)
 }

@@ -1,7 +1,7 @@
 //! A weighted sample of each class's values in one column, from which thresholds are chosen.
 //!
 //! Sorted by value, a sample leaves a *gap* between each two neighbouring points, and a *tail*
-//! beyond each end. The values that it omitted are added back where they matter most:
+//! beyond each end. Values that were not sampled are added back where they matter most:
 //!
 //! - In the two tails, which may hold a rare but informative value.
 //! - In the gaps that contain the most weight of the other class. If the other class is rare, it
@@ -33,7 +33,8 @@ pub(super) struct ClassValues<'a> {
     /// The range of the column's stored values that belong to this class.
     pub span: Range<usize>,
     pub targets: &'a Targets,
-    /// The class's total weight if some of its rows have an unstored 0, and otherwise `None`.
+    /// `None` if the column stores a value for every row of the class. Otherwise, the class's total
+    /// weight, from which the weight of the unstored zeros is found by subtraction.
     pub weight_with_zeros: Option<f64>,
 }
 
@@ -50,25 +51,26 @@ pub(super) fn sample_values(classes: &[ClassValues<'_>; 2], seed: u64) -> [Vec<W
     samples
 }
 
-/// Sorts by value. This avoids `numeric::order::sort_by_key`, which moves its items in a second
-/// pass and would slow a fit on images by 6%.
+/// Sorts by value. `numeric::order::sort_by_key` moves its items in a second pass, and would slow a
+/// fit on pixel data by 6%.
 fn sort(values: &mut [WeightedValue]) {
     values.sort_by(|a, b| a.value.total_cmp(&b.value));
 }
 
 impl ClassValues<'_> {
-    fn weight(&self, entry: usize) -> f64 {
+    /// The weight of the row that holds the column's stored value at `position`.
+    fn weight(&self, position: usize) -> f64 {
         self.targets
-            .weight(self.column.row_indices.map_or(entry, |indices| indices[entry] as usize))
+            .weight(self.column.row_indices.map_or(position, |indices| indices[position] as usize))
     }
 
     fn is_subsampled(&self) -> bool {
         self.span.len() > SAMPLED_VALUES
     }
 
-    /// Draws a sorted, weighted sample of the class's values. All unstored zeros become one entry.
+    /// Draws a sorted, weighted sample of the class's values. All unstored zeros become one point.
     fn sample(&self, seed: u64) -> Vec<WeightedValue> {
-        let weights = self.span.clone().map(|entry| self.weight(entry));
+        let weights = self.span.clone().map(|position| self.weight(position));
         let stored_weight: f64 = weights.clone().sum();
         // The expected number of draws for each unit of weight. An infinite rate keeps every value.
         let rate = if self.is_subsampled() {
@@ -76,12 +78,13 @@ impl ClassValues<'_> {
         } else {
             f64::INFINITY
         };
+        // `drawn.rows` holds positions among the column's stored values.
         let drawn =
             SampledRows::stratified(self.span.start, weights.map(|weight| (weight, rate)), seed);
         // `f64::max` ignores a NaN, so a missing value becomes `MISSING`.
-        let value = |entry: usize| self.column.values[entry].max(MISSING);
+        let value = |position: usize| self.column.values[position].max(MISSING);
         let weighted_value =
-            |(entry, weight): (usize, f64)| WeightedValue { value: value(entry), weight };
+            |(position, weight): (usize, f64)| WeightedValue { value: value(position), weight };
         let mut sample: Vec<WeightedValue> =
             drawn.rows.into_iter().zip(drawn.weights).map(weighted_value).collect();
         let zeros =

@@ -21,7 +21,7 @@ const MAX_UNEXPLAINED_FRACTION: f64 = 1e-2;
 /// The solver preconditions the dependent columns with a dense matrix, which takes cubic time in
 /// their number in every iteration. So if more columns than this are involved, only the dependences
 /// that meet [`STRICT_UNEXPLAINED_FRACTION`] are kept.
-const MAX_BLOCK_COLUMNS: usize = 128;
+const MAX_INVOLVED_COLUMNS: usize = 128;
 const STRICT_UNEXPLAINED_FRACTION: f64 = 1e-3;
 /// A column is a *candidate* for testing only if the attacker changes it by less than this, in
 /// standardised units.
@@ -33,19 +33,18 @@ const BASE_ROWS: usize = 512;
 const ROWS_PER_CANDIDATE: usize = 2;
 /// A column is involved in a dependence if its term in the regression (its coefficient times the
 /// column) has more than this fraction of the residual variance.
-const MIN_TERM_VARIANCE: f64 = 0.1;
+const MIN_TERM_VARIANCE_RATIO: f64 = 0.1;
 /// Relative differences below this, or below one unit in the last place, are treated as rounding
 /// error.
 const MIN_RESOLUTION: f64 = 1e-13;
 /// A dependence is kept only if its residual's standard deviation exceeds this fraction of the
 /// change that an attack can make to the residual.
-const MIN_RESIDUAL_TO_ATTACK: f64 = 0.5;
+const MIN_RESIDUAL_TO_ATTACK_RATIO: f64 = 0.5;
 /// A dependence is confirmed if its residual variance on a second sample is less than this many
 /// times that on the first.
 const VALIDATION_VARIANCE_FACTOR: f64 = 10.0;
-/// The fraction of the second sample with the largest residuals that is ignored. If the regressed
-/// column is continuous, the fraction is increased by twice the fraction of outliers that were
-/// excluded from the first sample.
+/// Confirmation ignores this fraction of the second sample: the rows with the largest residuals.
+/// For a continuous column, twice the first sample's fraction of outliers is added.
 const VALIDATION_TRIMMED_FRACTION: f64 = 0.01;
 /// The maximum number of detection passes. Each new pass excludes the outliers that masked a
 /// dependence in the previous pass.
@@ -146,7 +145,7 @@ pub(super) fn detect(
         )
     });
     sort_by_key(&mut dependences, |dependence| dependence.unexplained_fraction);
-    if involved_indices(&dependences, &candidates).len() > MAX_BLOCK_COLUMNS {
+    if involved_indices(&dependences, &candidates).len() > MAX_INVOLVED_COLUMNS {
         dependences
             .retain(|dependence| dependence.unexplained_fraction < STRICT_UNEXPLAINED_FRACTION);
     }
@@ -192,7 +191,8 @@ fn candidate_columns(
 fn involved_indices(dependences: &[Dependence], candidates: &[CandidateColumn]) -> Vec<usize> {
     let involves = |dependence: &Dependence, index: usize| {
         let coefficient = dependence.coefficients.get(index).unwrap_or(&0.0);
-        coefficient.powi(2) * candidates[index].variance > MIN_TERM_VARIANCE * dependence.variance
+        coefficient.powi(2) * candidates[index].variance
+            > MIN_TERM_VARIANCE_RATIO * dependence.variance
     };
     (0..candidates.len())
         .filter(|&index| dependences.iter().any(|dependence| involves(dependence, index)))
@@ -204,9 +204,9 @@ impl DependenceDetector<'_> {
     /// outliers down-weighted.
     fn draw(&self, seed: u64) -> (Vec<Vec<f64>>, Targets) {
         let count = BASE_ROWS + ROWS_PER_CANDIDATE * self.columns.len();
-        let copy = self.sample.subsample_columns(count, &self.columns, seed);
-        let rows = (0..copy.rows.n_rows()).map(|row| copy.rows.dense_row(row)).collect();
-        (rows, copy.with_outliers_down_weighted().targets)
+        let subsample = self.sample.subsample_columns(count, &self.columns, seed);
+        let rows = (0..subsample.rows.n_rows()).map(|row| subsample.rows.dense_row(row)).collect();
+        (rows, subsample.with_outliers_down_weighted().targets)
     }
 
     /// Computes each candidate column's weighted mean, deviations and variance on `rows`.
@@ -248,7 +248,7 @@ impl DependenceDetector<'_> {
     ) -> (Vec<Dependence>, Vec<bool>) {
         let mut dependences = Vec::new();
         let mut is_masking = vec![false; targets.n_rows()];
-        let mut factor = IncrementalQr::default();
+        let mut qr = IncrementalQr::default();
         for (index, candidate) in candidates.iter().enumerate() {
             self.monitor.report_work(2 * index * candidate.deviations.len());
             // The attack is treated as noise in the column, which acts as L2 regularisation and
@@ -256,11 +256,11 @@ impl DependenceDetector<'_> {
             // parts: the sum of squared errors (`data`) and the regularisation term (`l2`).
             let noise = candidate.rounding_variance
                 + self.penalty.min_attack_change(candidate.column).powi(2);
-            let residual = factor.push(candidate.deviations.clone(), noise);
+            let residual = qr.push(candidate.deviations.clone(), noise);
             let variance = residual.data + residual.l2;
             if self.standardiser.is_continuous(candidate.column) && residual.data > residual.l2 {
                 let residuals: Vec<f64> =
-                    factor.last_residuals().iter().map(|scaled| scaled * variance.sqrt()).collect();
+                    qr.last_residuals().iter().map(|scaled| scaled * variance.sqrt()).collect();
                 masking_rows(&residuals, &candidate.deviations, targets)
                     .into_iter()
                     .for_each(|row| is_masking[row] = true);
@@ -271,7 +271,7 @@ impl DependenceDetector<'_> {
             if !(0.0..MAX_UNEXPLAINED_FRACTION).contains(&unexplained_fraction) {
                 continue;
             }
-            let coefficients = factor.last_residual_coefficients();
+            let coefficients = qr.last_residual_coefficients();
             let rounding_variance: f64 = candidates
                 .iter()
                 .zip(&coefficients)
@@ -280,7 +280,7 @@ impl DependenceDetector<'_> {
             // The change that an attack can make to the residual, averaged over the two classes.
             let attack_change = self.penalty.mean_over_classes(&self.table_weights(&coefficients));
             if residual.data > rounding_variance
-                && residual.data.sqrt() > MIN_RESIDUAL_TO_ATTACK * attack_change
+                && residual.data.sqrt() > MIN_RESIDUAL_TO_ATTACK_RATIO * attack_change
             {
                 dependences.push(Dependence { coefficients, variance, unexplained_fraction });
             }

@@ -19,7 +19,7 @@ use crate::solver::{BlockPreconditioner, DenseBlock};
 
 /// A row is an outlier for a dependence if its residual is more than this many times the median
 /// absolute residual.
-const OUTLYING_RESIDUAL: f64 = 8.0;
+const OUTLIER_MAD_MULTIPLE: f64 = 8.0;
 
 /// The columns involved in a near dependence: a linear combination of columns that is nearly
 /// constant. A row's *residual* is its value of that combination. A dependence is ignored if an
@@ -51,15 +51,15 @@ impl Collinearity {
     ) -> Option<Self> {
         let Dependences { involved, residual_weights } =
             detect(sample, standardiser, penalty, has_intercept, monitor)?;
-        let mut factor = IncrementalQr::default();
+        let mut qr = IncrementalQr::default();
         for candidate in &involved {
             monitor.report_work(involved.len() * candidate.deviations.len());
-            factor.push(candidate.deviations.clone(), candidate.rounding_variance);
+            qr.push(candidate.deviations.clone(), candidate.rounding_variance);
         }
         Some(Self {
             columns: involved.iter().map(|candidate| candidate.column).collect(),
             means: involved.iter().map(|candidate| candidate.mean).collect(),
-            root: factor.into_r_columns(),
+            root: qr.into_r_columns(),
             rounding_variances: involved
                 .iter()
                 .map(|candidate| candidate.rounding_variance)
@@ -78,7 +78,7 @@ impl Collinearity {
             let centre = median(&mut residuals.clone()).unwrap_or(0.0);
             let deviations =
                 Vec::from_iter(residuals.into_iter().map(|residual| (residual - centre).abs()));
-            let limit = OUTLYING_RESIDUAL * median(&mut deviations.clone()).unwrap_or(0.0);
+            let limit = OUTLIER_MAD_MULTIPLE * median(&mut deviations.clone()).unwrap_or(0.0);
             if limit > 0.0 {
                 sample.targets =
                     sample.targets.reweighted(|row| (limit / deviations[row]).min(1.0).powi(2));
@@ -128,8 +128,8 @@ impl Collinearity {
     ) -> BlockPreconditioner {
         // The block is stored as the columns of a matrix `A` whose `AᵀA` is the block. The first
         // row of `A` holds the means, with the intercept treated as a column of ones, and the other
-        // rows hold `R`. The block is added to `diagonal`, so the entries of `diagonal` that it
-        // covers are made just large enough to keep the sum invertible.
+        // rows hold `R`. The preconditioner is the block plus `diagonal`, so `diagonal` is reduced
+        // at the block's indices to tiny values, which only keep the sum invertible.
         let mut block = DenseBlock { indices: Vec::new(), root: Vec::new() };
         if let Some(index) = intercept_index {
             block.indices.push(index);

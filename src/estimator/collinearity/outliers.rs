@@ -10,7 +10,7 @@ use crate::numeric::vector::dot;
 
 /// A row is excluded if a standardised value exceeds this in magnitude.
 const EXTREME_VALUE: f64 = 6.0;
-/// The limit of [`EXTREME_VALUE`] is raised if necessary to keep this fraction of the rows.
+/// If [`EXTREME_VALUE`] would keep less than this fraction of the rows, a higher limit is used.
 const MIN_FRACTION_KEPT: f64 = 0.8;
 /// Outliers are sought only if the regression fits a typical row well: the median absolute residual
 /// must be below this fraction of the column's median absolute deviation from its mean.
@@ -63,8 +63,8 @@ pub(super) fn masking_rows(residuals: &[f64], deviations: &[f64], targets: &Targ
         .clone()
         .filter(|&row| unweighted(residuals, row) > OUTLIER_RESIDUAL_FACTOR * median_residual)
         .collect();
-    let variance: f64 = outliers.iter().map(|&row| residuals[row].powi(2)).sum();
-    if variance > OUTLIER_VARIANCE_FRACTION * dot(residuals, residuals) {
+    let sum_of_squares: f64 = outliers.iter().map(|&row| residuals[row].powi(2)).sum();
+    if sum_of_squares > OUTLIER_VARIANCE_FRACTION * dot(residuals, residuals) {
         outliers
     } else {
         Vec::new()

@@ -31,7 +31,7 @@ pub(crate) enum GaugeNorm {
     /// signs.
     DualOf {
         norm: Arc<dyn Norm>,
-        /// The dual norm of each unit vector.
+        /// The dual norm of each standard basis vector.
         axis_lengths: Arc<[f64]>,
         /// If set, the dual norm is replaced by the linear function with this gradient, which
         /// approximates it near one `θ`.
@@ -60,7 +60,7 @@ impl Gauge {
         }
     }
 
-    /// The `q` of an ℓq norm. Other norms count as ℓ2.
+    /// The `q` of an ℓq norm, or 2 for any other norm, which is treated as smooth like ℓ2.
     pub fn exponent(&self) -> f64 {
         if let GaugeNorm::Lq(q) = self.norm { q } else { 2.0 }
     }
@@ -116,11 +116,11 @@ impl Gauge {
 
 /// The second-order Taylor expansion of a gauge at one `θ`.
 ///
-/// A gauge's Hessian shrinks as `1 / value`. The methods here give the *scaled Hessian*, `value`
-/// times the Hessian, which stays finite at `θ = 0`.
+/// A gauge's Hessian is proportional to `1 / value`. So the `scaled_hessian_*` methods use `value`
+/// times the Hessian, the *scaled Hessian*, which stays finite at `θ = 0`.
 pub(crate) struct GaugeExpansion {
     pub gauge: Gauge,
-    /// `θ` times the factors.
+    /// Each `θⱼ` times the factor for its sign.
     pub scaled: Vec<f64>,
     pub value: f64,
     /// The floor on the magnitudes of `scaled` in derivatives. See [`NEAR_ZERO`].
@@ -171,12 +171,12 @@ impl GaugeExpansion {
             GaugeNorm::DualOf { norm, .. } if self.value > 0.0 && is_finite(v) => {
                 // With this norm, the factors are the same for both signs.
                 let factors = &self.gauge.factors_if_positive;
-                let mut scaled_v = vec![0.0; factors.len()];
+                let mut v_times_factors = vec![0.0; factors.len()];
                 columns
                     .iter()
                     .zip(v)
-                    .for_each(|(&column, v)| scaled_v[column] = v * factors[column]);
-                let product = norm.dual_curvature(&self.scaled, &scaled_v);
+                    .for_each(|(&column, v)| v_times_factors[column] = v * factors[column]);
+                let product = norm.dual_curvature(&self.scaled, &v_times_factors);
                 select(
                     &zip(&product, factors, |product, factor| self.value * product * factor),
                     columns,

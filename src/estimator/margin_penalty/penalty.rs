@@ -2,9 +2,9 @@
 //! the standardised weights `θ`.
 //!
 //! For an unconstrained norm ball, the penalty is `ε‖w‖*`, where `‖w‖*` is the dual norm of the
-//! weights. If some columns can change in only one direction, it is no longer a norm and differs
-//! between the classes. In general, each class's penalty is a multiple of its own [`Gauge`]: a
-//! function that is like a norm, but may differ between `θ` and `−θ`.
+//! weights. If some columns can change in only one direction, the penalty is not a norm, and
+//! differs between the classes. In general, each class's penalty is a multiple of its own
+//! [`Gauge`]: a function that is like a norm, but may differ between `θ` and `−θ`.
 
 use std::sync::Arc;
 
@@ -28,8 +28,8 @@ pub(crate) struct MarginPenalty {
     pub classes: [ClassPenalty; 2],
     /// The per-row correction, if the attack is ℓ∞ and some columns have a limited range.
     pub ranges: Option<RangeCorrection>,
-    /// The *margin unit*: the distance, in the units of ε, that corresponds to a margin of 1 when
-    /// the weights have norm 1.
+    /// The *margin unit*: the size of an attack that changes a typical column by 1 in standardised
+    /// coordinates. For weights of norm 1, margins are distances in this unit.
     pub margin_unit: f64,
     /// The smoothed dual norm, if the attack uses a user-defined norm that is not differentiable.
     pub smoothed_dual: Option<SmoothedDualNorm>,
@@ -93,9 +93,9 @@ impl MarginPenalty {
         penalty
     }
 
-    /// Gives each attacked class its own gauge, with the factors
-    /// `factor(class, attack_size, column, rising)`. `rising` says whether the attacker increases
-    /// the column.
+    /// Gives each attacked class its own gauge: the dual norm of `lp`, after each weight is
+    /// multiplied by `factor(class, attack_size, column, rising)`. `rising` says whether the
+    /// attacker increases the column, which depends on the weight's sign.
     fn add_class_gauges(&mut self, lp: Lp, factor: impl Fn(usize, f64, usize, bool) -> f64) {
         let n_columns = self.gauges[SPHERE_GAUGE].factors_if_positive.len();
         for class in [NEGATIVE, POSITIVE] {
@@ -195,8 +195,8 @@ impl MarginPenalty {
     ///
     /// A gauge has a kink where its value is 0. So the penalty `p` is smoothed to `√(p² + s²) − s`,
     /// where `s` is `kink_smoothing`. No smoothing is needed if the solver's active set handles the
-    /// kink exactly. Nor is it needed for the [`SPHERE_GAUGE`] gauge if the weights are kept `on_sphere`,
-    /// because that gauge's value is then 1.
+    /// kink exactly. Nor does [`SPHERE_GAUGE`] need any if the weights are kept `on_sphere`, where
+    /// its value is 1.
     pub fn class_penalty(
         &self,
         class: usize,
@@ -215,14 +215,14 @@ impl MarginPenalty {
                 GaugeDerivatives { first: attack_size, first_over_value, second: 0.0 },
             );
         }
-        let hyperbola = (attack_size * value).hypot(kink_smoothing);
-        let first_over_value = attack_size * (attack_size / hyperbola);
+        let hypotenuse = (attack_size * value).hypot(kink_smoothing);
+        let first_over_value = attack_size * (attack_size / hypotenuse);
         let derivatives = GaugeDerivatives {
             first: first_over_value * value,
             first_over_value,
-            second: first_over_value * (kink_smoothing / hyperbola).powi(2),
+            second: first_over_value * (kink_smoothing / hypotenuse).powi(2),
         };
-        (hyperbola - kink_smoothing, derivatives)
+        (hypotenuse - kink_smoothing, derivatives)
     }
 }
 
@@ -246,7 +246,8 @@ fn sphere_gauge(
 ) -> Gauge {
     let n_columns = standardiser.scale.len();
     let norm = match (set, as_lp(&*attacker.norm)) {
-        // When the classes have their own gauges, any norm can fix the scale, so use the smoothest.
+        // The classes get their own gauges, so any norm can fix the scale. Use ℓ2, the smoothest,
+        // unless the dual norm is ℓ1, whose sphere gives sparse weights.
         (AttackSet::Restricted(lp), _) if lp.conjugate().p() > 1.0 => GaugeNorm::Lq(2.0),
         (_, Some(lp)) => GaugeNorm::Lq(lp.conjugate().p()),
         (_, None) => GaugeNorm::DualOf {

@@ -18,7 +18,7 @@ use crate::threat::Attacker;
 struct ChangeLimits {
     /// The size of the change if the range does not limit it.
     unlimited: f64,
-    /// The distance from the column's centre (0 after standardisation) to the end of the range.
+    /// The distance from the column's centre (its median) to the end of its range.
     room_at_centre: f64,
     /// The size of the change for a value that is 0 before standardisation.
     from_zero: f64,
@@ -98,8 +98,8 @@ impl RangeCorrection {
 
     /// Adds to `sums` the part of the gradient of one row's loss that comes from
     /// [`extra_penalty`](Self::extra_penalty). That part depends on the sign of each weight, so
-    /// both cases are summed. `derivative` is the derivative of the row's loss with respect to its
-    /// margin.
+    /// each column has a separate sum for either sign. `derivative` is the derivative of the row's
+    /// loss with respect to its margin.
     pub fn add_gradient(&self, class: usize, derivative: f64, row: Row<'_>, sums: &mut [BySign]) {
         for (column, z) in row.entries() {
             sums[column].negative += derivative * self.extra_change(class, column, -1.0, z);

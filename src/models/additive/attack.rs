@@ -98,7 +98,7 @@ fn worst_case_value<F: Float>(
         };
         constraints.is_in_range(*point) && point.is_finite() && is_affordable()
     };
-    // The candidates are the nearest value in each interval, going outwards from `start`.
+    // The candidates are the nearest value past each threshold, going outwards from `start`.
     let (below, above) = term.thresholds.split_at(term.interval(start));
     let rising = above.iter().map(|&threshold| constraints.nearest_value_across(threshold, true));
     let falling = below
@@ -124,8 +124,8 @@ fn is_within_budget(from: f64, to: f64, [eps, class_budget, column_scale]: [f64;
     }
     // Exact comparison: `eps·class_budget` equals `size + remainder` exactly, unless the remainder
     // underflows. To avoid that, a tiny product and the distance are both multiplied by a power of
-    // two. A product that overflows is capped, and one that is still too tiny gives `false`. Both
-    // can only make the attack smaller.
+    // two. A product that overflows is capped, and one that is still too tiny gives `false`.
+    // Neither case can allow a change that exceeds the budget.
     let rescale = if eps * class_budget < MIN_EXACT_PRODUCT { 2_f64.powi(1000) } else { 1.0 };
     let (smaller, larger) = (rescale * eps.min(class_budget), eps.max(class_budget));
     let size = (smaller * larger).min(f64::MAX);

@@ -75,8 +75,8 @@ impl ItemSource for AdditiveAttackSurface<'_> {
     fn column_options(&self, column: usize, value: f64) -> Option<ItemOptions> {
         let reachable =
             ReachableIntervals::new(self.scorer.term(column)?, self.attacker, self.class(), value);
-        // Moving from exactly on a threshold to just below it can have a size of 0. The solver
-        // reads 0 as no change, so such a size is raised to the smallest positive number.
+        // With a budget of 1, sizes are norms and not values of ε. A move from a threshold to just
+        // below it has size 0, which the solver reads as no change, so sizes are kept positive.
         let min_size = 0_f64.next_up();
         let jumps = reachable.with_unit_budget().pareto_changes();
         let jumps: Vec<JumpOption> = jumps

@@ -130,23 +130,25 @@ impl AdditiveCertifier {
 
     /// Whether radii are exact rather than lower bounds. They are exact in any of these cases:
     /// - The norm is ℓ∞.
-    /// - Every change is a whole number of equal-sized edits, and the knapsack is small enough to
-    ///   always be solved exactly.
+    /// - The norm is ℓ1, all changes are multiples of one increment (the size of a change by 1),
+    ///   and the knapsack is small enough to always be solved exactly.
     /// - Every column in use is frozen.
     pub fn is_exact(&self) -> bool {
         let is_frozen = |term: &AdditiveTerm| self.attacker.column(term.column).is_frozen();
-        // A column has up to one option per threshold, and its largest change spans its range.
+        // `(number of options, increments in the largest option)` for a column: it has up to one
+        // option per threshold, and its largest change spans its range.
         let options_and_increments = |term: &AdditiveTerm| {
             let constraints = self.attacker.column(term.column);
             (term.thresholds.len(), constraints.high - constraints.low)
         };
         let terms = self.scorer.terms.iter();
-        let is_separate_item = |term: &&AdditiveTerm| {
+        let is_movable_and_ungrouped = |term: &&AdditiveTerm| {
             !is_frozen(term) && self.attacker.column(term.column).group().is_none()
         };
         // A one-hot group has one option (its best switch), which takes one increment.
         let switches = self.attacker.groups.iter().map(|_| (1, 1.0));
-        let items = terms.filter(is_separate_item).map(options_and_increments).chain(switches);
+        let items =
+            terms.filter(is_movable_and_ungrouped).map(options_and_increments).chain(switches);
         self.knapsack.lp == Lp::INFINITY
             || (self.knapsack.edit_size().is_some() && is_knapsack_tractable(items))
             || self.scorer.terms.iter().all(is_frozen)
@@ -312,7 +314,8 @@ impl AdditiveCertifier {
     /// every group.
     fn switch_events(&self, row: Row<'_>, prediction: FixedPointPrediction) -> Vec<ReductionEvent> {
         let class = prediction.class().into();
-        // As with a baseline, start from every group at level `None`, and correct the others.
+        // Start from every group at level `None`, unless the baseline already does. Then correct
+        // the groups in which the row has a 1.
         let n_groups_without_baseline =
             if row.columns.is_none() { self.attacker.groups.len() } else { 0 };
         let mut events: Vec<_> = (0..n_groups_without_baseline)
@@ -326,8 +329,8 @@ impl AdditiveCertifier {
     }
 }
 
-/// One column's events, one for each change that reduces the margin more than every smaller change
-/// does. An event holds only the extra reduction over the previous such change.
+/// One event for each of a column's Pareto-optimal changes (each gains more than any smaller
+/// change). An event holds only the extra reduction over the previous change.
 fn column_events(reachable: ReachableIntervals<'_>) -> impl Iterator<Item = ReductionEvent> {
     reachable.pareto_changes().scan(0, |previous_gain, IntervalChange { size, gain, .. }| {
         Some(ReductionEvent { eps: size, reduction: gain - std::mem::replace(previous_gain, gain) })

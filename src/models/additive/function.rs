@@ -97,9 +97,9 @@ impl<F: Float> StepFunction<F> {
         let rounded = self.thresholds.iter().map(|threshold| G::at_least(threshold.widen()));
         let mut thresholds: Vec<G> = rounded.filter(|threshold| threshold.is_finite()).collect();
         thresholds.dedup();
-        let upper_values =
+        let values_at_thresholds =
             thresholds.iter().map(|threshold| self.value_at(F::at_most(threshold.widen())));
-        let values = [self.values[0]].into_iter().chain(upper_values).map(cast_number);
+        let values = [self.values[0]].into_iter().chain(values_at_thresholds).map(cast_number);
         Ok(StepFunction { column: self.column, values: values.collect::<Result<_>>()?, thresholds })
     }
 
@@ -118,16 +118,16 @@ impl<F: Float> StepFunction<F> {
     fn sum(parts: &[Self]) -> Result<Self> {
         let mut total = Accumulator::new();
         // Each entry is a threshold, with its function's values below and above it.
-        let mut changes: Vec<(F, &[F])> = Vec::new();
+        let mut jumps: Vec<(F, &[F])> = Vec::new();
         for part in parts {
             total.add_product(part.values[0].widen(), 1.0);
-            changes.extend(part.thresholds.iter().copied().zip(part.values.windows(2)));
+            jumps.extend(part.thresholds.iter().copied().zip(part.values.windows(2)));
         }
-        sort_by_key(&mut changes, |(threshold, _)| threshold.widen());
+        sort_by_key(&mut jumps, |(threshold, _)| threshold.widen());
 
         let mut thresholds = Vec::new();
         let mut values = vec![F::nearest(total.value())];
-        for same_threshold in changes.chunk_by(|(a, _), (b, _)| a == b) {
+        for same_threshold in jumps.chunk_by(|(a, _), (b, _)| a == b) {
             for (_, sides) in same_threshold {
                 total.add_product(sides[0].widen(), -1.0);
                 total.add_product(sides[1].widen(), 1.0);

@@ -63,8 +63,8 @@ use crate::threat::{Attacker, Edits};
 /// # Errors
 /// Every method that takes rows rejects the wrong number of columns ([`Error::Shape`]) and values
 /// that are not finite ([`Error::NotFinite`]). Methods that certify or attack also reject a row
-/// that violates the threat model's constraints ([`Error::OutOfRange`], [`Error::NotWhole`],
-/// [`Error::TwoLevels`]). Methods that take labels reject an unknown label
+/// that violates a range, integer or one-hot constraint of the threat model ([`Error::OutOfRange`],
+/// [`Error::NotWhole`], [`Error::TwoLevels`]). Methods that take labels reject an unknown label
 /// ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustAdditive<F, L> {

@@ -14,7 +14,7 @@ use crate::threat::{Attacker, ColumnConstraints, Crossing};
 pub(super) struct IntervalChange {
     /// The ε that the change needs, rounded down.
     pub size: f64,
-    /// The reduction of the margin, in fixed-point units. It is negative if the margin grows.
+    /// The attacker's gain: the decrease of the margin, in fixed-point units. It may be negative.
     pub gain: i128,
     /// The nearest value in the new interval.
     pub to: f64,

@@ -14,7 +14,7 @@ use crate::models::pairwise::SavedPair;
 use crate::numeric::float::{Float, widen_all};
 use crate::threat::Attacker;
 
-// The macro fills in the fields marked `...`, which every saved model has.
+// `...classes` and `...threat` mark where the macro puts the fields that every saved model has.
 model_file! {
     struct AdditiveFile<L> {
         ...classes: [SavedLabel<L>; 2],

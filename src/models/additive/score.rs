@@ -83,12 +83,16 @@ impl ScoreScale {
     }
 
     /// The prediction for a fixed-point score `total`. If `total` is so near 0 that fixed point
-    /// gives fewer correct digits than an `f64` holds, the score is instead the exact sum of
-    /// `terms()`, the summands as floats.
+    /// gives fewer correct digits than an `f64` holds, the score is instead the exact sum of the
+    /// floats in `summands()`.
     #[inline]
-    pub fn prediction(self, total: i128, terms: impl FnOnce() -> Vec<f64>) -> FixedPointPrediction {
+    pub fn prediction(
+        self,
+        total: i128,
+        summands: impl FnOnce() -> Vec<f64>,
+    ) -> FixedPointPrediction {
         let is_precise = total.abs() >= self.rounding_error << f64::MANTISSA_DIGITS;
-        let exact = || exact::dot(terms().into_iter().map(|term| (term, 1.0)));
+        let exact = || exact::dot(summands().into_iter().map(|summand| (summand, 1.0)));
         let score = if is_precise { self.fixed.to_float(total) } else { exact() };
         FixedPointPrediction { score, margin: total.abs() - self.rounding_error }
     }
@@ -102,12 +106,13 @@ impl ScoreScale {
         self.fixed.to_float(self.fixed.to_units(upper_bound).saturating_add(1)).max(score.next_up())
     }
 
-    /// An interval that contains the exact score of a row under every allowed attack. `gain(class)`
-    /// bounds the margin reduction for that class in fixed-point units: the positive class's bound
-    /// limits how far the score can fall, and the negative class's how far it can rise.
-    pub fn score_range(self, score: f64, gain: impl Fn(usize) -> f64) -> Interval {
+    /// An interval that contains the exact score of a row under every allowed attack.
+    /// `max_reduction(class)` bounds the decrease of that class's margin, in fixed-point units. So
+    /// the score can fall by the positive class's bound, and rise by the negative class's.
+    pub fn score_range(self, score: f64, max_reduction: impl Fn(usize) -> f64) -> Interval {
         // A reduction is the difference of two fixed-point scores, so it has twice their error.
-        let units = |class| (gain(class).ceil() as i128).saturating_add(2 * self.rounding_error);
+        let units =
+            |class| (max_reduction(class).ceil() as i128).saturating_add(2 * self.rounding_error);
         let [fall, rise] = [POSITIVE, NEGATIVE].map(|class| self.fixed.to_float(units(class)));
         // A score that overflowed to infinity cannot be the centre of an interval.
         Interval::around(score.clamp(f64::MIN, f64::MAX), fall, rise)

@@ -48,8 +48,8 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
     ) -> Result<Vec<Attribution>> {
         let (sign, scorer) = (class_sign(class), self.scorer());
         let term = &|column: usize, value: f64| {
-            let score_change = |term: &AdditiveTerm| {
-                term.values[term.interval(value)] - term.values[term.interval(0.0)]
+            let score_change = |function: &AdditiveTerm| {
+                function.values[function.interval(value)] - function.values[function.interval(0.0)]
             };
             sign * scorer.term(column).map_or(0.0, score_change)
         };
@@ -70,6 +70,7 @@ impl<F: Float, L: Label> Threshold for RobustAdditive<F, L> {
         select_threshold: ThresholdSelector<'_>,
     ) -> Result<Self> {
         // The new intercept is derived from the threshold, so score the rows without the old one.
+        // `select_threshold` takes a strict upper bound on each score, to allow for rounding.
         let scorer = FixedPointScorer::new(self.steps(), F::zero());
         let upper_bounds = scorer
             .map_predictions(rows, |_, _, prediction| scorer.scale.just_above(prediction.score))?;

@@ -48,8 +48,8 @@ impl<'a, F: Float, L: Label + Send + Sync + 'a> AnyBuilder<'a, F, L> {
     }
 
     /// Returns the builder for this `kind` of model, with its default options. The default norm
-    /// differs between kinds, so give them the same [`options`](Fit::options) before you compare
-    /// them.
+    /// differs between kinds, so to compare kinds, give their builders the same
+    /// [`options`](Fit::options).
     pub fn of_kind(kind: ModelKind) -> Self {
         match kind {
             ModelKind::Linear => Self::new(RobustLinear::builder()),

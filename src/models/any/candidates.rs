@@ -16,8 +16,8 @@ use crate::models::trees::{self, RobustTrees};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 
-/// A kind of model, and optionally the simpler kind that it extends. A kind with such a base is
-/// tried only if the base has the lowest validation error so far.
+/// A kind of model, and optionally its *base*: the simpler kind that it extends. A kind with a base
+/// is tried only if the base has the lowest validation error so far.
 pub(super) type KindWithBase = (ModelKind, Option<ModelKind>);
 
 /// The kinds of model that are candidates for one task.
@@ -58,7 +58,7 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
         };
         let mut kinds = vec![(linear, None), (additive, None)];
         kinds.extend(match as_lp(&*self.task.attacker.norm) {
-            // Only trees support missing values, so they must not wait for a base to win.
+            // Only trees support missing values, so they are tried unconditionally.
             _ if self.has_missing_values => [(trees, None), (Piecewise, None)],
             Some(Lp::INFINITY) => [(trees, None), (Piecewise, Some(linear))],
             _ => [(Piecewise, None), (trees, Some(additive))],
@@ -90,8 +90,8 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
     }
 
     /// Returns a cheap lower bound on the robust training error of `kind`, or 0 if there is none.
-    /// Only the one-vs-one additive model has a bound. That model is expensive and often poor under
-    /// ℓ2, and training a few of its pairs is enough to rule it out.
+    /// Only the one-vs-one additive model, which is expensive and often poor under ℓ2, has a bound.
+    /// It comes from training a few pairs: a row that fails in one pair fails in the whole model.
     pub fn error_lower_bound<F: Float>(&self, kind: ModelKind) -> f64 {
         let &Self { task, labels, .. } = self;
         if kind != PairwiseAdditive || self.check_supported(kind).is_err() {
@@ -124,24 +124,27 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
             ),
             Additive => task.fit_on_splits(
                 splits,
-                |fold| {
-                    Ok(additive::fit::train::<F, _>(fold, Default::default(), PAIR_LABELS)?.model)
+                |split_task| {
+                    Ok(additive::fit::train::<F, _>(split_task, Default::default(), PAIR_LABELS)?
+                        .model)
                 },
                 self.deferred_fit(RobustAdditive::builder()),
             ),
             Multiclass => task.fit_on_splits(
                 splits,
-                |fold| RobustMulticlass::<F, _>::builder().train(fold, index_labels),
+                |split_task| RobustMulticlass::<F, _>::builder().train(split_task, index_labels),
                 self.deferred_fit(RobustMulticlass::builder()),
             ),
             PairwiseLinear => task.fit_on_splits(
                 splits,
-                |fold| RobustLinear::<F, _>::builder().train_pairs(fold, index_labels),
+                |split_task| RobustLinear::<F, _>::builder().train_pairs(split_task, index_labels),
                 self.deferred_fit(PairwiseBuilder::new(RobustLinear::builder())),
             ),
             PairwiseAdditive => task.fit_on_splits(
                 splits,
-                |fold| RobustAdditive::<F, _>::builder().train_pairs(fold, index_labels),
+                |split_task| {
+                    RobustAdditive::<F, _>::builder().train_pairs(split_task, index_labels)
+                },
                 self.deferred_fit(PairwiseBuilder::new(RobustAdditive::builder())),
             ),
             Trees => Ok(trees::fit::fit_on_splits(task, splits)?

@@ -36,9 +36,10 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     ///
     /// # Errors
     /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit), except that `x` may contain NaN,
-    /// which limits the choice to tree ensembles. If another kind of model, with the missing values
-    /// imputed, is clearly better by more than two percentage points of validation error, the
-    /// result is an [`Error::MissingValue`](crate::Error::MissingValue).
+    /// which limits the choice to tree ensembles. The result is an
+    /// [`Error::MissingValue`](crate::Error::MissingValue) if imputing the missing values would let
+    /// another kind of model lower the validation error significantly, and by over two percentage
+    /// points.
     pub fn choose<'y>(
         x: &(impl Features<F> + ?Sized),
         y: impl AsArray<'y, L>,
@@ -63,7 +64,7 @@ builder! {
         model: AnyModel,
         settings: (),
         setters: [false_positive_rate, monotone],
-        // The limit on the number of linear scores, of which each class needs at least one.
+        // Each class needs at least one linear score (piece).
         max_classes: MAX_PIECES,
         default_norm: Lp::TWO,
     }

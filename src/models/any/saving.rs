@@ -22,7 +22,7 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     ///
     /// `AnyModel` also implements `Serialize` and `Deserialize`. In a text format, its fields are
     /// those of the model inside. In a binary format, a tag for the kind of model comes first,
-    /// because a reader may not be able to look ahead.
+    /// because such a format may not be readable without knowing the type in advance.
     ///
     /// # Errors
     /// As [`RobustLinear::to_json`].
@@ -110,7 +110,7 @@ impl<'de, F: Float, L: Label + DeserializeOwned> Deserialize<'de> for AnyModel<F
         }
         // Buffer the whole value, because the field that names the kind of model may come after the
         // fields that depend on it.
-        let file = serde_json::Value::deserialize(deserializer)?;
-        Self::from_json(&file.to_string()).map_err(D::Error::custom)
+        let json = serde_json::Value::deserialize(deserializer)?;
+        Self::from_json(&json.to_string()).map_err(D::Error::custom)
     }
 }

@@ -23,7 +23,7 @@ use crate::numeric::vector::dot;
 use crate::solver::StopReason;
 
 const NOTHING_TO_GAIN: &str = "too few validation rows or remaining errors to show an improvement";
-/// Missing values rule out every kind but tree ensembles. The table is rejected if, with those
+/// Missing values rule out every kind but tree ensembles. Selection returns an error if, with those
 /// values imputed, another kind has a validation error that is lower by more than this amount.
 const MAX_COST_OF_MISSING_VALUES: f64 = 0.02;
 
@@ -119,7 +119,7 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         {
             return Ok(None);
         }
-        // With no splits, nothing is fitted until `train` is called.
+        // Passing no validation splits leaves only `train`, the fit on all rows.
         let (model, time) = timed(self.candidates.fit_on_splits(simplest, &[])?.train);
         Ok(Some((model?, time)))
     }
@@ -211,10 +211,10 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         {
             self.lowest_error = Some((kind, *error));
         }
-        let is_beaten = |best: &BestCandidate<'_, _>| {
+        let is_clearly_worse = |best: &BestCandidate<'_, _>| {
             is_eligible && is_clearly_better(&robust, &best.errors, &self.weights)
         };
-        if self.best.as_ref().is_none_or(is_beaten) {
+        if self.best.as_ref().is_none_or(is_clearly_worse) {
             self.best =
                 Some(BestCandidate { trial_index: self.trials.len(), errors: robust, train });
         }

@@ -27,6 +27,7 @@ fn models_find_the_separating_column_with_each_instruction_set() {
             assert!(model.robust_error(&x, &y, 1.0).unwrap() > 0.0);
         }
     };
+    // The instruction set is overridden only on the current thread.
     let one_thread = rayon_core::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     one_thread.install(|| with_each_instruction_set(check));
 }

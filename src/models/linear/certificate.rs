@@ -73,7 +73,7 @@ impl<F: Float> LinearCertifier<F> {
         // A row is robust if its radius exceeds `eps` even after rounding down to `F`.
         let robust_radius = F::at_least(eps.next_up()).widen();
         self.hyperplane().map_scores(rows, |row, score, buffer| {
-            // The radius is computed only up to this value. A misclassified row needs no radius.
+            // A radius is not refined beyond `required_radius`. A misclassified row needs none.
             let required_radius =
                 if predicted_class(score) == classes[row] { robust_radius } else { 0.0 };
             certify_score::<F>(&responses, score, |response, margin| {

@@ -55,9 +55,9 @@ use crate::threat::{Attacker, Edits, Threat, Weights};
 /// [`is_increasing`](Self::is_increasing) and [`is_decreasing`](Self::is_decreasing) are supported
 /// and exact.
 ///
-/// The model has a single score, which [`scores`](Self::scores) returns for each row.
-/// [`Classifier::scores`](crate::Classifier::scores) returns that score in column 1, for the
-/// positive class, and its negative in column 0.
+/// The model has a single score `f(x)`, which [`scores`](Self::scores) returns for each row.
+/// [`Classifier::scores`](crate::Classifier::scores) returns one score for each class instead:
+/// `[−f(x), f(x)]`.
 ///
 /// # Errors
 /// Every method that takes rows returns an error for the wrong number of columns

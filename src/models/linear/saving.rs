@@ -75,6 +75,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     }
 
     fn from_saved(file: LinearFile<L>) -> Result<Self> {
+        // Check this first, because `open` does not limit the columns of a linear model.
         check_weights(&file.weights, file.columns)?;
         let (classes, attacker, weights, intercept, report) = file.open::<F>(ModelKind::Linear)?;
         Self::from_body(

@@ -30,8 +30,8 @@ impl Hyperplane<'_> {
         rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut results = Vec::with_capacity(chunk.len());
             let mut buffer = Vec::new();
-            for (row, product) in chunk.clone().zip(rows.bounded_scores(chunk, self.weights)) {
-                let mut score = product.plus_intercept(self.intercept);
+            for (row, dot_product) in chunk.clone().zip(rows.bounded_scores(chunk, self.weights)) {
+                let mut score = dot_product.plus_intercept(self.intercept);
                 if !score.is_accurate() {
                     score = self.exact_score(rows, row, &mut buffer)?;
                 }

@@ -26,8 +26,8 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
         let responses = self.certifier.best_responses(rows)?;
         let ranges = self.certifier.hyperplane().map_scores(rows, |index, score, buffer| {
             let row = rows.row(index, buffer);
-            // The attack on the positive class lowers the score, and the attack on the negative
-            // class raises it.
+            // `responses[class]` is the optimal attack on a row of that class. It lowers the score
+            // of a positive row, and raises the score of a negative row.
             let max_margin_reduction =
                 |class: usize| responses[class].max_margin_reduction(row, size);
             Interval::around(

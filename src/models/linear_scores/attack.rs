@@ -57,7 +57,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         }
         // With several pieces in the class, the attack must lift the competitor above all of them.
         // The class's margin is at least that of each piece, so any one piece's bound can rule a
-        // competitor out. Only the class's few highest-scoring pieces are tried for this.
+        // competitor out. Only the bounds of the few highest-scoring pieces are tried.
         let top_pieces = scores.top_pieces_of_same_class(best_piece);
         sort_by_key(&mut bounds, |bound| bound.value);
         let (mut edits, mut min_margin, mut n_competitors_left) =

@@ -4,8 +4,8 @@
 //! the predicted class scores above it. Let `r(o, c)` be the radius within which the class's own
 //! piece `o` stays above the competitor `c`. The certified radius is `min_c max_o r(o, c)`, where
 //! `o` ranges over the class's few highest-scoring pieces. With several pieces per class this is
-//! only a lower bound: an attack may be able to lift `c` above each of them, but not above all at
-//! once.
+//! only a lower bound: lifting `c` above all of them at once may need a larger attack than lifting
+//! it above any single one.
 
 use super::distances::{LinearScoresCertifier, RankedCompetitor, pruned_minimum};
 use super::scores::RowScores;
@@ -84,7 +84,7 @@ impl<F: Float> LinearScoresCertifier<F> {
 
         // The radius against the highest-scoring competitor is an upper bound on the result. Most
         // competitors are clearly out of reach of an attack of that radius, and a quick test skips
-        // them. `distance` bounds how much an attack of size 1 can reduce a margin.
+        // them. `distance` bounds `‖w_best − w_competitor‖*`, the margin lost per unit of attack.
         let runner_up = scores.approximate_argmax(self.linear_scores.competitors_of(class));
         let runner_up_radius = radius_against(runner_up, f64::INFINITY)?;
         let size = (SCREENING_FACTOR * runner_up_radius * budget).next_up();
@@ -95,7 +95,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         let near = self
             .distance_bounds(best_piece)
             .filter(|&(piece, distance)| piece == runner_up || !is_far(piece, distance));
-        let bound = |(competitor, distance)| {
+        let radius_lower_bound = |(competitor, distance)| {
             let radius = radius_without_ranges(
                 scores.margin_lower_bound(best_piece, competitor),
                 distance,
@@ -103,14 +103,16 @@ impl<F: Float> LinearScoresCertifier<F> {
             );
             RankedCompetitor { value: radius.min(radius_cap), competitor }
         };
-        let nearest =
-            pruned_minimum(&near.map(bound).collect::<Vec<_>>(), |competitor, min_so_far| {
+        let nearest = pruned_minimum(
+            &near.map(radius_lower_bound).collect::<Vec<_>>(),
+            |competitor, min_so_far| {
                 if competitor == runner_up {
                     Ok(runner_up_radius)
                 } else {
                     radius_against(competitor, min_so_far)
                 }
-            })?;
+            },
+        )?;
         Ok(CertifiedPrediction {
             class: class as ClassIndex,
             nearest_class: self.linear_scores.piece_classes[nearest.competitor] as ClassIndex,
@@ -121,8 +123,8 @@ impl<F: Float> LinearScoresCertifier<F> {
     /// Returns the radius within which `piece` scores above `competitor`.
     ///
     /// The radius is never below the lower bound by which `certify_row` prunes competitors, so
-    /// pruning cannot change the result. Otherwise the result would depend on which distances
-    /// happen to be cached.
+    /// pruning cannot change the result. This matters because those bounds depend on which
+    /// distances happen to be cached.
     fn pair_radius(
         &self,
         scores: &RowScores<'_, F>,

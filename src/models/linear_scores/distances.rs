@@ -1,7 +1,7 @@
 //! The certifier for an argmax of linear scores (pieces), and its cache of distances between them.
 //!
-//! The *distance* from a piece `o` to a competitor `c` (a piece of another class) is the dual norm
-//! `‖w_o − w_c‖*`. It is the most that an attack of size 1 can reduce the margin `f_o − f_c`. Each
+//! The *distance* from a piece `p` to a competitor `c` (a piece of another class) is the dual norm
+//! `‖w_p − w_c‖*`. It is the most that an attack of size 1 can reduce the margin `f_p − f_c`. Each
 //! distance is computed on first use and cached. Until then the triangle inequality gives an upper
 //! bound, which is enough to rule out most competitors.
 
@@ -43,8 +43,9 @@ pub(crate) struct LinearScoresCertifier<F> {
 /// `later − earlier`: the difference of two pieces' weights, each rounded away from zero. `later`
 /// is the piece with the higher index.
 ///
-/// The pair is treated as a two-class linear model whose positive class is the later piece. If the
-/// whole model has two classes, each class then gets its own attack budget.
+/// The pair is treated as a two-class linear model whose positive class is the later piece. Pieces
+/// are ordered by class, so if the whole model has two classes, the pair's classes are the model's,
+/// and the per-class attack budgets apply.
 #[derive(Clone, Copy)]
 pub(super) struct WeightDifference<'a, F> {
     earlier: ArrayView1<'a, F>,
@@ -155,8 +156,8 @@ impl<F: Float> LinearScoresCertifier<F> {
         Ok(*slot.get_or_init(|| distance.min(self.triangle_bound(piece, competitor))))
     }
 
-    /// A fast path of [`distance`](Self::weight_distance) for ℓ2 attacks. It takes a plain sum of squares
-    /// and adds one bound on its rounding error, because a thousand pieces have too many pairs for
+    /// A fast path of [`Self::weight_distance`] for ℓ2 attacks. It takes a plain sum of squares and
+    /// adds one bound on its rounding error, because a thousand pieces have too many pairs for
     /// directed rounding of every term.
     ///
     /// Returns `None` if the attack set is not an ellipsoid, or if the sum is close to underflow or
@@ -177,8 +178,7 @@ impl<F: Float> LinearScoresCertifier<F> {
             .then(|| (square.sqrt() * (1.0 + rounding)).next_up())
     }
 
-    /// Yields each competitor of `piece`, with an upper bound on its [`distance`](Self::weight_distance)
-    /// from `piece`.
+    /// Yields each competitor of `piece`, with an upper bound on its distance from `piece`.
     pub fn distance_bounds(&self, piece: usize) -> impl Iterator<Item = (usize, f64)> {
         let slots = self.cache_row(&self.distances, piece);
         self.linear_scores.competitors_of(self.linear_scores.piece_classes[piece]).map(

@@ -1,5 +1,5 @@
-//! The attack that raises one competitor (a linear score, or piece, of another class) as far as
-//! possible above all the pieces of a class.
+//! An attack on a class that has several linear scores (*pieces*). It raises one piece of another
+//! class, the *competitor*, as far as possible above all of them.
 //!
 //! Overtaking one of the class's pieces may leave another on top, so this is a zero-sum game: the
 //! attacker picks a perturbation, and the class then picks its piece with the largest margin over
@@ -66,8 +66,8 @@ impl<F: Float> LinearScoresCertifier<F> {
             EvaluatedAttack { edits, margins }
         };
 
-        // In each equilibrium, `defence` is the mixture of pieces, and `value` is the resulting
-        // margin, an upper bound on the full game's value.
+        // In each equilibrium, `defence` holds the weights of the mixture of pieces. `value` is the
+        // margin against the attacks listed so far, an upper bound on the full game's value.
         let mut attacks = vec![evaluate(Vec::new())];
         let solve = |attacks: &[EvaluatedAttack]| {
             solve_game(&Vec::from_iter(attacks.iter().map(|attack| &attack.margins[..])))
@@ -123,11 +123,11 @@ impl<F: Float> LinearScoresCertifier<F> {
         competitor: usize,
         eps: f64,
     ) -> Result<Vec<Edit<f64>>> {
-        // `weights` is the two-class model "later class minus earlier class", as the later class is
-        // the positive one. Its terms are halved so that their difference cannot overflow, which
-        // does not change the best response.
-        let is_later = first_piece > competitor;
-        let half = if is_later { 0.5 } else { -0.5 };
+        // `weights` is a two-class linear model, in which the class with the higher index is
+        // positive. Both classes' weights are halved so that their difference cannot overflow,
+        // which does not change the best response.
+        let is_own_class_positive = first_piece > competitor;
+        let signed_half = if is_own_class_positive { 0.5 } else { -0.5 };
         let mut weights = vec![0.0; self.attacker.n_columns];
         for (piece, &fraction) in
             (first_piece..).zip(mixture).filter(|(_, fraction)| **fraction > 0.0)
@@ -139,10 +139,11 @@ impl<F: Float> LinearScoresCertifier<F> {
                 .into_iter()
                 .zip(self.linear_scores.weights.row(competitor));
             for (weight, (own, other)) in weights.iter_mut().zip(pairs) {
-                *weight += fraction * (half * own.widen() - half * other.widen());
+                *weight += fraction * (signed_half * own.widen() - signed_half * other.widen());
             }
         }
-        let cache = BestResponseCache::new(&self.attacker, &weights[..], is_later.into())?;
+        let cache =
+            BestResponseCache::new(&self.attacker, &weights[..], is_own_class_positive.into())?;
         cache.response(&self.attacker, &weights[..]).attack::<F>(scores.row, eps)
     }
 }

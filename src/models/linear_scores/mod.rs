@@ -6,10 +6,10 @@
 //! are a class's *competitors*. A class is predicted as long as every competitor scores below at
 //! least one of the class's own pieces.
 //!
-//! The *margin* of a piece `o` over a competitor `r` is `f_o(x) − f_r(x)`. A margin is itself a
-//! two-class linear model with the weights `w_o − w_r`, so the attacker's best response to it is
-//! known. As in Hein and Andriushchenko (2017), the certified radius of a linear classifier is then
-//! the smallest margin divided by its dual norm `‖w_o − w_r‖*`.
+//! The *margin* of an own piece `o` over a competitor `r` is `f_o(x) − f_r(x)`. A margin is itself
+//! a two-class linear model with the weights `w_o − w_r`, so its worst-case attack is known. As in
+//! Hein and Andriushchenko (2017), the certified radius of a linear classifier is then the minimum
+//! over `r` of `(f_o(x) − f_r(x)) / ‖w_o − w_r‖*`, where `‖·‖*` is the dual norm.
 //!
 //! | File | Contents |
 //! | --- | --- |
@@ -20,7 +20,7 @@
 //! | `attack` | The attack that minimises the margin of a row's class |
 //! | `game` | The attack on all the pieces of a class at once, as a zero-sum game |
 //! | `scoring` | Class scores, their bounds under attack, and feature contributions |
-//! | `model` | The macro that implements the methods and traits of both public types |
+//! | `model` | The macro that gives `RobustMulticlass` and `RobustPiecewise` their methods |
 
 mod attack;
 mod certificate;

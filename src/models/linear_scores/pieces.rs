@@ -12,7 +12,7 @@ use crate::numeric::float::{Float, widen_all};
 
 /// The maximum number of pieces. Certificates and fits hold a few `n_pieces × n_pieces` matrices.
 pub(crate) const MAX_PIECES: usize = 4096;
-/// The maximum of pieces times columns. A model stores all its weights densely, including zeros.
+/// The limit on `n_pieces × n_columns`. A model stores all its weights densely, including zeros.
 pub(crate) const MAX_MODEL_WEIGHTS: u64 = 1 << 27;
 
 /// A set of linear scores (pieces), sorted by class.

@@ -31,7 +31,7 @@ pub(crate) struct RowScores<'a, F> {
     /// An upper bound on the rounding error of the difference of any two `values`. It is NaN or
     /// infinite if a score overflowed.
     pub max_margin_error: f64,
-    /// Multiplied by a piece's largest absolute weight, this bounds the rounding error of `w·x`.
+    /// A piece's `w·x` has a rounding error of at most `error_per_weight · max|wⱼ|`.
     error_per_weight: f64,
 }
 
@@ -74,10 +74,10 @@ impl<F: Float> LinearScores<F> {
                     for (value, intercept) in values.iter_mut().zip(&self.intercepts) {
                         *value += intercept.widen();
                     }
-                    // The sum of the absolute scores and the largest weight give an error bound
-                    // that holds for every piece. A difference has twice that error, and a further
-                    // factor of 2 covers the rounding of the subtraction. `plus_intercept(0.0)`
-                    // adds the rounding error of the intercept, which `values` already includes.
+                    // One error bound covers every piece, because no score exceeds `sum_abs_scores`
+                    // and no weight exceeds `largest_weight`. The factor 4 is 2 for the two scores
+                    // in a margin, times 2 for rounding their difference. `plus_intercept(0.0)`
+                    // adds only the rounding error of adding the intercept.
                     let sum_abs_scores = sum_pairs(values, values, |value, _| value.abs());
                     let max_margin_error = 4.0
                         * BoundedScore {
@@ -113,8 +113,8 @@ impl<F: Float> RowScores<'_, F> {
         self.best_among(self.linear_scores.pieces_of(class))
     }
 
-    /// Takes the floating-point argmax, and compares it exactly with each piece that rounding error
-    /// could have put behind it.
+    /// Takes the floating-point argmax, and compares it exactly with each piece that it is not
+    /// proven to beat, that is, where `margin_lower_bound` is 0.
     fn best_among(&self, pieces: Range<usize>) -> Result<usize> {
         let mut best = self.approximate_argmax(pieces.clone());
         let cutoff = self.values[best] - self.max_margin_error;

@@ -91,32 +91,34 @@ impl<F: Float> Scoring for LinearScoresCertifier<F> {
 }
 
 impl<F: Float> LinearScoresCertifier<F> {
-    /// Returns an `(n_rows, n_classes)` table of `job(scores, reference, other)`, where `reference`
-    /// is the best piece of the reference class and `other` is the best piece of the entry's class.
-    /// The entry of the reference class itself is zero.
+    /// Returns an `(n_rows, n_classes)` table. For each row and class it holds `job(scores, best
+    /// piece of the reference class, best piece of that class)`, or zero for the reference class
+    /// itself.
     fn map_other_classes<T: Copy + Default + Send>(
         &self,
         rows: &dyn Rows,
         job: impl Fn(&RowScores<'_, F>, usize, usize) -> Result<T> + Sync,
     ) -> Result<Array2<T>> {
         let n_classes = self.linear_scores.n_classes();
-        let entries: Vec<Vec<T>> = self.linear_scores.map_row_scores(rows, |scores| {
+        let row_results: Vec<Vec<T>> = self.linear_scores.map_row_scores(rows, |scores| {
             let reference =
                 if n_classes == 2 { scores.best_piece_of(NEGATIVE) } else { scores.best_piece() }?;
-            let entry = |class| match class == self.linear_scores.piece_classes[reference] {
+            let class_result = |class| match class == self.linear_scores.piece_classes[reference] {
                 true => Ok(T::default()),
                 false => job(scores, reference, scores.best_piece_of(class)?),
             };
-            (0..n_classes).map(entry).collect()
+            (0..n_classes).map(class_result).collect()
         })?;
-        Ok(Array2::from_shape_fn((entries.len(), n_classes), |(row, class)| entries[row][class]))
+        Ok(Array2::from_shape_fn((row_results.len(), n_classes), |(row, class)| {
+            row_results[row][class]
+        }))
     }
 
-    /// Returns a lower bound on the margin of the class whose highest-scoring piece is `best` over
-    /// `other_class`, after an attack of at most `size`.
+    /// Returns a lower bound on the margin of one class over `other_class`, after an attack of at
+    /// most `size`. `best` is the first class's highest-scoring piece.
     ///
-    /// The bound is `min_r max_o` of the attacked margin of `o` over `r`, where `r` is a piece of
-    /// `other_class`, and `o` is one of the few highest-scoring pieces of the first class.
+    /// The bound is `minⱼ maxᵢ (lowest scoreᵢ − scoreⱼ under attack)`, where `j` ranges over the
+    /// pieces of `other_class`, and `i` over the few highest-scoring pieces of `best`'s class.
     fn attacked_margin_lower_bound(
         &self,
         scores: &RowScores<'_, F>,

@@ -9,6 +9,7 @@ use crate::data::Label;
 use crate::error::Result;
 use crate::numeric::float::{Float, widen_all};
 
+// `...` marks the fields that every model's file has.
 model_file! {
     struct MulticlassFile<L> {
         ...classes: Vec<SavedLabel<L>>,

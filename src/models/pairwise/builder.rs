@@ -67,7 +67,8 @@ where
     }
 }
 
-/// Defines `fit_pairwise`, in an `impl<F: Float, L: Label>` of a builder that is [`TrainPairs`].
+/// Defines `fit_pairwise` on a builder that implements [`TrainPairs`]. Use it inside an
+/// `impl<F: Float, L: Label>` block.
 macro_rules! fit_pairwise_method {
     ($model:ident) => {
         /// Trains a one-vs-one model: for each pair of classes, a model with these options on the

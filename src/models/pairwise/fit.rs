@@ -119,13 +119,13 @@ fn outcomes_after_voting(
     task: &Task<'_>,
     mut outcomes: Vec<Outcome>,
 ) -> Result<Vec<Outcome>> {
-    let losing_rows: Vec<usize> =
+    let to_recheck: Vec<usize> =
         (0..outcomes.len()).filter(|&row| outcomes[row] == Outcome::Misclassified).collect();
-    let winners = model.predict_classes(&*task.rows.select_rows(&losing_rows));
-    for (&row, winner) in
-        losing_rows.iter().zip(winners.map_err(|error| error.with_original_rows(&losing_rows))?)
+    let predictions = model.predict_classes(&*task.rows.select_rows(&to_recheck));
+    for (&row, predicted) in
+        to_recheck.iter().zip(predictions.map_err(|error| error.with_original_rows(&to_recheck))?)
     {
-        if winner == task.targets.classes[row] {
+        if predicted == task.targets.classes[row] {
             outcomes[row] = Outcome::Uncertified;
         }
     }

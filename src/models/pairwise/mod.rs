@@ -5,7 +5,7 @@
 //! | --- | --- |
 //! | `model`, `saving` | The public type, and its saved form |
 //! | `pairs` | The numbering of the pairs of classes |
-//! | `voting` | Predictions, certified radii and attacks, from few pairwise comparisons |
+//! | `voting` | Predictions, certified radii and attacks, which evaluate only the pairs that they need |
 //! | `scoring` | Class scores, their bounds under attack, and feature contributions |
 //! | `builder`, `fit` | Training the pairs' models in parallel |
 

@@ -26,12 +26,12 @@ pub(super) const MAX_CLASSES: usize = 256;
 ///
 /// A class's [score](Self::scores) is its smallest margin over any other class, so the score is
 /// positive only if the class wins all its comparisons. Computing scores evaluates every pair's
-/// model. A prediction among `K` classes evaluates fewer than `2K`, if one class wins all its
-/// comparisons.
+/// model. A prediction among `K` classes evaluates fewer than `2K` of those models, if one class
+/// wins all its comparisons.
 ///
-/// An attack targets the comparison in which the row's class has the smallest certified radius. If
-/// any allowed perturbation makes the class lose a comparison, so does this attack. The class may
-/// still get the most votes, so the error on attacked rows can be lower than the robust error.
+/// An attack targets the comparison in which the row's class has the smallest certified radius. It
+/// makes the class lose a comparison whenever any allowed perturbation can. The class may still get
+/// the most votes, so the error on attacked rows can be lower than the robust error.
 ///
 /// An evasion (a minimal adversarial example) always changes the prediction. Each comparison is
 /// attacked separately, and the evasion is the smallest of those attacks that changes the vote.

@@ -19,7 +19,7 @@ use crate::threat::Attacker;
 /// Files of earlier format versions have no `report` field.
 const FIRST_VERSION_WITH_REPORT: u64 = 5;
 
-// The macro adds a header, and `...` marks the other fields that all models share.
+// The macro adds a header. `...` is its syntax for a field that every saved model has.
 // `remote = "Self"` makes serde derive inherent `serialize` and `deserialize` functions, which the
 // trait implementations below call.
 model_file! {

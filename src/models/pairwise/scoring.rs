@@ -29,8 +29,7 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
         self.min_margins(rows, |model| model.class_score_ranges(rows, size))
     }
 
-    /// Bounds the positive class's score under attack. It is only called with two classes, which
-    /// have a single pair.
+    /// This is only called with two classes, which have a single pair.
     fn attacked_score_lower_bounds(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         self.models[0].attacked_score_lower_bounds(rows, size)
     }

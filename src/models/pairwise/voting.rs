@@ -1,4 +1,5 @@
-//! Predictions, certified radii and attacks for a one-vs-one model, from few pairwise comparisons.
+//! Predictions, certified radii and attacks for a one-vs-one model, usually without trying all
+//! pairs.
 //!
 //! Classes are first eliminated one at a time, as in a decision DAG (Platt, Cristianini and
 //! Shawe-Taylor, 2000), which takes `K − 1` comparisons for `K` classes. A class that wins all its
@@ -42,20 +43,20 @@ struct WeakestComparison {
 impl PairwiseVote<'_> {
     pub fn predictions(&self) -> Result<Vec<ClassIndex>> {
         let mut classes = vec![0; self.rows.n_rows()];
-        let mut undecided = Vec::new();
+        let mut rows_to_vote_on = Vec::new();
         for (class, mut rows) in self.eliminate_classes()?.into_iter().enumerate() {
             // On these rows, `class` has already beaten every later class, so check the earlier
             // ones.
             for other_class in 0..class {
                 let (won, lost) = self.split_by_winner(class, other_class, &rows)?;
-                undecided.extend(lost);
+                rows_to_vote_on.extend(lost);
                 rows = won;
             }
             rows.iter().for_each(|&row| classes[row] = class as ClassIndex);
         }
-        undecided
+        rows_to_vote_on
             .iter()
-            .zip(self.majority_vote(&undecided)?)
+            .zip(self.majority_vote(&rows_to_vote_on)?)
             .for_each(|(&row, class)| classes[row] = class);
         Ok(classes)
     }
@@ -63,9 +64,9 @@ impl PairwiseVote<'_> {
     pub fn certified_predictions(&self) -> Result<Vec<CertifiedPrediction>> {
         let placeholder = CertifiedPrediction::binary(0, 0.0);
         let mut certified = vec![placeholder; self.rows.n_rows()];
-        let undecided = self.certify_rows(self.eliminate_classes()?, &mut certified)?;
+        let rows_to_vote_on = self.certify_rows(self.eliminate_classes()?, &mut certified)?;
         let mut by_winner = vec![Vec::new(); self.n_classes];
-        for (&row, class) in undecided.iter().zip(self.majority_vote(&undecided)?) {
+        for (&row, class) in rows_to_vote_on.iter().zip(self.majority_vote(&rows_to_vote_on)?) {
             by_winner[usize::from(class)].push(row);
         }
         self.certify_rows(by_winner, &mut certified).map(|_| certified)

@@ -10,7 +10,7 @@ use crate::numeric::float::{Float, widen_all};
 use crate::numeric::order::{median, sort_by_key};
 use crate::threat::{Attacker, Threat};
 
-const TOO_CLOSE: Error = Error::Unsupported {
+const PROTOTYPES_TOO_CLOSE: Error = Error::Unsupported {
     what: "prototypes so close together, relative to the spread of all prototypes, that rounding \
            gives one of them another's label; try f64",
 };
@@ -56,11 +56,15 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         let rows = table_with_columns(prototypes, model.n_columns())?;
         let best_pieces = linear_scores.map_row_scores(&*rows, |scores| scores.best_piece())?;
         // Each prototype must get its own label, unless it duplicates the prototype that wins.
-        let keeps_its_label = |(own, &best_piece): (usize, &usize)| {
-            model.classes()[linear_scores.piece_classes[best_piece]] == labels[own]
-                || linear_scores.weights.row(best_piece) == weights.row(own)
+        let keeps_its_label = |(prototype, &best_piece): (usize, &usize)| {
+            model.classes()[linear_scores.piece_classes[best_piece]] == labels[prototype]
+                || linear_scores.weights.row(best_piece) == weights.row(prototype)
         };
-        if best_pieces.iter().enumerate().all(keeps_its_label) { Ok(model) } else { Err(TOO_CLOSE) }
+        if best_pieces.iter().enumerate().all(keeps_its_label) {
+            Ok(model)
+        } else {
+            Err(PROTOTYPES_TOO_CLOSE)
+        }
     }
 
     /// Wraps linear scores (pieces) that were trained elsewhere, to certify and attack them.
@@ -116,8 +120,9 @@ fn hyperplanes<F: Float>(prototypes: &ArrayRef2<F>) -> Result<(Array2<F>, Array1
         F::nearest(prototypes[(piece, column)].widen() - centre[column])
     });
     let mut intercepts = Array1::zeros(weights.nrows());
-    for (intercept, piece) in intercepts.iter_mut().zip(weights.outer_iter()) {
-        let terms = piece.iter().zip(&centre).map(|(w, c)| w.widen() * (c + w.widen() / 2.0));
+    for (intercept, piece_weights) in intercepts.iter_mut().zip(weights.outer_iter()) {
+        let terms =
+            piece_weights.iter().zip(&centre).map(|(w, c)| w.widen() * (c + w.widen() / 2.0));
         *intercept = F::nearest(-terms.sum::<f64>());
     }
     let largest = weights.fold(F::zero(), |largest, weight| weight.abs().max(largest));

@@ -39,10 +39,10 @@ use crate::numeric::float::Float;
 /// A class's [score](Self::scores) is the largest score of its pieces.
 ///
 /// # Certificates
-/// The prediction cannot change while each piece `r` of another class scores below at least one
-/// piece `o` of the predicted class. For a plain norm ball, the [certified
-/// radius](Self::certified_radius) is `min_r max_o (f_o − f_r) / ‖w_o − w_r‖*`, where `‖·‖*` is the
-/// dual norm and `o` ranges over the class's four highest-scoring pieces. This is a lower bound on
+/// The prediction cannot change while each piece `j` of another class scores below at least one
+/// piece `i` of the predicted class. For a plain norm ball, the [certified
+/// radius](Self::certified_radius) is `min_j max_i (f_i − f_j) / ‖w_i − w_j‖*`, where `‖·‖*` is the
+/// dual norm and `i` ranges over the class's four highest-scoring pieces. This is a lower bound on
 /// the size of the minimal adversarial perturbation.
 ///
 /// The size of the evasion from [`cheapest_evasion`](Self::cheapest_evasion) is an upper bound, so

@@ -41,12 +41,13 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
     }
 
     fn from_saved(file: PiecewiseFile<L>) -> Result<Self> {
-        let (classes, attacker, pieces, weights, intercepts, report) =
+        let (classes, attacker, piece_counts, weights, intercepts, report) =
             file.open::<F>(ModelKind::Piecewise)?;
         let classes: Vec<L> = classes.into_iter().map(|saved| saved.0).collect();
         check_labels(&classes, MAX_PIECES).map_err(malformed)?;
         let sizes = [weights.len(), intercepts.len()];
-        let piece_classes = piece_classes(&pieces, classes.len(), sizes).map_err(malformed)?;
+        let piece_classes =
+            piece_classes(&piece_counts, classes.len(), sizes).map_err(malformed)?;
         let weights = load_matrix(weights, attacker.n_columns)?;
         let linear_scores =
             LinearScores::new(weights, load_floats(intercepts)?.into(), piece_classes)

@@ -19,8 +19,8 @@ impl<F: Float, L: Label> Threshold for RobustPiecewise<F, L> {
     fn with_threshold(&self, rows: &dyn Rows, select: ThresholdSelector<'_>) -> Result<Self> {
         check_two_classes("a threshold between more than two classes", self.classes())?;
         let linear_scores = &self.certifier.linear_scores;
-        // A row's score is its best positive piece minus its best negative piece. These are strict
-        // upper bounds on the scores.
+        // A row's score is its best positive piece minus its best negative piece. Adding the bound
+        // on the rounding error makes it a strict upper bound.
         let upper_bounds = linear_scores.map_row_scores(rows, |scores| {
             let margin =
                 scores.margin(scores.best_piece_of(POSITIVE)?, scores.best_piece_of(NEGATIVE)?)?;

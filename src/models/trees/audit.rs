@@ -66,7 +66,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// Work is counted in visits to tree nodes rather than in time, so results are reproducible.
     /// The default is 2²⁵, which takes about 0.2 s on the few rows that use all of it. With a
     /// budget of 0, certified radii come from a fast bound that attacks each tree independently,
-    /// and the other methods try a single attack.
+    /// and methods that look for an adversarial example try a single attack.
     #[must_use]
     pub fn with_search_budget(&self, work: usize) -> Self {
         let mut model = self.clone();

@@ -41,7 +41,8 @@ fn describe_condition<F: Float>(
     name: &str,
     levels: Option<&[String]>,
 ) -> String {
-    // The condition accepts values in `low..high`, except for any gaps, and NaN if `missing`.
+    // The condition accepts NaN if `missing` is true, and the numbers in some intervals within
+    // `low..high`. `endpoints` lists the start and end of each interval.
     let &Condition { low, high, missing, .. } = condition;
     let endpoints: Vec<f64> = condition.endpoints().collect();
     let interval = |endpoints: &[f64]| {
@@ -99,7 +100,7 @@ fn format_rounded<F: Float>(number: F, digits: usize) -> String {
     let number = number.widen();
     // The number of decimals in scientific notation, which has one digit before the point.
     let decimals = (digits - 1).max(number.abs().log10().clamp(0.0, 15.0) as usize + 1);
-    let short: f64 = format!("{number:.decimals$e}").parse().unwrap_or(number);
+    let rounded: f64 = format!("{number:.decimals$e}").parse().unwrap_or(number);
     // `Debug` uses an exponent for very large and very small numbers, and `Display` never does.
-    format!("{short:?}").trim_end_matches(".0").to_owned()
+    format!("{rounded:?}").trim_end_matches(".0").to_owned()
 }

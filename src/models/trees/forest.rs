@@ -197,7 +197,7 @@ impl Forest {
     pub fn score_error(&self) -> i128 {
         match self.metadata.score_error {
             0.0 => 0,
-            // The cap prevents overflow. It is safe because it exceeds every possible score.
+            // The cap prevents overflow, and still exceeds every possible score.
             error => self.score_scale().fixed.to_units(error).min(1 << 124) + 1,
         }
     }
@@ -221,10 +221,10 @@ fn step_function(
         );
         sort_by_key(&mut jumps[start..], |&(threshold, _)| threshold);
         let leaf_at = |value: f64| fixed_tree.leaves[fixed_tree.tree.leaf_index(|_| value)];
-        let mut before = leaf_at(f64::NEG_INFINITY);
+        let mut previous_leaf = leaf_at(f64::NEG_INFINITY);
         for (threshold, jump) in &mut jumps[start..] {
-            *jump = leaf_at(*threshold) - before;
-            before += *jump;
+            *jump = leaf_at(*threshold) - previous_leaf;
+            previous_leaf += *jump;
         }
     }
     sort_by_key(&mut jumps, |&(threshold, _)| threshold);

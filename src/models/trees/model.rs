@@ -217,8 +217,8 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// take are left out. A row's score is the intercept plus the values of the rules that it
     /// matches.
     ///
-    /// The rules of a trained model are sorted by decreasing importance, which is the mean absolute
-    /// deviation of a rule's output over the training rows.
+    /// The rules of a trained model are sorted by decreasing importance: the mean absolute
+    /// deviation, over the training rows, of what the rule adds to the score.
     pub fn rules(&self) -> Vec<Rule<F>> {
         let mut rules = Vec::new();
         for tree in &self.forest().trees {

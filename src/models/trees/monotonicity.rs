@@ -20,13 +20,12 @@ use crate::numeric::order::sort_by_key;
 /// The maximum work for checking one column, in elementary steps. A limit is needed because the
 /// problem is NP-hard in general.
 const MAX_WORK: u64 = 1 << 28;
-/// The work of visiting one tree node, apart from the terms that grow with the region and the
-/// split.
+/// The fixed part of the work of visiting one tree node.
 const NODE_WORK: usize = 8;
 
 /// An axis-aligned region of the input space, as a map from each restricted column to the set of
-/// values that it may take. A set is stored as a split that sends exactly those values to its high
-/// child.
+/// values that it may take. A `TreeSplit` stands for the set of values for which its `is_high`
+/// holds.
 #[derive(Clone, Default)]
 struct Region(BTreeMap<usize, TreeSplit>);
 
@@ -40,7 +39,7 @@ impl Region {
             split.is_high(value) == is_high && current.is_none_or(|current| current.is_high(value))
         };
         let allowed = TreeSplit::from_predicate(column, thresholds, holds);
-        // A first threshold of ∞ means that the set contains no number.
+        // The set contains no number if `threshold`, the lowest of the split's thresholds, is ∞.
         (allowed.threshold < f64::INFINITY || allowed.missing_is_high).then(|| {
             let mut restricted = self.clone();
             restricted.0.insert(column, allowed);
@@ -52,7 +51,7 @@ impl Region {
 /// A tree that contains the threshold being checked.
 struct TreeAtThreshold<'a> {
     /// The tree, with its leaf values in fixed point.
-    fixed: &'a FixedPointTree,
+    fixed_tree: &'a FixedPointTree,
     /// For each node, whether its subtree has a split at that threshold on the column being
     /// checked.
     subtree_has_threshold: Vec<bool>,
@@ -116,11 +115,11 @@ impl MonotonicityCheck {
     /// Marks the subtrees of a tree that contain a split at `threshold`.
     fn mark_subtrees<'a>(
         &mut self,
-        fixed: &'a FixedPointTree,
+        fixed_tree: &'a FixedPointTree,
         threshold: f64,
     ) -> TreeAtThreshold<'a> {
-        let splits = &fixed.tree.splits;
-        let mut subtree_has_threshold = vec![false; splits.len() + fixed.leaves.len()];
+        let splits = &fixed_tree.tree.splits;
+        let mut subtree_has_threshold = vec![false; splits.len() + fixed_tree.leaves.len()];
         for (node, split) in splits.iter().enumerate().rev() {
             subtree_has_threshold[node] = subtree_has_threshold[split.child(false)]
                 || subtree_has_threshold[split.child(true)]
@@ -128,7 +127,7 @@ impl MonotonicityCheck {
                     && split.next_threshold(threshold.next_down()) == threshold);
         }
         self.work += splits.len();
-        TreeAtThreshold { fixed, subtree_has_threshold }
+        TreeAtThreshold { fixed_tree, subtree_has_threshold }
     }
 
     /// Whether the jumps of `trees` at `threshold` add up to less than 0 for some row.
@@ -160,31 +159,33 @@ impl MonotonicityCheck {
         threshold: f64,
         region: &Region,
     ) -> Result<JumpRange<'a>> {
-        let (splits, values) = (&tree.fixed.tree.splits, [threshold.next_down(), threshold]);
+        let (splits, row_values) =
+            (&tree.fixed_tree.tree.splits, [threshold.next_down(), threshold]);
         let mut jumps = JumpRange { min: i128::MAX, max: i128::MIN, branching_split: None };
         let mut pending = vec![([0, 0], region.clone())];
         while let Some((nodes, region)) = pending.pop() {
             check::limit("steps in the monotonicity check of a column", &[self.work], MAX_WORK)?;
             // `nodes` holds the current node of each of the two rows. Advancing the lower-numbered
             // node first makes the rows take any split that they share together. Leaves are
-            // numbered after all splits, so `first` is a leaf only once both rows are at leaves.
-            let first = nodes[0].min(nodes[1]);
-            let can_diverge = nodes[0] != nodes[1] || tree.subtree_has_threshold[first];
-            let Some(split) = splits.get(first).filter(|_| can_diverge) else {
+            // numbered after all splits, so `lower_node` is a leaf only once both rows are at
+            // leaves.
+            let lower_node = nodes[0].min(nodes[1]);
+            let can_diverge = nodes[0] != nodes[1] || tree.subtree_has_threshold[lower_node];
+            let Some(split) = splits.get(lower_node).filter(|_| can_diverge) else {
                 // Either both rows are at leaves, or they will reach the same leaf.
-                let leaf = |row: usize| tree.fixed.leaves[nodes[row] - splits.len()];
+                let leaf = |row: usize| tree.fixed_tree.leaves[nodes[row] - splits.len()];
                 let jump = if can_diverge { self.sign * (leaf(1) - leaf(0)) } else { 0 };
                 (jumps.min, jumps.max) = (jumps.min.min(jump), jumps.max.max(jump));
                 continue;
             };
             let next_nodes = |sides: [bool; 2]| {
-                [0, 1].map(
-                    |row| if nodes[row] == first { split.child(sides[row]) } else { nodes[row] },
-                )
+                [0, 1].map(|row| {
+                    if nodes[row] == lower_node { split.child(sides[row]) } else { nodes[row] }
+                })
             };
             self.work += NODE_WORK + region.0.len() + split.thresholds().count();
             if split.column() == self.column {
-                pending.push((next_nodes(values.map(|value| split.is_high(value))), region));
+                pending.push((next_nodes(row_values.map(|value| split.is_high(value))), region));
                 continue;
             }
             let parts = [false, true]

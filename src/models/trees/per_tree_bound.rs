@@ -96,8 +96,8 @@ impl Forest {
     ///
     /// Let `m(ε)` be the margin that remains after the multi-column trees are attacked at ε, and
     /// `r(m)` the radius of the additive part for a margin `m`. The row is certified at ε if
-    /// `r(m(ε)) > ε`. The left side decreases in steps as ε grows, and the result is the ε at which
-    /// the inequality stops holding.
+    /// `r(m(ε)) > ε`. As `r(m(ε))` is a decreasing step function of ε, a binary search over its
+    /// breakpoints finds the ε at which the inequality stops holding.
     pub fn radius(&self, row: Row<'_>, prediction: FixedPointPrediction) -> f64 {
         let class = prediction.class().into();
         let mut reductions = Vec::new();
@@ -115,11 +115,13 @@ impl Forest {
         }
         let additive_radius =
             |margin| self.additive.radius(row, FixedPointPrediction { margin, ..prediction });
-        let n_certified =
+        let n_certified_breakpoints =
             breakpoints.partition_point(|&(eps, margin)| additive_radius(margin) > eps);
-        let last_eps = breakpoints[..n_certified].last().map_or(0.0, |&(eps, _)| eps);
-        additive_radius(breakpoints.get(n_certified).map_or(remaining, |&(_, margin)| margin))
-            .max(last_eps)
+        let last_eps = breakpoints[..n_certified_breakpoints].last().map_or(0.0, |&(eps, _)| eps);
+        additive_radius(
+            breakpoints.get(n_certified_breakpoints).map_or(remaining, |&(_, margin)| margin),
+        )
+        .max(last_eps)
     }
 
     /// The total reduction of the margin that the multi-column trees allow, under attacks whose
@@ -148,18 +150,17 @@ impl Forest {
         let (mut pending, mut worse_leaves) = (Vec::new(), Vec::new());
         for fixed_tree @ FixedPointTree { tree, .. } in &self.multi_column {
             // An adversarial score is a leaf's value, signed so that higher is worse for the row.
-            let mut current_score =
+            let mut worst_score =
                 fixed_tree.adversarial_score(class, tree.leaf_index(|column| row.value(column)));
             if (0..tree.leaves.len())
-                .all(|leaf| fixed_tree.adversarial_score(class, leaf) <= current_score)
+                .all(|leaf| fixed_tree.adversarial_score(class, leaf) <= worst_score)
             {
                 continue;
             }
-            // Whether `node` is a leaf that is worse for the row than its current leaf, or a split,
-            // which may lead to such a leaf.
+            // False only for a leaf that is no worse for the row than the leaf that it reaches now.
             let may_be_worse = |node: usize| {
                 node.checked_sub(tree.splits.len())
-                    .is_none_or(|leaf| fixed_tree.adversarial_score(class, leaf) > current_score)
+                    .is_none_or(|leaf| fixed_tree.adversarial_score(class, leaf) > worst_score)
             };
             // Each entry is a node, and the attack size that is needed to reach it.
             pending.push((0, 0.0_f64));
@@ -185,9 +186,9 @@ impl Forest {
             // reaches.
             worse_leaves.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
             for (size, score) in worse_leaves.drain(..) {
-                if score > current_score {
-                    visit(TreeReduction { size, amount: score - current_score });
-                    current_score = score;
+                if score > worst_score {
+                    visit(TreeReduction { size, amount: score - worst_score });
+                    worst_score = score;
                 }
             }
         }
@@ -201,7 +202,7 @@ impl Forest {
     #[inline]
     pub fn crossing_size(&self, column: usize, split: &TreeSplit, value: f64) -> Option<f64> {
         let constraints = self.attacker().column(column);
-        // In a column of category codes, any change of category has the size of a change by 1.
+        // In a column of category codes, every change costs as much as a change by 1.
         if constraints.group().is_none() && self.is_categorical(column) {
             return (!constraints.is_frozen()).then(|| constraints.increment());
         }

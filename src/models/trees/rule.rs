@@ -93,8 +93,8 @@ impl<F: Float> Condition<F> {
     /// (the side at or above the first threshold) rather than to its low child.
     fn to_split(&self) -> (TreeSplit, bool) {
         let is_high = !self.holds(F::neg_infinity());
-        let test = |value| self.holds(F::nearest(value)) == is_high;
-        (TreeSplit::from_predicate(self.column, self.endpoints().collect(), test), is_high)
+        let goes_high = |value| self.holds(F::nearest(value)) == is_high;
+        (TreeSplit::from_predicate(self.column, self.endpoints().collect(), goes_high), is_high)
     }
 }
 
@@ -119,17 +119,18 @@ impl<F: Float> Rule<F> {
     /// The rule for the leaf at the end of `path`. Splits on the same column are merged into one
     /// condition.
     pub(super) fn from_path(tree: &Tree, path: &[Branch], value: f64) -> Self {
-        let (mut columns, mut index_of_column) = (Vec::new(), BTreeMap::new());
+        let (mut sides_by_column, mut index_of_column) = (Vec::new(), BTreeMap::new());
         for &Branch { split, is_high } in path {
             let split = &tree.splits[split];
             let index = *index_of_column.entry(split.column()).or_insert_with(|| {
-                columns.push((split.column(), Vec::new()));
-                columns.len() - 1
+                sides_by_column.push((split.column(), Vec::new()));
+                sides_by_column.len() - 1
             });
-            columns[index].1.push((split, is_high));
+            sides_by_column[index].1.push((split, is_high));
         }
-        let conditions =
-            columns.iter().map(|(column, sides)| Condition::from_split_sides(*column, sides));
+        let conditions = sides_by_column
+            .iter()
+            .map(|(column, sides)| Condition::from_split_sides(*column, sides));
         Self { conditions: conditions.collect(), value: F::nearest(value) }
     }
 

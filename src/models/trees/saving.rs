@@ -18,7 +18,7 @@ use crate::models::pairwise::SavedPair;
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
-// The `...` lines mark where the macro puts the fields that all saved models share.
+// `...` is the macro's syntax for a field that every saved model has.
 model_file! {
     struct TreesFile<L> {
         ...classes: [SavedLabel<L>; 2],

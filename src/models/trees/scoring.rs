@@ -58,8 +58,8 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
 
 impl<F: Float, L: Label> Threshold for RobustTrees<F, L> {
     fn with_threshold(&self, rows: &dyn Rows, select: ThresholdSelector<'_>) -> Result<Self> {
-        // Choose a threshold for the scores without the intercept. Its negative is the new
-        // intercept.
+        // `select` chooses a threshold for the scores without the intercept. The new intercept is
+        // minus that threshold.
         let without_intercept = self.with_intercept(F::zero())?;
         let mut upper_bounds = without_intercept.forest().scores(rows)?;
         // The scores are rounded, so raise each to just above its exact value.

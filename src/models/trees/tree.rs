@@ -48,8 +48,8 @@ impl TreeSplit {
         }
     }
 
-    /// The split that is equivalent to the predicate `is_high`. `candidates` must include every
-    /// value at which the predicate changes.
+    /// The split that is equivalent to the predicate `is_high`. Its thresholds are chosen from
+    /// `candidates`, which must include every value at which the predicate changes.
     pub fn from_predicate(
         column: usize,
         candidates: Vec<f64>,

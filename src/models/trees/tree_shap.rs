@@ -113,8 +113,8 @@ struct ProductGame {
     /// For each factor `i`, the `i + 1` Bernstein coefficients of the product of the factors before
     /// it, concatenated.
     prefixes: Vec<f64>,
-    /// The weight of each coefficient of the current prefix in the integral. It accounts for the
-    /// factors after the current one.
+    /// The integral is the dot product of the current prefix's coefficients with these weights,
+    /// which account for the factors after the current one.
     weights: Vec<f64>,
 }
 
@@ -129,8 +129,11 @@ impl ProductGame {
         // Multiplying a polynomial of `degree` by a factor sends its coefficient `k` to the
         // coefficients `k` and `k + 1` of the product, with these two multipliers.
         let multipliers = |factor: &PathFactor, degree: usize, k: usize| {
-            let unit = 1.0 / (degree + 1) as f64;
-            [factor.unknown * (degree + 1 - k) as f64 * unit, factor.known * (k + 1) as f64 * unit]
+            let inverse_new_degree = 1.0 / (degree + 1) as f64;
+            [
+                factor.unknown * (degree + 1 - k) as f64 * inverse_new_degree,
+                factor.known * (k + 1) as f64 * inverse_new_degree,
+            ]
         };
         // Forward pass: the product of the factors before each factor.
         prefixes.clear();

@@ -25,7 +25,7 @@ use crate::threat::Edits;
 const SEARCH_WORK: usize = 1 << 16;
 /// A search for the worst-case attack gets the search budget divided by this number. If that search
 /// neither finishes nor misclassifies the row, `attacks` spends the rest of the budget on finding
-/// any attack that does.
+/// any misclassifying attack.
 const WORST_CASE_BUDGET_DIVISOR: usize = 16;
 
 /// An ensemble, with the settings and cached data for verifying it.
@@ -55,8 +55,8 @@ impl Verifier {
     ) -> Result<Vec<(Finding<F>, Outcome)>> {
         self.map_rows(rows, |index, row, prediction| {
             let mut finding = self.verify_row::<F>(row, classes[index], prediction, eps);
-            // Only an imported model has a score error. Its library may round the attacked row to
-            // `f32`, so prefer edits that survive that rounding.
+            // `score_error` is positive only for an imported model. The library that trained it may
+            // round the attacked row to `f32`, so prefer edits that survive that rounding.
             if let Finding::Broken(edits) = &mut finding
                 && self.forest.metadata.score_error > 0.0
             {
@@ -161,10 +161,9 @@ impl Verifier {
         })
     }
 
-    /// For each row, a lower bound on the lowest score that an attack of at most `size` can reach.
-    /// The bound comes from quantised leaf values, so it is known only to within the returned
-    /// interval. It applies to the exact sum of the trees, not to an imported model's rounded sum
-    /// in its own library.
+    /// For each row, a lower bound on the score after any attack of at most `size`. The bound is
+    /// computed from rounded leaf values, and the interval contains its exact value. It applies to
+    /// the exact sum of the trees, not to an imported model's rounded sum in its own library.
     pub fn attacked_score_lower_bounds<F: Float>(
         &self,
         rows: &dyn Rows,

@@ -11,7 +11,7 @@ use super::vectorised;
 
 /// The number of independent accumulators in a sum: enough to fill several of the widest SIMD
 /// vectors.
-const BATCH: usize = 32;
+const ACCUMULATORS: usize = 32;
 /// The number of vectors of values that fit in the registers together with their counts.
 const VECTORS_IN_REGISTERS: usize = 6;
 /// The number of histogram copies that are updated in rotation. With a single copy, consecutive
@@ -76,22 +76,22 @@ pub(crate) fn add_from_bin(scores: &mut [f64], bins: &[u8], first_bin: u8, coeff
 
 /// The sum of `factors[i]` over the rows `i` with `bins[i] >= first_bin`.
 pub(crate) fn sum_from_bin(factors: &[f64], bins: &[u8], first_bin: u8) -> f64 {
-    let (bins, last_bins) = bins[..factors.len()].as_chunks::<BATCH>();
-    let (factors, last_factors) = factors.as_chunks::<BATCH>();
+    let (bins, tail_bins) = bins[..factors.len()].as_chunks::<ACCUMULATORS>();
+    let (factors, tail_factors) = factors.as_chunks::<ACCUMULATORS>();
     let term = move |factor: f64, bin: u8| if bin >= first_bin { factor } else { 0.0 };
     let lanes = vectorised(
         #[inline(always)]
         || {
-            let mut lanes = [0.0; BATCH];
+            let mut lanes = [0.0; ACCUMULATORS];
             for (factors, bins) in factors.iter().zip(bins) {
-                for lane in 0..BATCH {
+                for lane in 0..ACCUMULATORS {
                     lanes[lane] += term(factors[lane], bins[lane]);
                 }
             }
             lanes
         },
     );
-    let rest = last_factors.iter().zip(last_bins).map(|(&factor, &bin)| term(factor, bin));
+    let rest = tail_factors.iter().zip(tail_bins).map(|(&factor, &bin)| term(factor, bin));
     lanes.into_iter().chain(rest).sum()
 }
 
@@ -116,15 +116,15 @@ pub(crate) fn add_masked(sums: &mut [f32], mask: &[i8], value: f32) {
 
 #[inline(always)]
 pub(crate) fn sum_masked(values: &[f32], mask: &[i8]) -> f32 {
-    let (mask, last_flags) = mask[..values.len()].as_chunks::<BATCH>();
-    let (values, last_values) = values.as_chunks::<BATCH>();
-    let mut lanes = [0.0; BATCH];
+    let (mask, tail_flags) = mask[..values.len()].as_chunks::<ACCUMULATORS>();
+    let (values, tail_values) = values.as_chunks::<ACCUMULATORS>();
+    let mut lanes = [0.0; ACCUMULATORS];
     for (values, mask) in values.iter().zip(mask) {
-        for lane in 0..BATCH {
+        for lane in 0..ACCUMULATORS {
             lanes[lane] += masked(values[lane], mask[lane]);
         }
     }
-    let rest = last_values.iter().zip(last_flags).map(|(&value, &flag)| masked(value, flag));
+    let rest = tail_values.iter().zip(tail_flags).map(|(&value, &flag)| masked(value, flag));
     lanes.into_iter().chain(rest).sum()
 }
 
@@ -137,7 +137,9 @@ pub(crate) fn indices_within(values: &[f64], intervals: &[[f64; 2]]) -> Vec<usiz
     vectorised(
         #[inline(always)]
         || {
-            for (start, batch) in (0..).step_by(2 * BATCH).zip(values.chunks(2 * BATCH)) {
+            for (start, batch) in
+                (0..).step_by(2 * ACCUMULATORS).zip(values.chunks(2 * ACCUMULATORS))
+            {
                 for interval in intervals {
                     if batch.iter().fold(false, |any, &value| any | is_inside(value, interval)) {
                         let inside =
@@ -168,10 +170,10 @@ impl Histogram {
                 sums[usize::from(bin)] += factor(entry);
             }
         };
-        let (bins, last_bins) = bins.as_chunks::<HISTOGRAM_COPIES>();
-        let (entries, last_entries) = entries.as_chunks::<HISTOGRAM_COPIES>();
+        let (bins, tail_bins) = bins.as_chunks::<HISTOGRAM_COPIES>();
+        let (entries, tail_entries) = entries.as_chunks::<HISTOGRAM_COPIES>();
         bins.iter().zip(entries).for_each(|(bins, entries)| add_to_copies(bins, entries));
-        add_to_copies(last_bins, last_entries);
+        add_to_copies(tail_bins, tail_entries);
     }
 
     /// Passes the sums of the first `n_bins` bins to `read`, and then resets them to zero. No
@@ -212,12 +214,12 @@ mod tests {
                 assert_eq!(sum_from_bin(&values, &bins, 203), sum);
                 let mut mask = vec![-1; length];
                 intersect_mask(&mut mask, &bins, 203, true);
-                let mut singles: Vec<f32> = values.iter().map(|&value| value as f32).collect();
-                assert_eq!(f64::from(sum_masked(&singles, &mask)), sum);
+                let mut values_f32: Vec<f32> = values.iter().map(|&value| value as f32).collect();
+                assert_eq!(f64::from(sum_masked(&values_f32, &mask)), sum);
                 intersect_mask(&mut mask, &bins, 204, false);
-                add_masked(&mut singles, &mask, 8.0);
+                add_masked(&mut values_f32, &mask, 8.0);
                 let raised = |&value: &f64| value + 8.0 * f64::from((0.5..5.0).contains(&value));
-                assert!(singles.into_iter().map(f64::from).eq(values.iter().map(raised)));
+                assert!(values_f32.into_iter().map(f64::from).eq(values.iter().map(raised)));
 
                 let inside = (0..length).filter(|&index| [2.0, 3.0].contains(&values[index]));
                 assert!(indices_within(&values, &[[1.0, 4.0]]).into_iter().eq(inside));

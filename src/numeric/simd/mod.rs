@@ -17,8 +17,8 @@ pub(crate) use special::{
 /// Evaluates `$body` with `$simd` bound to the widest available instruction set, in the form of the
 /// token that `fearless_simd` operations take as an argument.
 ///
-/// The body is compiled once per instruction set, so x86-64 is limited to three: AVX-512, AVX2 and
-/// SSE2. SSE4.2 would add a fourth copy with vectors no wider than those of SSE2.
+/// The body is compiled once per instruction set, so x86-64 gets only three copies: AVX-512, AVX2
+/// and SSE2. SSE4.2 would add a fourth with vectors no wider than those of SSE2.
 macro_rules! dispatch {
     ($simd:pat => $body:expr) => {{
         let set = $crate::numeric::simd::instruction_set();

@@ -13,7 +13,8 @@ use crate::numeric::float::Float;
 /// The maximum number of lanes in a vector. Weights and sums must be padded to a multiple of this
 /// length, and a block must have this many extra values after its last row.
 pub(crate) const PADDING: usize = 16;
-/// The number of rows processed together, which share each load of the weights or the sums.
+/// The number of rows that share each load of the weights or the sums. It is also the number of
+/// sequential streams in which `scores` and `bounded_scores` read a block.
 const GROUP_ROWS: usize = 8;
 
 /// A float type that can be a SIMD lane, with its vector type for each instruction set.
@@ -200,10 +201,10 @@ mod tests {
                 .collect();
             let mut weights: Vec<f64> = (0..n_columns).map(|column| entry(99, column)).collect();
             weights.resize(n_columns.next_multiple_of(PADDING), 0.0);
-            let narrow: Vec<T> = weights.iter().map(|&weight| T::nearest(weight)).collect();
+            let lane_weights: Vec<T> = weights.iter().map(|&weight| T::nearest(weight)).collect();
 
             let (mut products, mut bounded) = (vec![0.0; n_rows], vec![(0.0, 0.0); n_rows]);
-            scores(&block, n_columns, &narrow, &mut products);
+            scores(&block, n_columns, &lane_weights, &mut products);
             bounded_scores(&block, n_columns, &weights, &mut bounded);
             for row in 0..n_rows {
                 let terms = (0..n_columns).map(|column| entry(row, column) * weights[column]);
@@ -213,7 +214,7 @@ mod tests {
 
             let factors: Vec<f64> = (0..n_rows).map(|row| entry(row, 77)).collect();
             let (mut sums, mut squares) =
-                (vec![T::zero(); narrow.len()], vec![T::zero(); narrow.len()]);
+                (vec![T::zero(); lane_weights.len()], vec![T::zero(); lane_weights.len()]);
             add_rows::<T, false>(&block, n_columns, &factors, &mut sums);
             add_rows::<T, true>(&block, n_columns, &factors, &mut squares);
             for column in 0..n_columns {

@@ -67,7 +67,7 @@ pub(crate) fn max_and_argmax(
     };
     if length >= LANES {
         // Each lane tracks its maximum, and the start index of the vector in which it occurred. The
-        // index is held as a float, so that one comparison mask can select both.
+        // index is held as a float, so that the mask that updates `maxima` also fits `starts`.
         let (maxima, starts) = dispatch!(simd => {
             let mut maxima = f32x8::splat(simd, f32::NEG_INFINITY);
             let (mut starts, mut start) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 0.0));

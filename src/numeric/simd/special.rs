@@ -164,14 +164,14 @@ fn polynomial<S: Simd>(simd: S, x: S::f64s, coefficients: &[f64]) -> S::f64s {
 /// and that code takes minutes to compile in a debug build.
 #[inline(always)]
 fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
-    // Floats of this size are integers, so adding this constant rounds `x / ln 2` to `k`. It also
+    // Floats as large as this constant are integers, so adding it rounds `x / ln 2` to `k`. It also
     // leaves `k + 1023` in the low bits, which is the exponent field of `2ᵏ`.
-    const SHIFTER: f64 = 1.5 * (1_u64 << 52) as f64 + 1023.0;
+    const ROUNDING_OFFSET: f64 = 1.5 * (1_u64 << 52) as f64 + 1023.0;
     // ln 2 in two parts. The first has so few significant bits that multiplying it by `k` is exact.
     const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
     const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
-    let shifted = x.mul_add(LOG2_E, SHIFTER);
-    let k = shifted - SHIFTER;
+    let shifted = x.mul_add(LOG2_E, ROUNDING_OFFSET);
+    let k = shifted - ROUNDING_OFFSET;
     let r = k.mul_add(-LN_2_LOW, k.mul_add(-LN_2_HIGH, x));
     let power_of_two: S::f64s = (shifted.bitcast::<S::u64s>() << 52).bitcast();
     let value = polynomial(simd, r, &EXP_SERIES) * power_of_two;
@@ -194,10 +194,10 @@ fn gaussian_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
 /// Returns `[e^−|t|, 1 / (1 + eᵗ), 1 / (1 + e⁻ᵗ)]`, computed without overflow.
 #[inline(always)]
 fn logistic_parts<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
-    let decay = exp(simd, -t.abs());
-    let large = S::f64s::splat(simd, 1.0) / (decay + 1.0);
-    let (small, negative) = (decay * large, t.simd_lt(0.0));
-    [decay, negative.select(large, small), negative.select(small, large)]
+    let exp_neg_abs = exp(simd, -t.abs());
+    let large = S::f64s::splat(simd, 1.0) / (exp_neg_abs + 1.0);
+    let (small, negative) = (exp_neg_abs * large, t.simd_lt(0.0));
+    [exp_neg_abs, negative.select(large, small), negative.select(small, large)]
 }
 
 #[inline(always)]
@@ -208,9 +208,9 @@ fn sigmoid_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
 
 #[inline(always)]
 fn logistic_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
-    let [decay, falling, rising] = logistic_parts(simd, t);
-    // ln(1 + e⁻ᵗ) = ln(1 + decay) + max(−t, 0), and ln(1 + decay) = 2·atanh(s).
-    let s = decay / (decay + 2.0);
+    let [exp_neg_abs, falling, rising] = logistic_parts(simd, t);
+    // ln(1 + e⁻ᵗ) = ln(1 + e^−|t|) + max(−t, 0), and ln(1 + e^−|t|) = 2·atanh(s).
+    let s = exp_neg_abs / (exp_neg_abs + 2.0);
     [polynomial(simd, s * s, &ATANH_SERIES) * s * 2.0 + (-t).max(0.0), -falling, falling * rising]
 }
 

@@ -28,7 +28,7 @@ pub(super) fn min_attack_size(items: &[Item], increment: f64, margin: f64) -> f6
         sum(product(n_increments, increment).down(), fractional_size).down()
     };
     order
-        // The goal is a gain, so one unit of size advances it by the item's efficiency.
+        // The goal is a gain, and one unit of size gains the item's efficiency.
         .increment_counts(margin, |efficiency| efficiency)
         .map(size_with)
         .fold(f64::INFINITY, f64::min)
@@ -107,23 +107,26 @@ impl<'a> GreedyOrder<'a> {
         [1.0, 0.0, -1.0].into_iter().map(move |offset| (n_greedy + offset).clamp(0.0, n_available))
     }
 
-    /// Spends `left` increments on the most efficient bounded items. Yields `(item index, change)`.
-    fn best_increments(&self, mut left: f64) -> impl Iterator<Item = (usize, ItemChange)> {
+    /// Spends `n_left` increments on the most efficient bounded items. Yields `(index, change)`.
+    fn best_increments(&self, mut n_left: f64) -> impl Iterator<Item = (usize, ItemChange)> {
         self.items.iter().filter_map(move |&(index, options)| {
             let ItemOptions::Bounded { count, .. } = *options else { return None };
-            let taken = count.min(left);
-            left -= taken;
+            let taken = count.min(n_left);
+            n_left -= taken;
             (taken > 0.0).then(|| (index, options.increments(taken)))
         })
     }
 
-    /// Spends a size of `left` on the most efficient fractional items. Yields
+    /// Spends a size of `size_left` on the most efficient fractional items. Yields
     /// `(item index, change)`.
-    fn best_fractional_changes(&self, mut left: f64) -> impl Iterator<Item = (usize, ItemChange)> {
+    fn best_fractional_changes(
+        &self,
+        mut size_left: f64,
+    ) -> impl Iterator<Item = (usize, ItemChange)> {
         self.items.iter().filter(|(_, options)| options.is_fractional()).map(
             move |&(index, options)| {
-                let change = options.best_within(left);
-                left = difference(left, change.size).down();
+                let change = options.best_within(size_left);
+                size_left = difference(size_left, change.size).down();
                 (index, change)
             },
         )

@@ -1,6 +1,6 @@
 //! Exact solver for ℓ1 attacks on *multiple-choice items*: columns that each offer a list of
-//! possible changes (*options*), of which an attack takes at most one. The size of every option
-//! must be a multiple of one *increment*, as for step functions of integer columns.
+//! possible changes (*options*), of which an attack takes at most one. All options' sizes must be
+//! multiples of a common unit, the *increment*, as they are for step functions of integer columns.
 //!
 //! A large option may gain (reduce the margin) more per increment than a small one, so no greedy
 //! order is optimal. This is the multiple-choice knapsack problem, solved by dynamic programming
@@ -16,9 +16,9 @@ const ALWAYS_SOLVED_INCREMENTS: f64 = 1024.0;
 const MAX_WORK: f64 = (1 << 22) as f64;
 /// The first limit on the number of increments. It doubles until an attack gains enough.
 const INITIAL_CAPACITY: f64 = 8.0;
-/// From this value on, a count of increments may have been rounded, by at most
-/// `count / INEXACT_COUNT`. That amount is subtracted, so that the count stays a lower bound.
-const INEXACT_COUNT: f64 = (1_u64 << 40) as f64;
+/// A count of increments at or above this limit may have been rounded, by at most
+/// `count / EXACT_COUNT_LIMIT`. That amount is subtracted, so that the count stays a lower bound.
+const EXACT_COUNT_LIMIT: f64 = (1_u64 << 40) as f64;
 
 /// Whether the dynamic program solves attacks of every size within its work limit. Each item is
 /// given as `(number of options, increments in its largest option)`.
@@ -49,7 +49,7 @@ fn is_tractable(items: &[Item], increment: f64) -> bool {
 pub(super) fn min_attack_size(items: &[Item], increment: f64, margin: f64) -> Result<f64, f64> {
     let size_of = |count: f64| {
         product(
-            if count < INEXACT_COUNT { count } else { count - count / INEXACT_COUNT },
+            if count < EXACT_COUNT_LIMIT { count } else { count - count / EXACT_COUNT_LIMIT },
             increment,
         )
         .down()
@@ -62,10 +62,11 @@ pub(super) fn min_attack_size(items: &[Item], increment: f64, margin: f64) -> Re
     }
     let small_capacities =
         std::iter::successors(Some(INITIAL_CAPACITY), |capacity| Some(2.0 * capacity));
-    let unlimited = std::iter::once(f64::INFINITY).filter(|_| is_tractable(items, increment));
+    let unlimited_capacity =
+        std::iter::once(f64::INFINITY).filter(|_| is_tractable(items, increment));
     for capacity in small_capacities
         .take_while(|&capacity| capacity <= ALWAYS_SOLVED_INCREMENTS)
-        .chain(unlimited)
+        .chain(unlimited_capacity)
     {
         let frontier = frontier(items, increment, capacity, &is_enough, |_| {});
         if let Some(best) = frontier.last().filter(|best| is_enough(best.gain)) {
@@ -167,7 +168,7 @@ fn merge(
 }
 
 /// An item's options, starting with "no change". In this solver, the only items that are not
-/// multiple-choice are one-hot groups, whose single option is a switch to another category.
+/// multiple-choice are one-hot groups. Their single option, a step of 1, switches the level.
 fn list_options(options: &ItemOptions) -> Vec<ItemChange> {
     let mut changes = vec![ItemChange::default()];
     match options {

@@ -50,14 +50,15 @@ impl WaterFilling {
 
     /// The number of saturated items at the optimum, found by binary search.
     ///
-    /// `size_of_rest(k, dual)` is the norm of the changes to the unsaturated items when the first
-    /// `k` are saturated. `dual` is the dual norm of the unsaturated items' efficiencies.
+    /// `size_of_rest(k, dual_norm)` is the norm of the changes to the unsaturated items when the
+    /// first `k` are saturated. `dual_norm` is the dual norm of the unsaturated items'
+    /// efficiencies.
     fn count_saturated(&self, size_of_rest: impl Fn(usize, f64) -> f64) -> usize {
-        // Whether the next item's unconstrained share of that norm would exceed its range.
+        // Whether the next item's unconstrained share of `size_of_rest` would exceed its range.
         let saturates = |&n_saturated: &usize| {
-            let dual = self.lp.dual(&self.efficiencies[n_saturated..]);
-            size_of_rest(n_saturated, dual)
-                * power(self.efficiencies[n_saturated] / dual, self.lp.conjugate().p() - 1.0)
+            let dual_norm = self.lp.dual(&self.efficiencies[n_saturated..]);
+            size_of_rest(n_saturated, dual_norm)
+                * power(self.efficiencies[n_saturated] / dual_norm, self.lp.conjugate().p() - 1.0)
                 > self.max_sizes[n_saturated]
         };
         (0..self.efficiencies.len()).collect::<Vec<_>>().partition_point(saturates)
@@ -104,24 +105,24 @@ impl WaterFilling {
             return f64::INFINITY;
         }
         // `dot` stops at the end of the shorter slice, so this subtracts only the saturated gains.
-        let size_of_rest = |n_saturated: usize, dual: f64| {
-            (clean_margin - dot(&self.efficiencies[..n_saturated], &self.max_sizes)) / dual
+        let size_of_rest = |n_saturated: usize, dual_norm: f64| {
+            (clean_margin - dot(&self.efficiencies[..n_saturated], &self.max_sizes)) / dual_norm
         };
         let n_saturated = self.count_saturated(size_of_rest).min(count.saturating_sub(1));
-        let dual = self.lp.dual(&self.efficiencies[n_saturated..]);
-        let size = size_of_rest(n_saturated, dual);
+        let dual_norm = self.lp.dual(&self.efficiencies[n_saturated..]);
+        let size = size_of_rest(n_saturated, dual_norm);
 
         // The optimal `α` equals the efficiency for an unsaturated item. For a saturated item it is
         // lowered to the efficiency at which the item would just reach its `max_size` without a
         // range.
         let mut alpha = self.efficiencies.clone();
         for (alpha, max_size) in alpha.iter_mut().zip(&self.max_sizes[..n_saturated]) {
-            let component = if self.lp.p().is_infinite() {
+            let fraction_of_dual_norm = if self.lp.p().is_infinite() {
                 0.0
             } else {
                 power((max_size / size).abs(), self.lp.p() - 1.0)
             };
-            *alpha = alpha.min(dual * component);
+            *alpha = alpha.min(dual_norm * fraction_of_dual_norm);
         }
         let saturated_gain = dot(
             &zip(&self.efficiencies[..n_saturated], &alpha, |efficiency, alpha| efficiency - alpha),

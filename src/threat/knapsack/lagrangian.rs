@@ -30,10 +30,10 @@ const MAX_ITERATIONS: usize = 200;
 
 /// A lower bound on the size of any attack whose gain is at least `margin`.
 ///
-/// Take any cutoff. An attack is either at least as large as the cutoff, or contains no discrete
-/// change of that size or more, in which case the relaxation without those changes bounds it. The
-/// smaller of the cutoff and that relaxation's bound is therefore valid for every attack. The
-/// cutoff is chosen by a binary search over the sizes of the discrete changes.
+/// The relaxation is loose when it makes part of a large discrete change. So take a cutoff `c`, and
+/// let `L(c)` be the relaxation's bound without the discrete changes of size `c` or more. An attack
+/// either makes such a change and has size at least `c`, or makes none and has size at least
+/// `L(c)`. So `min(c, L(c))` is a lower bound, and a binary search finds the best `c`.
 pub(super) fn min_attack_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
     let mut best = relaxed_min_size(knapsack, items, margin);
     let sizes_of = |item: &Item| match &item.options {
@@ -123,7 +123,7 @@ fn smaller_than(items: &[Item], size: f64) -> Vec<Item> {
 /// For any multiplier `λ`, such an attack has `cost ≥ λ·margin − Σ (maximum profit of each item)`.
 /// The search only chooses `λ`, so its rounding errors cannot make the bound unsound.
 fn relaxed_min_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
-    let (p, count) = (knapsack.lp.p(), items.len() as f64);
+    let (p, n_items) = (knapsack.lp.p(), items.len() as f64);
     // The minimum ℓ∞ size of an attack lies between `size_unit` and `sufficient_size`. The minimum
     // ℓp size is then at most `sufficient_size · count^(1/p)`, so no single change needs to exceed
     // `size_limit`.
@@ -137,14 +137,14 @@ fn relaxed_min_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
         p,
         size_unit,
         gain_unit: margin,
-        size_limit: 2.0 * sufficient_size * count.powf(p.recip()),
+        size_limit: 2.0 * sufficient_size * n_items.powf(p.recip()),
     };
     let multiplier = relaxation.bracket(|selection| selection.gain >= 1.0).multiplier;
 
     // `slack` covers the relative rounding error of a sum over the items and of a `p`-th power,
     // with a generous constant for the other operations. Each use lowers the bound. Selecting with
     // a slightly larger multiplier makes up for any change that rounding would cause to be missed.
-    let slack = 1.0 + (count + 64.0 + 4.0 * p) * f64::EPSILON;
+    let slack = 1.0 + (n_items + 64.0 + 4.0 * p) * f64::EPSILON;
     let selection = relaxation.best_selection(multiplier * slack);
     let cost =
         multiplier / slack - (multiplier * selection.gain * slack.powi(3) - selection.cost / slack);
@@ -301,13 +301,13 @@ impl LagrangianRelaxation<'_> {
     /// Greedily enlarges `changes` until their total cost reaches the budget, which is 1 in scaled
     /// units.
     ///
-    /// `wanted` is the selection that just exceeds the budget. The items that it changes further
-    /// are enlarged first, and then all the others. Within each set, the item with the most to gain
-    /// comes first.
+    /// `over_budget` is the selection that just exceeds the budget. Items are enlarged first if
+    /// their change is larger in `over_budget`. Otherwise, the item with the most to gain comes
+    /// first.
     fn spend_remaining_budget(
         &self,
         mut changes: Vec<ItemChange>,
-        wanted: &[ItemChange],
+        over_budget: &[ItemChange],
     ) -> ItemSelection {
         let extended = |index: usize, from: ItemChange, remaining: f64| {
             let size = self.size_unit * power(self.cost(from) + remaining.max(0.0), self.p.recip());
@@ -317,11 +317,11 @@ impl LagrangianRelaxation<'_> {
         let mut remaining = 1.0 - changes.iter().map(|&change| self.cost(change)).sum::<f64>();
         let priority = |index: usize| {
             let gain = extended(index, changes[index], remaining).gain - changes[index].gain;
-            (wanted[index].size > changes[index].size, gain, index)
+            (over_budget[index].size > changes[index].size, gain, index)
         };
         let mut order: Vec<_> = (0..changes.len()).map(priority).collect();
         sort_by_key(&mut order, |(_, gain, _)| -gain);
-        sort_by_key(&mut order, |(is_wanted, ..)| f64::from(!is_wanted));
+        sort_by_key(&mut order, |(has_priority, ..)| f64::from(!has_priority));
         for (_, _, index) in order {
             let larger = extended(index, changes[index], remaining);
             remaining -= self.cost(larger) - self.cost(changes[index]);

@@ -6,8 +6,8 @@
 //! and attacks need the maximum gain within a given size.
 //!
 //! An item is either *fractional* (a continuous column) or *discrete*. A discrete item is *bounded*
-//! if it changes in equal steps, whose size is its *increment*, and *multiple-choice* if it has a
-//! list of possible changes.
+//! (as in the bounded knapsack problem) if it changes in equal steps, whose size is its
+//! *increment*, and *multiple-choice* if it has a list of possible changes.
 //!
 //! | File | Case | Result |
 //! | --- | --- | --- |
@@ -30,8 +30,8 @@ use super::item::{Item, ItemOptions};
 use crate::norm::Lp;
 use fractional::WaterFilling;
 
-/// Discrete changes are ranked by rounded values, so the ranking may be slightly wrong. To stay
-/// sound, a margin is multiplied by this factor before it is compared with their gain.
+/// Discrete changes are ranked by rounded values, so a solver may slightly underestimate the best
+/// gain. To stay sound, the gain that an attack must reach is multiplied by this factor.
 const RANKING_SLACK: f64 = 1.0 - 1e-12;
 
 /// The cost structure of a knapsack problem, which determines the solver to use.

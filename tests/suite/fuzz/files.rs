@@ -42,8 +42,8 @@ fn corrupt(rng: &mut Rng, file: &mut Vec<u8>) {
     }
 }
 
-/// Returns whether `file` imports as a model that can predict. If it does, asserts that the model's
-/// radii, evasions, audit and saved form are consistent.
+/// Returns whether `file`, a corrupted copy of the fixture `name`, imports as a model that can
+/// predict. If so, asserts that its radii, evasions, audit and saved form are consistent.
 fn is_usable<F: Float>(name: &str, file: &[u8], norm: Lp) -> bool {
     let Ok(model) = read::<F>(name, file) else { return false };
     let model = model.with_threat(norm).unwrap();

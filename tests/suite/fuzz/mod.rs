@@ -101,24 +101,25 @@ fn exercise_model<F: Float>(
         );
     }
     outcomes.assert_finite("cast", model.cast::<f32>().map(|cast| parameters(&cast)));
-    let contributions = |all: Vec<Explanation<F, i8>>| {
-        all.into_iter()
+    let contributions = |explanations: Vec<Explanation<F, i8>>| {
+        explanations
+            .into_iter()
             .flat_map(|explanation| explanation.contributions)
             .map(|(_, contribution)| contribution)
     };
     outcomes.assert_finite(
         "explain",
-        model.explain(x, x).map(|all| Vec::from_iter(contributions(all))),
+        model.explain(x, x).map(|explanations| Vec::from_iter(contributions(explanations))),
     );
     if let Some(calibrated) = outcomes.record("calibrate", Calibrated::fit(model.clone(), x, y)) {
         let attacked =
             model.attack(x, y, eps).and_then(|attacked| calibrated.probabilities(&attacked));
         let range = outcomes.record("probability_range", calibrated.probability_range(x, eps));
         if let (Some([lows, highs]), Ok(attacked)) = (range, attacked) {
-            for ((&low, found), &high) in lows.iter().zip(attacked).zip(&highs) {
+            for ((&low, probability), &high) in lows.iter().zip(attacked).zip(&highs) {
                 assert!(
-                    [F::zero(), low, found, high, F::one()].is_sorted(),
-                    "{low}, {found}, {high} at {eps} in {x}: {calibrated:?}"
+                    [F::zero(), low, probability, high, F::one()].is_sorted(),
+                    "{low}, {probability}, {high} at {eps} in {x}: {calibrated:?}"
                 );
             }
         }
@@ -271,16 +272,16 @@ fn fuzz_discrete_attacks<F: Float>(
         // The attacked rows must be valid input, and a row whose label the attack changed must not
         // have a certified radius above ε.
         assert!(matches!(model.certified_radius(&attacked), Ok(_) | Err(Error::Overflow { .. })));
-        let Ok(after) = model.predict(&attacked) else { continue };
+        let Ok(attacked_labels) = model.predict(&attacked) else { continue };
         for radii in
             [model.certified_radius(&x), model.certified_radius(&sparse)].into_iter().flatten()
         {
-            for row in (0..y.len()).filter(|&row| after[row] != labels[row]) {
-                let (before, radius) = (x.row(row), radii[row]);
+            for row in (0..y.len()).filter(|&row| attacked_labels[row] != labels[row]) {
+                let (original_row, radius) = (x.row(row), radii[row]);
                 assert!(
                     radius <= eps,
                     "{radius:?} > {eps:?} for {:?} after {:?}: {model:?}",
-                    before.to_vec(),
+                    original_row.to_vec(),
                     edits[row]
                 );
             }
@@ -315,8 +316,13 @@ fn fuzz_remaining_api<F: Float>(
     }
     outcomes.assert_finite(
         "separation",
-        separation(x, y, norm, eps).map(|found| {
-            [found.margin, found.aspect_ratio, found.robust_margin, found.robust_aspect_ratio]
+        separation(x, y, norm, eps).map(|separation| {
+            [
+                separation.margin,
+                separation.aspect_ratio,
+                separation.robust_margin,
+                separation.robust_aspect_ratio,
+            ]
         }),
     );
     outcomes.assert_fraction("robust_error_floor", robust_error_floor(x, y, norm, eps));

@@ -1,8 +1,8 @@
 //! Models of each kind for the fuzz test, fitted with random options or built from random numbers.
 //!
-//! Each `*_models` function draws its random inputs from `source`, and fits on the dense table `x`
-//! or on the `sparse` one. It records in `outcomes` which of its attempts succeeded, and returns
-//! the models from those that did.
+//! Each `*_models` function draws its random inputs from `source`, whose numbers and sizes are
+//! occasionally invalid on purpose. It fits on the dense table `x` or on the `sparse` one, records
+//! in `outcomes` which attempts succeeded, and returns the models from those attempts.
 
 use ndarray::{Array1, Array2};
 use robust_linear::{

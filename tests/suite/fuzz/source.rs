@@ -28,7 +28,7 @@ impl Source {
         let (largest, tiny) = (F::max_value(), F::min_positive_value());
         let extremes =
             [F::zero(), F::one(), largest, largest.sqrt(), tiny, tiny.sqrt(), tiny * F::epsilon()];
-        // The ratio is below 1 with probability `extreme_probability`, and is then uniform.
+        // This quotient is below 1, and uniform there, with probability `extreme_probability`.
         let value = match self.rng.random::<f64>() / self.extreme_probability {
             ..0.01 => [F::nan(), F::infinity()][self.index_below(2)],
             ..0.5 => extremes[self.index_below(extremes.len())],

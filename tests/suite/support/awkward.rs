@@ -87,8 +87,8 @@ fn log_uniform(rng: &mut Xoshiro256PlusPlus, low: f64, high: f64) -> f64 {
     rng.random_range(low.ln()..high.ln()).exp()
 }
 
-/// A table under construction. Each group of columns, except the rare flags, adds a term with a
-/// standard deviation of about 1 to the planted score.
+/// A table under construction. Each group of columns adds a term with a standard deviation of about
+/// 1 to the planted score. Only the rare binary columns ("flags") have larger effects.
 struct TableBuilder {
     rng: Xoshiro256PlusPlus,
     rows: Vec<Vec<(usize, f64)>>,
@@ -211,19 +211,21 @@ impl TableBuilder {
     }
 
     /// Adds a one-hot categorical column. `level(self, row)` returns the row's level.
-    fn add_one_hot(&mut self, levels: usize, mut level: impl FnMut(&mut Self, usize) -> usize) {
+    fn add_one_hot(&mut self, n_levels: usize, mut level: impl FnMut(&mut Self, usize) -> usize) {
         let has_equal_effects = self.rng.random();
-        let weights = (0..levels)
+        let weights = (0..n_levels)
             .map(|_| if has_equal_effects { self.sign() } else { self.normal() })
             .collect();
         self.add_columns(weights, |builder, row| vec![(level(builder, row), 1.0)]);
     }
 
     fn add_long_tailed_categorical(&mut self) {
-        let levels = log_uniform(&mut self.rng, 10.0, 3000.0) as usize;
+        let n_levels = log_uniform(&mut self.rng, 10.0, 3000.0) as usize;
         let zipf = Zipf::new(1e6, self.rng.random_range(1.0..1.6)).unwrap();
-        self.notes.push(format!("{levels} long-tailed levels"));
-        self.add_one_hot(levels, |builder, _| builder.rng.sample::<f64, _>(zipf) as usize % levels);
+        self.notes.push(format!("{n_levels} long-tailed levels"));
+        self.add_one_hot(n_levels, |builder, _| {
+            builder.rng.sample::<f64, _>(zipf) as usize % n_levels
+        });
     }
 
     fn add_periodic_categorical(&mut self) {
@@ -294,10 +296,10 @@ impl TableBuilder {
         };
         // The most that an attack lowers a planted score (ε times the dual norm of the weights), as
         // a fraction of `score_std`.
-        let margin_penalty = self.log_uniform_or_zero(0.8, 0.003, 0.3);
+        let relative_penalty = self.log_uniform_or_zero(0.8, 0.003, 0.3);
         let is_dense = n_rows * self.weights.len() <= MAX_DENSE_VALUES && self.rng.random_bool(0.6);
         let description = format!(
-            "{n_rows} × {} {}, {ordering}, ℓ{p} with margin penalty {margin_penalty:.3}, score noise {score_noise:.2}, label flips {flip_probability:.3}: {}",
+            "{n_rows} × {} {}, {ordering}, ℓ{p} with margin penalty {relative_penalty:.3}, score noise {score_noise:.2}, label flips {flip_probability:.3}: {}",
             self.weights.len(),
             if is_dense { "dense" } else { "sparse" },
             self.notes.join(", "),
@@ -308,7 +310,7 @@ impl TableBuilder {
             weights: self.weights,
             intercept: -threshold,
             p,
-            eps: margin_penalty * score_std / dual_norm,
+            eps: relative_penalty * score_std / dual_norm,
             is_dense,
             description,
         }

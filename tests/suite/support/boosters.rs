@@ -6,6 +6,7 @@ use robust_linear::{Float, Result, RobustTrees, TreeArrays};
 
 const FOLDER: &str = "tests/fixtures/boosters";
 
+/// Reads the fixture file called `name`.
 pub fn bytes(name: &str) -> Vec<u8> {
     std::fs::read(format!("{FOLDER}/{name}")).unwrap()
 }

@@ -52,18 +52,18 @@ impl<F: Float> AdditiveCase<F> {
     /// Draws a case with one to three columns. A few of its numbers have extreme magnitudes, from
     /// about `10^-max_exponent` to `10^(0.75 * max_exponent)`.
     pub fn random(rng: &mut Rng, p: f64, max_exponent: i32) -> Self {
-        let round_to_f = |value: f64| widen(F::from(value).unwrap());
+        let round_to_float_type = |value: f64| widen(F::from(value).unwrap());
         let narrow = |values: &[f64]| {
             values.iter().map(|&value| F::from(value).unwrap()).collect::<Vec<F>>()
         };
         // Multiples of 1/4 cause ties between scores and between distances.
         let number = |rng: &mut Rng| match rng.random_range(0..20) {
-            0 => round_to_f(
+            0 => round_to_float_type(
                 normal(rng) * 10_f64.powi(rng.random_range(-max_exponent..=max_exponent * 3 / 4)),
             ),
             1 => -0.0,
             2..10 => f64::from(rng.random_range(-4..=4)) / 4.0,
-            _ => round_to_f(normal(rng)),
+            _ => round_to_float_type(normal(rng)),
         };
         let (mut steps, mut x) = (Vec::new(), Vec::new());
         for column in 0..rng.random_range(1..4) {
@@ -72,17 +72,17 @@ impl<F: Float> AdditiveCase<F> {
             thresholds.sort_by(f64::total_cmp);
             thresholds.dedup();
             let values: Vec<f64> = (0..=thresholds.len()).map(|_| number(rng)).collect();
-            let near = *thresholds.choose(rng).unwrap();
+            let anchor = *thresholds.choose(rng).unwrap();
             let (below, above) =
-                (adjacent_float::<F>(near, false), adjacent_float::<F>(near, true));
+                (adjacent_float::<F>(anchor, false), adjacent_float::<F>(anchor, true));
             x.push(
-                *[near, below, above, 0.0, -0.0, number(rng), number(rng), number(rng)]
+                *[anchor, below, above, 0.0, -0.0, number(rng), number(rng), number(rng)]
                     .choose(rng)
                     .unwrap(),
             );
             steps.push(StepFunction::new(column, narrow(&thresholds), narrow(&values)).unwrap());
         }
-        let spec = ThreatSpec::random(rng, Threat::new(lp(p)), &x, round_to_f);
+        let spec = ThreatSpec::random(rng, Threat::new(lp(p)), &x, round_to_float_type);
         let intercept = F::from(number(rng)).unwrap();
         let model = RobustAdditive::from_steps(x.len(), steps, intercept, [0, 1]).unwrap();
         Self { model: model.with_threat(spec.threat.clone()).unwrap(), x, spec, p }
@@ -95,9 +95,9 @@ impl<F: Float> AdditiveCase<F> {
     /// Returns the model's exact score at `point`.
     pub fn score(&self, point: &[f64]) -> Exact {
         let term = |(function, &value): (&StepFunction<F>, &f64)| {
-            let passed =
+            let crossed_thresholds =
                 function.thresholds().iter().filter(|&&threshold| widen(threshold) <= value);
-            exact(widen(function.values()[passed.count()]))
+            exact(widen(function.values()[crossed_thresholds.count()]))
         };
         sum(self.model.steps().iter().zip(point).map(term)) + &exact(widen(self.model.intercept()))
     }
@@ -154,9 +154,9 @@ impl<F: Float> AdditiveCase<F> {
             let (point, thresholds): (Vec<f64>, Vec<f64>) = choice.into_iter().unzip();
             let score = self.score(&point).0;
             let reaches_boundary = score.is_zero() || score.is_positive() != is_positive;
-            // Distances are measured to the thresholds, because a real number can be arbitrarily
-            // close below one. A class with a budget of 0 cannot move at all, so its distance is
-            // measured to the point itself.
+            // Distances are measured to the thresholds, because a real number can lie arbitrarily
+            // close below a threshold. A class with a budget of 0 cannot move at all, so its
+            // distance is measured to the point itself.
             reaches_boundary
                 && self.is_within(if has_zero_budget { &point } else { &thresholds }, r)
         })

@@ -18,9 +18,9 @@ pub enum Method {
     Piecewise(Option<usize>),
     PairwiseLinear,
     PairwiseAdditive,
-    /// A tree ensemble. Its training starts from an additive model, which it may return as it is.
-    /// If `is_capped`, it is limited to 12 rules, which is usually too few to hold that additive
-    /// model. Otherwise it has the default options.
+    /// A tree ensemble. Training starts from an additive model, and may add nothing to it. If
+    /// `is_capped`, the ensemble is limited to 12 rules, which is usually too few to hold that
+    /// additive model. Otherwise it has the default options.
     Trees {
         is_capped: bool,
     },
@@ -64,7 +64,7 @@ pub const ALL_METHODS: [Method; 19] = [
 pub const MULTICLASS_METHODS: [Method; 8] = *ALL_METHODS.first_chunk().unwrap();
 /// The crate's own estimators, that is, every method except the baselines.
 pub const NON_BASELINE_METHODS: [Method; 14] = *ALL_METHODS.first_chunk().unwrap();
-/// The methods in `NON_BASELINE_METHODS`, and the baselines that minimise the hinge and logistic losses.
+/// `NON_BASELINE_METHODS`, plus the `Hinge` and `Logistic` baselines.
 pub const LOSS_MINIMISERS: [Method; 16] = *ALL_METHODS.first_chunk().unwrap();
 
 impl Method {

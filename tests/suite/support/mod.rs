@@ -61,15 +61,20 @@ pub fn n_enumerated_cases() -> u64 {
 }
 
 /// Generates a two-class table whose labels alternate between 1 and −1, starting with 1. Each value
-/// is `entry(rng, label, column)`.
+/// is `draw_value(rng, label, column)`.
 pub fn table(
     shape: (usize, usize),
     seed: u64,
-    entry: impl Fn(&mut Rng, f64, usize) -> f64,
+    draw_value: impl Fn(&mut Rng, f64, usize) -> f64,
 ) -> (Array2<f64>, Array1<i8>) {
     let (mut rng, y) =
         (rng(seed), Array1::from_shape_fn(shape.0, |row| if row % 2 == 0 { 1 } else { -1 }));
-    (Array2::from_shape_fn(shape, |(row, column)| entry(&mut rng, f64::from(y[row]), column)), y)
+    (
+        Array2::from_shape_fn(shape, |(row, column)| {
+            draw_value(&mut rng, f64::from(y[row]), column)
+        }),
+        y,
+    )
 }
 
 /// Generates 40 linearly separable points: half within distance 1 of (2, 2), and half within
@@ -201,8 +206,8 @@ pub fn csr_parts<F: Float>(x: &Array2<F>) -> (Vec<i32>, Vec<i32>, Vec<F>) {
 pub fn in_current_version(file: &str) -> serde_json::Value {
     let mut fields: serde_json::Value = file.parse().unwrap();
     // A calibrated model nests another saved model under `classifier`, so update each level.
-    let mut part = Some(&mut fields);
-    while let Some(object) = part {
+    let mut next_model = Some(&mut fields);
+    while let Some(object) = next_model {
         object["version"] = 9.into();
         if object.get("pairs").is_some() {
             // This sets `report` to null if it is absent, and otherwise leaves it unchanged.
@@ -216,7 +221,7 @@ pub fn in_current_version(file: &str) -> serde_json::Value {
             .flatten()
             .filter(|pair| pair.get("trees").is_some())
             .for_each(add_tree_defaults);
-        part = object.get_mut("classifier");
+        next_model = object.get_mut("classifier");
     }
     fields
 }

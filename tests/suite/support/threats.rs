@@ -8,7 +8,7 @@ use robust_linear::{Lp, Mahalanobis, Norm, Threat};
 
 use crate::support::{Rng, correlated_covariance, dot, lp, normal};
 
-/// A `Threat` together with what it means for one row, as plain numbers that are computed
+/// A `Threat`, with the limits that it sets on one row's changes. The limits are computed
 /// independently of the crate.
 pub struct ThreatSpec {
     pub threat: Threat,
@@ -109,8 +109,8 @@ pub fn ball_boundary_points(
 }
 
 /// Returns a norm and a random threat model that attacks both classes with the full ε, for a row
-/// `x` of two columns. The norm is ℓp, except that `p = 0` selects a Mahalanobis norm with no
-/// bounds.
+/// `x` of two columns. The norm is ℓp, except that `p = 0` selects a Mahalanobis norm, under which
+/// the columns are unconstrained.
 pub fn planar_threat(rng: &mut Rng, x: &[f64], p: f64) -> (Box<dyn Norm>, ThreatSpec) {
     let mut spec = ThreatSpec::random(rng, Threat::new(lp(p.max(1.0))), x, |limit| limit);
     spec.threat = spec.threat.negative_budget(1.0).positive_budget(1.0);

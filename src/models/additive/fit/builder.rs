@@ -56,9 +56,9 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     /// errors, but overfits small ones.
     ///
     /// By default, the fit interpolates between the convex model and a cautiously fine-tuned one,
-    /// which is penalised for giving up rows that were already robust. Overfitting alone would give
-    /// some improvement on the training set, so the fine-tuned model's weight grows with its
-    /// improvement beyond that. The fit report then describes the convex optimisation.
+    /// which is penalised for giving up rows that were already robust. The fine-tuned model's
+    /// weight depends on how much it lowers the training error, compared with what overfitting
+    /// alone would achieve. The fit report then describes the convex optimisation.
     ///
     /// A fit for a target false-positive rate is never fine-tuned.
     pub fn smoothed_finish(mut self, fine_tune: bool) -> Self {

@@ -1,8 +1,8 @@
 //! A subsampled Hessian of the additive training objective, for Newton-CG iterations.
 //!
-//! It covers the coefficients of a working set of steps (decision stumps), followed by the
-//! intercept. The matrix is never formed: only its products with vectors and its diagonal are
-//! computed.
+//! It covers the coefficients of a working set of *steps*, followed by the intercept. A step is a
+//! decision stump, not a solver's step. The matrix is never formed: only its products with vectors
+//! and its diagonal are computed.
 
 use super::edits::EditAttackHessian;
 use super::loss::{AdditiveLoss, ScoreDerivatives};
@@ -29,14 +29,14 @@ pub(super) struct AdditiveHessian<'a> {
     second_derivatives: Vec<f64>,
     /// The L2 strength of each step in the working set.
     l2: Vec<f64>,
-    /// The extra term if the columns share one budget. The attacker's choice of columns then
-    /// depends on the coefficients, so the attacked scores are not linear in them.
+    /// An extra term of the Hessian, present if the columns share one attack budget. The attacked
+    /// columns then depend on the coefficients, so the scores are not linear in the coefficients.
     attack_hessian: Option<EditAttackHessian<'a>>,
 }
 
 impl<'a> AdditiveHessian<'a> {
-    /// Estimates the Hessian at `point` on the working set `steps`. `refinement` is the number of
-    /// times to double the sample size.
+    /// Estimates the Hessian at `point` on the working set `steps`, from a sample whose size is
+    /// doubled `n_doublings` times.
     ///
     /// Rows are importance-sampled by their contribution to the Hessian, and reweighted to keep the
     /// estimate unbiased.
@@ -45,14 +45,14 @@ impl<'a> AdditiveHessian<'a> {
         regulariser: &StepRegulariser,
         point: &Point<ScoreDerivatives<'_>>,
         steps: &[usize],
-        refinement: u32,
+        n_doublings: u32,
         seed: u64,
     ) -> Self {
         let (data, ScoreDerivatives { first, second }) = (loss.data, &point.derivatives);
         let base_sample_size = (HESSIAN_ROWS_PER_STEP * steps.len() + MIN_HESSIAN_ROWS) as f64;
         let draw = |importances: &[f64]| {
-            let sampling_rate =
-                base_sample_size * f64::from(1 << refinement.min(MAX_DOUBLINGS)) / sum(importances);
+            let sampling_rate = base_sample_size * f64::from(1 << n_doublings.min(MAX_DOUBLINGS))
+                / sum(importances);
             let first_row = 0;
             SampledRows::stratified(
                 first_row,
@@ -100,19 +100,21 @@ impl<'a> AdditiveHessian<'a> {
 
     /// The product of the Hessian with `direction`.
     pub fn product(&self, direction: &[f64]) -> Vec<f64> {
-        let mut scores = vec![0.0; self.design.n_rows];
-        centred_product(&self.design, &self.centres, direction, &mut scores);
-        // Both branches multiply `scores` by the rows' second derivatives, in place.
+        let mut row_values = vec![0.0; self.design.n_rows];
+        centred_product(&self.design, &self.centres, direction, &mut row_values);
+        // `row_values` is the design matrix times `direction`. Both branches multiply it in place
+        // by the rows' second derivatives.
         let attack_part = match &self.attack_hessian {
             Some(attack_hessian) => {
-                attack_hessian.product(direction, &self.second_derivatives, &mut scores)
+                attack_hessian.product(direction, &self.second_derivatives, &mut row_values)
             }
             None => {
-                scores = zip(&scores, &self.second_derivatives, |score, second| score * second);
+                row_values =
+                    zip(&row_values, &self.second_derivatives, |value, second| value * second);
                 Vec::new()
             }
         };
-        let mut product = centred_transposed_product(&self.design, &self.centres, &scores);
+        let mut product = centred_transposed_product(&self.design, &self.centres, &row_values);
         add_scaled(&mut product, 1.0, &attack_part);
         add_scaled(&mut product, 1.0, &zip(&self.l2, direction, |l2, direction| l2 * direction));
         product

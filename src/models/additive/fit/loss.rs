@@ -17,8 +17,8 @@ const LOSS_WORK: usize = 32;
 pub(super) struct AdditiveLoss<'a> {
     pub data: &'a BinnedTrainingSet<'a>,
     pub surrogate: ScaledLoss,
-    /// For an attacker whose budget is shared among the columns: it splits the budget among changes
-    /// whose effects on the score differ by less than this value. That makes the loss
+    /// If the columns share one attack budget, the attacker splits it among changes whose effects
+    /// on the score differ by less than this value. Softening its choice makes the loss
     /// differentiable.
     pub smoothing: f64,
     /// Whether each row is *protected*, or empty if no row is. At margins below `surrogate.centre`,
@@ -69,8 +69,9 @@ impl<'s> AdditiveLoss<'s> {
         self.data.targets.signs().write(rows.clone(), &mut signs);
         self.data.targets.write_weights(rows, &mut weights);
         let mut arguments = zip(first, &signs, |score, sign| sharpness * (sign * score - centre));
-        // A protected row's negative argument is clamped to 0. The remainder is its linear part,
-        // which adds `derivative·linear_part` to the loss.
+        // For a protected row, `shape` at an argument `t < 0` is replaced by its tangent at 0,
+        // `shape(0) + shape′(0)·t`. So the argument becomes 0, and `t` is kept as the
+        // `linear_part`.
         let mut linear_parts = vec![0.0; arguments.len()];
         for ((argument, linear_part), &is_protected) in
             arguments.iter_mut().zip(&mut linear_parts).zip(self.is_protected.iter().skip(start))

@@ -7,8 +7,8 @@
 //! margin, because a real attacker must choose one value for all of a column's steps.
 //!
 //! The closest published method is the robust boosting of stumps by Andriushchenko and Hein (2019).
-//! Here the candidate thresholds are fixed first, and all coefficients are optimised jointly with
-//! elastic-net regularisation.
+//! Unlike boosting, this module fixes the candidate thresholds first, and optimises all
+//! coefficients jointly with elastic-net regularisation.
 //!
 //! | File | Contents |
 //! | --- | --- |

@@ -28,9 +28,9 @@ const MIN_NEW_STEPS: usize = 64;
 /// cut short where a coefficient reaches 0, which would waste an accurate solve.
 const CG_TOLERANCE: f64 = 0.1;
 const MAX_CG_ITERATIONS: usize = 5;
-/// The limit if the attacker edits a few columns from one shared budget. Each evaluation of the
-/// objective must then attack every row again. That costs far more than a Hessian product, so more
-/// CG iterations pay off.
+/// Replaces `MAX_CG_ITERATIONS` if the attacker edits a few columns from one shared budget. Each
+/// evaluation of the objective must then attack every row again, which costs far more than a
+/// Hessian product, so more CG iterations pay off.
 const MAX_CG_ITERATIONS_WITH_EDITS: usize = 20;
 
 pub(super) struct AdditiveObjective<'a> {
@@ -53,8 +53,9 @@ impl<'s> AdditiveObjective<'s> {
     /// The indices of the steps that the next iteration may change, in increasing order: those with
     /// a positive coefficient, and the most promising of the rest.
     ///
-    /// Neighbouring steps are highly correlated, so each run of consecutive steps with a negative
-    /// gradient contributes only its best step.
+    /// Neighbouring steps are highly correlated, so from each run of consecutive steps with a
+    /// negative gradient, only the step with the largest estimated decrease of the objective is
+    /// added.
     fn working_set(&self, parameters: &[f64], gradient: &[f64]) -> Vec<usize> {
         let BinnedTrainingSet { design, centres, .. } = self.data;
         let mut working_set: Vec<usize> =
@@ -73,8 +74,8 @@ impl<'s> AdditiveObjective<'s> {
         };
         let by_decrease = |(a, _): &(f64, usize), (b, _): &(f64, usize)| a.total_cmp(b);
         let mut candidates = Vec::new();
-        for (_, span) in design.step_ranges() {
-            let decreases: Vec<_> = span.map(estimated_decrease).collect();
+        for (_, step_range) in design.step_ranges() {
+            let decreases: Vec<_> = step_range.map(estimated_decrease).collect();
             let runs = decreases.chunk_by(|a, b| a.is_some() && b.is_some());
             candidates
                 .extend(runs.filter_map(|run| run.iter().flatten().copied().max_by(by_decrease)));

@@ -7,10 +7,10 @@ use super::training_set::BinnedTrainingSet;
 use crate::estimator::binning::{MAX_STEPS, base_l1, regularisation_unit};
 use crate::numeric::vector::scale;
 
-/// The effective number of columns from which a step's L1 strength is at least one standard
-/// deviation of the noise in its gradient. A column that is rarely non-zero counts as almost 0.
+/// With this many columns or more, a step's L1 strength is at least one standard deviation of the
+/// noise in its gradient. A column that is rarely non-zero hardly counts towards this number.
 const WIDE_TABLE_COLUMNS: f64 = 1600.0;
-/// The cap on `r`, the number of other classes in a one-vs-one model.
+/// A one-vs-one model's strengths depend on `r = min(n_classes − 1, MAX_OTHER_CLASSES)`.
 const MAX_OTHER_CLASSES: usize = 5;
 /// The L1 strength is divided by `r` to this power, whereas the L2 strength is multiplied by `r`.
 const L1_DECAY_EXPONENT: f64 = 0.25;
@@ -57,9 +57,9 @@ impl StepRegulariser {
 /// The L1 strength of each step.
 ///
 /// The number of rows that pass a step's threshold is binomial, with the standard deviation
-/// `count_deviation = √(n·p·(1 − p))`. The noise in the step's gradient is about that times
-/// `rms_derivative`. With few columns, the weaker `base_l1` works well. With many columns, so many
-/// steps look useful by chance that the strength must approach the size of the noise.
+/// `count_deviation = √(n·p·(1 − p))`. The noise in the step's gradient is about
+/// `count_deviation · rms_derivative`. With few columns, the weaker `base_l1` works well. With
+/// many, so many steps look useful by chance that the strength must approach the size of the noise.
 fn l1_strengths(data: &BinnedTrainingSet<'_>, rms_derivative: f64) -> Vec<f64> {
     let BinnedTrainingSet { targets, effective_columns, .. } = data;
     let noise_fraction = (effective_columns / WIDE_TABLE_COLUMNS).min(1.0).sqrt();

@@ -31,8 +31,8 @@ pub(crate) struct AdditiveSolution {
     pub stumps: Vec<Stump>,
     pub intercept: f64,
     /// The indices of the training rows that still need certifying, because training did not prove
-    /// them robust. `None` means all rows: if the columns share one budget, training smooths the
-    /// attack, so its margins prove nothing.
+    /// them robust. `None` means all rows. That is the case if the columns share one attack budget,
+    /// because the training margins then come from a smoothed attack and prove nothing.
     pub uncertified_rows: Option<Vec<usize>>,
     pub convergence: Convergence,
 }
@@ -43,18 +43,18 @@ impl AdditiveSolution {
         let (coefficients, centred_intercept) = parameters.split_at(data.n_steps());
         let mut intercept = centred_intercept[0] - dot(&data.centres, coefficients);
         let mut stumps = Vec::new();
-        for (column, span) in data.design.step_ranges() {
-            for (step, step_index) in column.steps.iter().zip(span) {
+        for (column, step_range) in data.design.step_ranges() {
+            for (step, step_index) in column.steps.iter().zip(step_range) {
                 let score_change = step.sign() * coefficients[step_index];
                 if score_change == 0.0 {
                     continue;
                 }
-                let at_zero = if step.threshold <= 0.0 { score_change } else { 0.0 };
-                intercept += at_zero;
+                let score_at_zero = if step.threshold <= 0.0 { score_change } else { 0.0 };
+                intercept += score_at_zero;
                 stumps.push(Stump {
                     column: column.index,
                     threshold: step.threshold,
-                    values: [0.0 - at_zero, score_change - at_zero],
+                    values: [0.0 - score_at_zero, score_change - score_at_zero],
                     variance: data.variance(step_index),
                     has_missing_values: column.has_missing_values(),
                 });

@@ -72,9 +72,9 @@ fn derivatives_pass_the_taylor_test() {
                 linear_order > 1.8 && quadratic_order > 2.7,
                 "{linear_order} and {quadratic_order}"
             );
-            // The Hessian of the smoothed 0-1 loss drops negative second derivatives, so it is
-            // exact only where the loss is convex. Protecting a row replaces the concave part of
-            // its loss with a straight line, so the second check protects every row.
+            // The Hessian of the smoothed 0-1 loss drops negative second derivatives, so only the
+            // gradient can be checked at first. For a *protected* row, a straight line replaces the
+            // concave part of the loss, so the Hessian is exact once every row is protected.
             assert!(error_orders(ScaledLoss::SMOOTHED_ZERO_ONE, &[])[0] > 1.8);
             let [linear_order, quadratic_order] =
                 error_orders(ScaledLoss::SMOOTHED_ZERO_ONE, &[true; ROWS]);

@@ -5,8 +5,8 @@
 //! are one non-negative coefficient for each candidate step (decision stump), followed by the
 //! intercept.
 //!
-//! "Against edits" means that the columns share one budget, so the attacker must choose which of
-//! them to change.
+//! Training is *against edits* if changes to all columns are paid from one budget, as under ℓ1. The
+//! attacker then chooses which columns to change by solving a knapsack problem.
 
 use super::loss::{AdditiveLoss, ScoreDerivatives};
 use super::objective::AdditiveObjective;
@@ -27,9 +27,8 @@ const TOLERANCE: f64 = 2e-3;
 /// up to `MAX_SCALINGS` times.
 const SCALE_FACTOR: f64 = 1.5;
 const MAX_SCALINGS: usize = 12;
-/// Against edits, the attacker's choice of changes is softened, to make the objective
-/// differentiable. If several changes reduce the margin by amounts within this value of each other,
-/// the attacker splits its budget among them.
+/// Against edits, the attacker's choice is softened to make the objective differentiable: it splits
+/// its budget among changes whose reductions of the margin differ by less than this value.
 const KNAPSACK_SMOOTHING: f64 = 0.1;
 /// The heavier smoothing of a warm-up optimisation against edits. From all-zero coefficients, no
 /// single step helps, because the attacker simply edits that step's column. Only many steps
@@ -103,8 +102,9 @@ impl TwoStageFit for AdditiveStages<'_> {
         // row. The hinge derivative has a magnitude of about 1 on a minority row, and of
         // `sigmoid(sharpness·(centre − margin))` on a majority row. The two classes cancel if
         // `(1 − f)·sigmoid(…) = f`, which gives `margin = centre + ln(1/f − 2) / sharpness`.
-        let excess_odds = self.targets().smallest_class_fraction().max(f64::EPSILON).recip() - 2.0;
-        let margin = (centre + excess_odds.ln() / sharpness).max(0.0);
+        let majority_odds_minus_one =
+            self.targets().smallest_class_fraction().max(f64::EPSILON).recip() - 2.0;
+        let margin = (centre + majority_odds_minus_one.ln() / sharpness).max(0.0);
         let mut start = vec![0.0; self.data.n_steps()];
         start.push(class_sign(self.targets().majority_class()) * margin);
         if self.data.edit_attacker.is_some() {
@@ -115,9 +115,9 @@ impl TwoStageFit for AdditiveStages<'_> {
     }
 
     /// Fine-tunes on the smoothed 0-1 loss. Unless fine-tuning is `Full`, the result will be
-    /// interpolated with `start`. In that case it keeps `start`'s convergence report, and the rows
-    /// that are robust at `start` are *protected*: their loss keeps growing if they become errors,
-    /// instead of flattening out.
+    /// interpolated with `start`, and keeps `start`'s convergence report. The rows that are robust
+    /// at `start` are then *protected*: their loss grows without limit as the margin falls, whereas
+    /// the smoothed 0-1 loss saturates.
     fn fine_tune(&self, start: &EvaluatedFit) -> EvaluatedFit {
         let parameters = start.fitted.parameters.clone();
         if self.settings.fine_tuning == FineTuning::Full {
@@ -139,8 +139,8 @@ impl TwoStageFit for AdditiveStages<'_> {
 
 impl AdditiveStages<'_> {
     /// Minimises the regularised `surrogate` loss from `start`. `is_protected` is empty, or marks
-    /// the rows whose loss must not flatten out (see [`AdditiveLoss`]). `smoothing` is one of the
-    /// knapsack smoothing constants above.
+    /// the rows whose loss must not saturate (see [`AdditiveLoss`]). `smoothing` is
+    /// [`KNAPSACK_SMOOTHING`] or [`INITIAL_KNAPSACK_SMOOTHING`].
     fn optimise(
         &self,
         surrogate: ScaledLoss,

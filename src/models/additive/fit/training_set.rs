@@ -1,12 +1,13 @@
 //! The binned training set of an additive model, and the scores and gradients computed on it.
 //!
-//! The design matrix has one column for each candidate step: a decision stump that is 0 below its
-//! threshold, and equals the step's sign (±1) for a row that *passes* (reaches) the threshold. The
-//! parameters are the steps' coefficients, followed by the intercept.
+//! The design matrix has one column for each candidate step (decision stump). The entry is 0 for a
+//! row below the step's threshold. For a row that *passes* (reaches) the threshold, it is +1 for an
+//! upward step and −1 for a downward step. The parameters are the steps' coefficients, followed by
+//! the intercept.
 //!
 //! The attack enters in one of two ways. Usually the rows are attacked once, before they are
-//! binned. If the input columns share one budget, the rows are binned unchanged, and an *edit
-//! attacker* chooses which columns to change at each evaluation.
+//! binned. If the attacker must divide one budget among the input columns, the rows are binned
+//! unchanged, and an *edit attacker* chooses which columns to change at each evaluation.
 
 use std::ops::Range;
 
@@ -27,10 +28,10 @@ pub(super) fn bin_training_set<'a, F: Float>(
     task: &'a Task<'_>,
     order: &'a RowOrder,
 ) -> BinnedTrainingSet<'a> {
-    let (targets, exponent) = (task.targets.subset(&order.rows), edit_norm_exponent(task));
-    let attack_applied_later = exponent.is_some();
+    let (targets, edit_exponent) = (task.targets.subset(&order.rows), edit_norm_exponent(task));
+    let attack_applied_later = edit_exponent.is_some();
     let design = bin_rows::<F>(task, order, &targets, attack_applied_later);
-    let edit_attacker = exponent.map(|p| EditAttacker::new(task, p, order, &design));
+    let edit_attacker = edit_exponent.map(|p| EditAttacker::new(task, p, order, &design));
     BinnedTrainingSet::new(design, targets, edit_attacker)
 }
 

@@ -51,10 +51,10 @@ builder! {
     /// the smoothed 0-1 loss `mean Q((y·(w·x + b) − ε) / h)` subject to `‖w‖* = 1`, where `Q` is
     /// the smoothing function, `h` is the bandwidth and `‖w‖*` is the dual norm.
     ///
-    /// Two final checks can change that minimiser. It is replaced by a constant classifier if that
-    /// does as well. Also, the smoothed loss gives too small a weight to a nearly constant column,
-    /// such as a flag that is seldom set, so that column's weight is adjusted if this clearly
-    /// reduces the training error.
+    /// Two final checks can change that minimiser. First, a constant classifier replaces it if the
+    /// constant's error is no higher. Second, the weight of a nearly constant column, such as a
+    /// flag that is seldom set, is adjusted if this clearly reduces the training error. The
+    /// smoothed loss gives such a column too small a weight.
     ///
     /// With more than four rows for each column, the robust training error is never clearly worse
     /// than that of [convex training](crate::baselines::ConvexTraining). With fewer rows,

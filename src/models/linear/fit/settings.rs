@@ -27,7 +27,7 @@ pub(super) struct LinearSettings {
 pub(super) enum Initialisation {
     /// The best `n_starts` of many candidates. `None` selects the default number.
     MultiStart { n_starts: Option<usize> },
-    /// The mean of `y·x`.
+    /// A single start: the mean of `y·x` over the rows, with `y = ±1`.
     Mean,
     /// The parameters of an existing model, in the data's original units.
     Warm { weights: Vec<f64>, intercept: f64 },

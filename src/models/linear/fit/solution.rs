@@ -53,8 +53,8 @@ impl LinearSolution {
         task: &Task<'_>,
         fit: impl FnOnce(&Task<'_>, Option<&[usize]>) -> Result<Self>,
     ) -> Result<Self> {
-        let min_empty = MIN_EMPTY_COLUMNS_TO_DROP.max(task.rows.n_columns() / 8);
-        if let Some((columns, rows)) = task.rows.without_empty_columns(min_empty)
+        let max_empty_to_keep = MIN_EMPTY_COLUMNS_TO_DROP.max(task.rows.n_columns() / 8);
+        if let Some((columns, rows)) = task.rows.without_empty_columns(max_empty_to_keep)
             && let Some(attacker) = task.attacker.select(&columns)
         {
             let monotone = task.monotone.select(&columns);

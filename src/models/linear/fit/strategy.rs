@@ -19,15 +19,15 @@ use crate::smoothing::CheckedSmoothing;
 const VERY_WIDE_COLUMNS: usize = 10_000;
 
 enum Strategy<'a> {
-    /// The default. It is also the only strategy that supports a fixed bandwidth or a given
-    /// starting point, from which it makes a single run.
+    /// The default, and the only strategy that supports a fixed bandwidth or a given starting
+    /// point. With a given starting point, it makes a single run.
     MultiStart,
     /// For an attacker with a budget of edits on binary data, or for a very wide table under ℓ2.
     FirstOrder([SmoothedAttacker<'a>; 2]),
     /// For an attacker with a budget of edits on non-binary data. The multi-start result becomes an
     /// alternative starting point for L-BFGS.
     ///
-    /// Each method has a weakness here. Multi-start optimisation trains against a stronger attacker
+    /// Neither method suffices alone. Multi-start optimisation trains against a stronger attacker
     /// than the true one. L-BFGS copes less well with outliers, nearly collinear columns, and
     /// attacks that spend the whole budget on one column of counts.
     MultiStartThenFirstOrder([SmoothedAttacker<'a>; 2]),

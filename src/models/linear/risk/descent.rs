@@ -65,15 +65,15 @@ impl NewtonObjective<'_> {
             (None, None) => return minimise(&self, start, stopping, observe),
         };
         let mut parameters = start.parameters.clone();
-        // `Saturated` is the outcome if the objective is already flat, so that no solver runs.
+        // If the loss is flat at `start`, no solver runs, and the stop reason stays `Saturated`.
         let mut best = SolverResult { point: start, iterations: 0, stop: StopReason::Saturated };
         for &width in widths {
-            // L-BFGS borrows the preconditioner of a Newton step. That is built without the
-            // monotone constraints, so that it covers every weight.
+            // L-BFGS uses the preconditioner of a Newton step. The monotone constraints are left
+            // out, so that the preconditioner covers every weight.
             let unconstrained = NewtonObjective { monotone: &Monotone::default(), ..self };
             let point = unconstrained.evaluate(parameters.clone());
-            let Some(model) = unconstrained.quadratic_model(&point, 0) else { break };
-            let preconditioner = model.preconditioner.inverse_on(|_| true);
+            let Some(quadratic_model) = unconstrained.quadratic_model(&point, 0) else { break };
+            let preconditioner = quadratic_model.preconditioner.inverse_on(|_| true);
             let smoothed =
                 SmoothedNormProblem { objective: self, target_fpr, width, preconditioner };
             let observe = |iteration, value| observe(best.iterations + iteration, value);

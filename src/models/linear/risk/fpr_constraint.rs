@@ -130,7 +130,7 @@ impl Problem for FprConstrainedProblem<'_> {
         let negative_mean = objective
             .sample
             .weighted_sum(|row| row_densities[row] / density.max(f64::MIN_POSITIVE));
-        // The model covers only the parameters that this step may change. The intercept is last.
+        // The quadratic model has only the parameters that this step may change, intercept last.
         let free_parameters = &model.face.coordinates;
         let intercept_index = free_parameters.len() - 1;
         let negative_mean = select(&negative_mean, &free_parameters[..intercept_index]);

@@ -47,8 +47,8 @@ pub(crate) struct MeanLossDerivatives {
     pub(super) penalty_gradient: [f64; 2],
     /// The gradient with respect to the weights `θ`.
     pub(super) weight_gradient: Vec<f64>,
-    /// The terms that range constraints add to `weight_gradient`, for each sign of each weight.
-    /// Empty if there are no ranges.
+    /// For each column, the term that range constraints add to `weight_gradient` if its weight is
+    /// negative, and if it is positive. Empty if there are no ranges.
     pub(super) range_corrections: Vec<BySign>,
     /// The rows' curvatures, in row order, with one vector for each chunk of rows.
     curvature_chunks: Vec<Vec<f32>>,
@@ -173,8 +173,9 @@ impl<'a> MarginEvaluator<'a> {
             ..MeanLossDerivatives::default()
         };
         chunks.into_iter().for_each(|chunk| total.add_chunk(chunk));
-        // The pass summed the rows as stored. Converting that sum to standardised rows needs the
-        // sum of the rows' coefficients, which equals the intercept's derivative.
+        // The pass gave `Σ cᵢ·xᵢ` over the stored rows `xᵢ`, with coefficients
+        // `cᵢ = ∂loss/∂scoreᵢ`. Standardising it needs `Σ cᵢ`, which equals the intercept's
+        // derivative.
         let sum_of_coefficients = total.intercept_derivative();
         self.sample.standardise_sum(&mut total.weight_gradient, sum_of_coefficients);
         total

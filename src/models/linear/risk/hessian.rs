@@ -20,7 +20,7 @@ use crate::solver::BlockPreconditioner;
 pub(super) struct LagrangianHessian<'a> {
     data_term: SampledHessian<'a>,
     pub gauges: Vec<RestrictedGauge>,
-    classes: [ClassPenaltyTerm; 2],
+    class_penalties: [ClassPenaltyTerm; 2],
     objective: &'a NewtonObjective<'a>,
     /// The columns of the working set, in increasing order.
     columns: Vec<usize>,
@@ -29,7 +29,8 @@ pub(super) struct LagrangianHessian<'a> {
 /// A gauge's derivatives, restricted to the working set.
 pub(super) struct RestrictedGauge {
     expansion: GaugeExpansion,
-    /// The derivatives of the Lagrangian with respect to this gauge's value.
+    /// The Lagrangian's derivatives with respect to this gauge's value. `first_over_value` is the
+    /// first derivative divided by that value, which is the factor for the scaled Hessian below.
     pub derivatives: GaugeDerivatives,
     /// The gradient of the gauge with respect to the weights in the working set.
     pub gradient: Vec<f64>,
@@ -60,7 +61,7 @@ impl<'a> LagrangianHessian<'a> {
         Self {
             data_term,
             gauges: gauges.into_iter().map(restrict).collect(),
-            classes,
+            class_penalties: classes,
             objective,
             columns: set.columns.clone(),
         }
@@ -89,8 +90,8 @@ impl<'a> LagrangianHessian<'a> {
         };
         let collinear = objective.collinearity.map_or(&[][..], Collinearity::columns);
         let collinear_indices = || collinear.iter().filter_map(|&column| self.index_of(column));
-        // The dense block replaced the collinear columns' diagonal entries. It includes a whitened
-        // L2 term but not a plain one, so add a plain one back.
+        // The dense block replaced the collinear columns' diagonal entries. The block includes the
+        // term of `Regularisation::WhitenedL2`, but the term of plain `L2` must be added back.
         if let Regularisation::L2(l2) = objective.regularisation {
             collinear_indices().for_each(|index| preconditioner.diagonal[index] += l2);
         }
@@ -121,16 +122,19 @@ impl<'a> LagrangianHessian<'a> {
         let gauge_changes: Vec<f64> =
             self.gauges.iter().map(|gauge| dot(&gauge.gradient, v)).collect();
         let penalty_changes =
-            self.classes.map(|class| class.penalty_derivative * gauge_changes[class.gauge]);
-        let shift = intercept_change.unwrap_or(0.0);
-        let class_offsets = [-shift - penalty_changes[NEGATIVE], shift - penalty_changes[POSITIVE]];
+            self.class_penalties.map(|class| class.penalty_derivative * gauge_changes[class.gauge]);
+        let score_shift = intercept_change.unwrap_or(0.0);
+        let class_offsets =
+            [-score_shift - penalty_changes[NEGATIVE], score_shift - penalty_changes[POSITIVE]];
 
         // Backward pass: the resulting changes in the derivatives with respect to the scores, the
         // gauges and `θ`.
         let (mut product, class_derivative_changes) = self.data_term.product(v, class_offsets);
         for (index, (gauge, change)) in self.gauges.iter().zip(gauge_changes).enumerate() {
             let mut gradient_coefficient = gauge.derivatives.second * change;
-            for (class, derivative_change) in self.classes.iter().zip(class_derivative_changes) {
+            for (class, derivative_change) in
+                self.class_penalties.iter().zip(class_derivative_changes)
+            {
                 if class.gauge == index {
                     gradient_coefficient -= class.penalty_derivative * derivative_change;
                 }

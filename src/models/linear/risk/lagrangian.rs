@@ -74,8 +74,8 @@ impl<'a> Lagrangian<'a> {
         let mut lagrangian = Self {
             theta,
             loss_derivatives,
-            // The L2 term is quadratic, so its gradient is its Hessian times `θ`. `Some` maps each
-            // column to its own index.
+            // The L2 term is quadratic, so its gradient is its Hessian times `θ`. The last argument
+            // maps a column to its index in `θ`, so `Some` is the identity map.
             l2_gradient: objective.l2_hessian_product(theta, Some),
 
             gauges,
@@ -95,7 +95,8 @@ impl<'a> Lagrangian<'a> {
         self.direct_derivative(column, sign) + self.gauges.iter().map(via_gauge).sum::<f64>()
     }
 
-    /// Like [`derivative`](Self::derivative), but with the values of the gauges held fixed.
+    /// Like [`derivative`](Self::derivative), but with the values of the gauges held fixed. It
+    /// includes the part of the margin penalty that is due to limits on the column's range.
     pub fn direct_derivative(&self, column: usize, sign: f64) -> f64 {
         let range_correction = match self.loss_derivatives.range_corrections.get(column) {
             Some(correction) if sign > 0.0 => correction.positive,

@@ -22,8 +22,8 @@ pub(crate) enum Regularisation {
     /// L2 regularisation: adds this coefficient times `‖θ‖₂² / 2`.
     L2(f64),
     /// L2 regularisation with this coefficient, except that nearly collinear columns are penalised
-    /// by the variance of their combined score, and not by their squared weights. Using the small
-    /// difference between such columns takes large weights, which plain L2 would suppress.
+    /// by `θᵀΣθ` in place of `‖θ‖₂²`, where `Σ` is their covariance. Using the small difference
+    /// between such columns takes large weights, which plain L2 would suppress.
     WhitenedL2(f64),
 }
 
@@ -129,7 +129,7 @@ impl NewtonObjective<'_> {
         })
     }
 
-    /// Returns the gauge (norm-like function of `θ`) with this index, with its kinks smoothed.
+    /// Returns `penalty.gauges[index]`, a norm-like function of `θ`, with its kinks smoothed.
     pub(super) fn gauge(&self, index: usize) -> Gauge {
         self.penalty.smoothed_gauge(index, self.kink_smoothing)
     }

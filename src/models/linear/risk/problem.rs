@@ -30,11 +30,11 @@ impl Problem for NewtonObjective<'_> {
         point: &'a Point<MeanLossDerivatives>,
         refinement: u32,
     ) -> Option<QuadraticModel<'a>> {
-        let total_derivative =
+        let sum_abs_derivatives =
             point.derivatives.mean_abs_derivative() * self.sample.targets.effective_size;
-        // Only the smoothed 0-1 loss is minimised on a sphere, so this test skips the convex
-        // losses.
-        let is_flat = self.is_on_sphere() && total_derivative < FLATNESS_THRESHOLD * point.value;
+        // `is_on_sphere` holds only for the smoothed 0-1 loss, so a convex loss never counts as
+        // flat.
+        let is_flat = self.is_on_sphere() && sum_abs_derivatives < FLATNESS_THRESHOLD * point.value;
         (!is_flat).then(|| quadratic_model(self, point, refinement))
     }
 }

@@ -31,18 +31,18 @@ pub(super) fn quadratic_model<'a>(
 ) -> QuadraticModel<'a> {
     let loss_derivatives = &point.derivatives;
     let lagrangian = Lagrangian::at(objective, point);
-    let set = WorkingSet::choose(&lagrangian, objective.monotone);
+    let working_set = WorkingSet::choose(&lagrangian, objective.monotone);
 
-    let mut gradient = set.map(|column, sign| lagrangian.direct_derivative(column, sign));
+    let mut gradient = working_set.map(|column, sign| lagrangian.direct_derivative(column, sign));
     let hessian = LagrangianHessian::new(
         objective,
         lagrangian,
-        SampledHessian::new(objective, loss_derivatives, &set, refinement),
-        &set,
+        SampledHessian::new(objective, loss_derivatives, &working_set, refinement),
+        &working_set,
     );
-    // `direct_derivative` holds the gauges fixed, so add their part by the chain rule. Gauges are
-    // the norm-like functions of the weights that give the attack's effect and the norm constraint
-    // (`gauges[SPHERE_GAUGE]`).
+    // The attack's effect and the norm constraint depend on the weights through norm-like
+    // functions, the *gauges*. `direct_derivative` holds them fixed, so add their part by the chain
+    // rule.
     for gauge in &hessian.gauges {
         add_scaled(&mut gradient, gauge.derivatives.first, &gauge.gradient);
     }
@@ -51,10 +51,10 @@ pub(super) fn quadratic_model<'a>(
 
     // The face lists the coordinates that the step may change, and the constraints on them.
     let mut face = Face {
-        origin: set.map(|column, _| point.parameters[column]),
-        coordinates: set.columns,
+        origin: working_set.map(|column, _| point.parameters[column]),
+        coordinates: working_set.columns,
         normal: objective.is_on_sphere().then(|| hessian.gauges[SPHERE_GAUGE].gradient.clone()),
-        bounds: set.bounds,
+        bounds: working_set.bounds,
     };
     if objective.has_intercept {
         let intercept_index = objective.sample.n_columns();
@@ -76,8 +76,9 @@ pub(super) fn quadratic_model<'a>(
 /// Returns the amount added to the preconditioner's diagonal, which is about one average row's
 /// contribution to the Hessian.
 ///
-/// The floor keeps steps finite in columns that the Hessian's sample missed. First derivatives are
-/// included, because a loss can be steep where its second derivative is zero.
+/// The floor keeps steps finite in columns that the Hessian's sample missed. It includes the loss's
+/// first derivatives (`penalty_gradient`), because a loss can be steep where its second derivative
+/// is zero.
 fn preconditioner_floor(
     objective: &NewtonObjective<'_>,
     loss_derivatives: &MeanLossDerivatives,

@@ -23,17 +23,17 @@ const SMALL_COPY_ENTRIES: usize = 500_000;
 /// A larger copy costs as much as several Hessian products on the original rows, so it is delayed
 /// until this many products have been computed.
 const PRODUCTS_BEFORE_COPY: usize = 8;
-/// If the objective's rows are themselves a standardised copy (a subsample of the table), they are
-/// subsampled again only if that reduces their number by more than this factor.
+/// Rows that are already a standardised subsample of the table are subsampled again only if their
+/// number would fall by more than this factor.
 const MIN_SUBSAMPLING_RATIO: usize = 3;
 /// The number of rows from which the diagonal is estimated when the rows are not copied.
 const DIAGONAL_ROWS: f64 = 1024.0;
 /// An arbitrary seed that is unlikely to equal the seed of the fit's own subsamples.
 const SEED: u64 = u64::MAX;
 /// A high-accuracy solve starts with its sample size doubled this many times.
-const HIGH_ACCURACY_REFINEMENT: u32 = 4;
+const HIGH_ACCURACY_DOUBLINGS: u32 = 4;
 /// A cap on the number of doublings. By then the sample covers every row of any table.
-const MAX_REFINEMENT: u32 = 24;
+const MAX_DOUBLINGS: u32 = 24;
 /// When the target sample size covers all rows, the number of draws is this multiple of the number
 /// of rows. So only rows with less than 1% of the mean curvature are still subsampled.
 const FULL_SAMPLE_OVERSAMPLING: f64 = 100.0;
@@ -67,15 +67,15 @@ enum HessianSamplingPlan {
 }
 
 impl<'a> SampledHessian<'a> {
-    /// `refinement` is the number of times that the solver has asked to double the sample size.
+    /// `doublings` is the number of times that the solver has asked to double the sample size.
     pub fn new(
         objective: &'a NewtonObjective<'a>,
         loss_derivatives: &MeanLossDerivatives,
-        set: &WorkingSet,
-        refinement: u32,
+        working_set: &WorkingSet,
+        doublings: u32,
     ) -> Self {
         let sample = objective.sample;
-        let plan = HessianSamplingPlan::choose(objective, set, refinement);
+        let plan = HessianSamplingPlan::choose(objective, working_set, doublings);
         let (rows, targets, curvatures) = match plan {
             HessianSamplingPlan::AllInPlace => {
                 (None, sample.targets.clone(), loss_derivatives.curvatures().collect())
@@ -93,7 +93,7 @@ impl<'a> SampledHessian<'a> {
         let absolute_diagonal = match plan {
             HessianSamplingPlan::AllInPlace => sample.rows.column_squares(&magnitudes),
             HessianSamplingPlan::Copy { .. } => copy
-                .get_or_init(|| copy_attacked_rows(objective, drawn, set))
+                .get_or_init(|| copy_attacked_rows(objective, drawn, working_set))
                 .column_squares(&magnitudes),
             HessianSamplingPlan::InPlace { .. } => diagonal_in_place(sample, drawn, &magnitudes),
         };
@@ -116,7 +116,7 @@ impl<'a> SampledHessian<'a> {
         let negative_shift = shift - class_offsets[NEGATIVE];
         let positive_shift = shift + class_offsets[POSITIVE];
         let Self { targets, curvatures, .. } = self;
-        let (mut sum, chunks) = sample.rows.fused_pass_selected(
+        let (mut sum, chunk_totals) = sample.rows.fused_pass_selected(
             selection,
             &weights,
             |totals: &mut [f64; 2], rows, scores| {
@@ -139,7 +139,7 @@ impl<'a> SampledHessian<'a> {
             },
         );
         let totals = [NEGATIVE, POSITIVE]
-            .map(|class| chunks.iter().map(|totals| totals[class]).sum::<f64>());
+            .map(|class| chunk_totals.iter().map(|totals| totals[class]).sum::<f64>());
         // Convert the sum over the stored rows `x` into one over the standardised rows `z`.
         sample.standardise_sum(&mut sum, totals[POSITIVE] - totals[NEGATIVE]);
         sum.truncate(v.len());
@@ -168,17 +168,18 @@ impl<'a> SampledHessian<'a> {
 }
 
 impl HessianSamplingPlan {
-    fn choose(objective: &NewtonObjective<'_>, set: &WorkingSet, refinement: u32) -> Self {
+    fn choose(objective: &NewtonObjective<'_>, working_set: &WorkingSet, doublings: u32) -> Self {
         let Sample { rows, standardiser, .. } = objective.sample;
-        let n_columns = set.columns.len().max(1);
-        let count = target_sample_size(objective, n_columns, refinement).min(rows.n_rows());
+        let n_columns = working_set.columns.len().max(1);
+        let count = target_sample_size(objective, n_columns, doublings).min(rows.n_rows());
         let entries_per_row = rows.entries_per_row().clamp(1, n_columns);
         let max_copied_rows =
             MAX_COPIED_ENTRIES.max(rows.n_entries() / 16).div_ceil(entries_per_row);
 
         // Rows can be read in place only if all their columns are used, and used unchanged. Range
         // constraints change them: see `copy_attacked_rows`.
-        let must_copy = objective.penalty.ranges.is_some() || set.columns.len() < rows.n_columns();
+        let must_copy =
+            objective.penalty.ranges.is_some() || working_set.columns.len() < rows.n_columns();
         let is_standardised_copy = standardiser.is_none();
         if must_copy {
             Self::Copy { count: count.min(2 * max_copied_rows) }
@@ -194,18 +195,18 @@ impl HessianSamplingPlan {
 
 /// Returns the number of rows to draw.
 ///
-/// Before refinement it is an eighth of the rows, so that a Newton step costs about one pass over
-/// the data. It is clamped, because a Hessian estimate needs about two rows for each column and
-/// gains nothing from more than a few hundred.
-fn target_sample_size(objective: &NewtonObjective<'_>, n_columns: usize, refinement: u32) -> usize {
-    let doublings = match objective.accuracy {
-        NewtonAccuracy::Low => refinement,
-        NewtonAccuracy::High => refinement + HIGH_ACCURACY_REFINEMENT,
+/// Before any doubling, the number is an eighth of the rows, so that a Newton step costs about one
+/// pass over the data. It is clamped, because a Hessian estimate needs about 2 rows per column, and
+/// gains nothing from more than a few hundred rows per column.
+fn target_sample_size(objective: &NewtonObjective<'_>, n_columns: usize, doublings: u32) -> usize {
+    let total_doublings = match objective.accuracy {
+        NewtonAccuracy::Low => doublings,
+        NewtonAccuracy::High => doublings + HIGH_ACCURACY_DOUBLINGS,
     };
     let min_rows = 256 + 2 * n_columns;
     let max_rows = 4096 + 500 * n_columns;
-    let unrefined = (objective.sample.rows.n_rows() / 8).clamp(min_rows, max_rows);
-    unrefined.saturating_mul(1 << doublings.min(MAX_REFINEMENT))
+    let base_size = (objective.sample.rows.n_rows() / 8).clamp(min_rows, max_rows);
+    base_size.saturating_mul(1 << total_doublings.min(MAX_DOUBLINGS))
 }
 
 /// Estimates `Σ |curvature|·z²` for each column without copying the drawn `rows`, whose absolute
@@ -238,20 +239,21 @@ fn draw(loss_derivatives: &MeanLossDerivatives, count: usize, n_rows: usize) -> 
 fn copy_attacked_rows(
     objective: &NewtonObjective<'_>,
     rows: &[usize],
-    set: &WorkingSet,
+    working_set: &WorkingSet,
 ) -> Table<'static> {
     let source = objective.sample;
     let targets = &source.targets;
     let ranges = objective.penalty.ranges.as_ref();
-    let attacked = |row: usize, index: usize, z: f64| match (ranges, set.signs.get(index)) {
+    let attacked = |row: usize, index: usize, z: f64| match (ranges, working_set.signs.get(index)) {
         (Some(ranges), Some(&sign)) => {
-            let extra_change = ranges.extra_change(targets.class(row), set.columns[index], sign, z);
+            let extra_change =
+                ranges.extra_change(targets.class(row), working_set.columns[index], sign, z);
             z - targets.signs().get(row) * sign * extra_change
         }
         _ => z,
     };
     // A table must have at least one column, even when only the intercept can change.
-    let columns = if set.columns.is_empty() { &[0] } else { &set.columns[..] };
+    let columns = if working_set.columns.is_empty() { &[0] } else { &working_set.columns[..] };
     let mut request = source.gather_request(rows, columns, precision(objective));
     request.adjust = ranges.map(|_| &attacked as _);
     source.rows.gather(&request)

@@ -71,7 +71,7 @@ impl<'a> SmoothedRisk<'a> {
     /// # Errors
     /// [`Error::Parameter`] if `smoothing` does not decrease from 1 to 0.
     pub fn with_smoothing(self, smoothing: impl Smoothing) -> Result<Self> {
-        relative_steepness(&smoothing)?;
+        relative_steepness(&smoothing)?; // Called only to validate `smoothing`.
         Ok(Self { smoothing: Arc::new(smoothing), ..self })
     }
 
@@ -106,8 +106,8 @@ impl<'a> SmoothedRisk<'a> {
         let direction = self.scaled_parameters("v", v.into())?;
         let margins = self.margin_evaluator(&parameters).to_vec();
         let smoothing = CheckedSmoothing::new(self.smoothing.clone());
-        // The pass computes `Xᵀ·f`, where the closure turns each row's `x·v / h` into its factor in
-        // `f`.
+        // The pass computes `Xᵀ·f`. The closure turns each row's `x·v / h` into its entry of `f`,
+        // by multiplying by `Q″(margin) / n`.
         let (product, _) = self.sample.rows.fused_pass(
             &direction[..self.sample.n_columns()],
             |(): &mut (), rows, scores| {

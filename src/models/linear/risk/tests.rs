@@ -43,8 +43,8 @@ fn threats() -> Vec<Threat> {
 }
 
 /// Returns the sample with zero weight on the rows where the loss has a negligible second
-/// derivative. Even at high accuracy, the Hessian uses only a random subset of such rows, so it is
-/// exact only without them.
+/// derivative. The Hessian subsamples such rows even at high accuracy, so they would make it
+/// inexact.
 fn without_flat_rows<'a>(objective: &NewtonObjective<'a>, parameters: &[f64]) -> Sample<'a> {
     let derivatives = objective.evaluate(parameters.to_vec()).derivatives;
     let min_curvature = 0.02 * derivatives.total_curvature / ROWS as f64;
@@ -54,9 +54,9 @@ fn without_flat_rows<'a>(objective: &NewtonObjective<'a>, parameters: &[f64]) ->
     Sample { targets, ..objective.sample.clone() }
 }
 
-/// Returns the exponents of the first-order and second-order errors, after multiplying the Hessian
-/// by `distortion`.
-fn taylor_orders_at(
+/// Returns the log-log slopes of the first-order and second-order errors, after multiplying the
+/// Hessian by `distortion`.
+fn taylor_slopes_at(
     objective: &NewtonObjective<'_>,
     parameters: &[f64],
     distortion: f64,
@@ -121,7 +121,7 @@ const INTERIOR_POINT: [f64; COLUMNS + 1] = [0.9, -0.3, 0.25, 0.4, -0.35, 0.2];
 
 #[track_caller]
 fn assert_second_order(objective: &NewtonObjective<'_>, parameters: &[f64], case: &str) {
-    let [first, second] = taylor_orders_at(objective, parameters, 1.0);
+    let [first, second] = taylor_slopes_at(objective, parameters, 1.0);
     assert!(first > 1.9 && second > 2.8, "slopes {first:.2} and {second:.2} for {case}");
 }
 
@@ -182,6 +182,6 @@ fn quadratic_model_is_second_order_at_a_fixed_false_positive_rate() {
 #[test]
 fn taylor_test_detects_a_five_percent_error_in_the_hessian() {
     for_each_objective(&Threat::default(), |objective, case| {
-        assert!(taylor_orders_at(objective, &INTERIOR_POINT, 1.05)[1] < 2.4, "{case}");
+        assert!(taylor_slopes_at(objective, &INTERIOR_POINT, 1.05)[1] < 2.4, "{case}");
     });
 }

@@ -15,8 +15,8 @@ use crate::solver::Bounds;
 /// The relative tolerance within which a weight counts as tied with the largest.
 const TIE_TOLERANCE: f64 = 1e-13;
 /// With the weights on an ℓ1 sphere, one step releases at most
-/// `max(MAX_NEW_COLUMNS, number of non-zero weights)` zero weights.
-const MAX_NEW_COLUMNS: usize = 24;
+/// `max(MIN_RELEASE_LIMIT, number of non-zero weights)` zero weights.
+const MIN_RELEASE_LIMIT: usize = 24;
 
 /// The columns whose weights may change in the next step, and the bounds on those weights.
 pub(super) struct WorkingSet {
@@ -75,14 +75,15 @@ impl WorkingSet {
         }
 
         if lagrangian.gauges[SPHERE_GAUGE].expansion.gauge.is_polyhedral() {
-            let max_released = chosen.len().max(MAX_NEW_COLUMNS);
+            let max_released = chosen.len().max(MIN_RELEASE_LIMIT);
             keep_smallest(&mut violators, max_released, |violator| -violator.descent_rate);
         }
         chosen.extend(violators.into_iter().map(|violator| (violator.column, violator.sign)));
         sort_by_key(&mut chosen, |&(column, _)| column as f64);
 
-        let bound = |&(column, sign): &(usize, f64)| if has_kink(column) { sign } else { 0.0 };
-        let bounds = Bounds::Orthant { signs: chosen.iter().map(bound).collect() };
+        let required_sign =
+            |&(column, sign): &(usize, f64)| if has_kink(column) { sign } else { 0.0 };
+        let bounds = Bounds::Orthant { signs: chosen.iter().map(required_sign).collect() };
         let (columns, signs) = chosen.into_iter().unzip();
         Self { columns, signs, bounds }
     }
@@ -115,11 +116,11 @@ impl WorkingSet {
         let multiplier = |index: usize| -signs[index] * gradient[index] / factors[index];
         let at_bound: Vec<usize> = (0..columns.len()).filter(|&index| is_at_bound(index)).collect();
 
-        // Enlarging the cube gains the sum of the multipliers, and costs the Lagrangian's
-        // derivative with respect to the cube's size. Any surplus means that the cube is about to
-        // grow. Weights whose multiplier is below an equal share of the surplus would lag behind
-        // the growing bound, so they are released. The weight with the largest multiplier always
-        // stays.
+        // Per unit of growth of the cube, the objective falls by the `total` of the multipliers and
+        // rises by `sphere.derivatives.first`. If the fall is larger, by a `surplus`, the cube is
+        // about to grow. Weights whose multiplier is below an equal share of the surplus would lag
+        // behind the growing bound, so they are released. The largest multiplier's weight always
+        // stays tied.
         let total: f64 = at_bound.iter().map(|&index| multiplier(index).max(0.0)).sum();
         let surplus = (total - sphere.derivatives.first).max(0.0);
         let min_multiplier = if *half_side > 0.0 { surplus / at_bound.len() as f64 } else { 0.0 };

@@ -31,19 +31,20 @@ use crate::solver::{Point, SmoothProblem, Stopping, lbfgs};
 
 /// A column is badly scaled if its root mean square over the whole table exceeds this multiple of
 /// its scale (median absolute deviation) within the class with the most errors.
-const SCALE_RATIO: f64 = 10.0;
-/// The maximum number of parameters that are refitted, which is the order of the Hessian.
-const MAX_VARIABLES: usize = 400;
-/// An inlier is a row whose standardised value is between ±[`SCALE_RATIO`] in every badly scaled
+const BAD_SCALE_RATIO: f64 = 10.0;
+/// The maximum number of parameters that are refitted, which limits the size of the Hessian.
+const MAX_REFITTED_PARAMETERS: usize = 400;
+/// An inlier is a row whose standardised value is within ±[`BAD_SCALE_RATIO`] in every badly scaled
 /// column. The inliers get a separate fit if their fraction of the rows is between these two
 /// limits.
 const MIN_INLIER_FRACTION: f64 = 0.02;
 const MAX_INLIER_FRACTION: f64 = 0.75;
 const MAX_ROUNDS: usize = 20;
 const ROUND_STOPPING: Stopping = Stopping::new(1e-3, 4);
-/// For each margin `m`, the Hessian includes the term `BARRIER / (1 + m²)`. For large `m` this is
-/// the second derivative of a logarithmic barrier, which keeps a step from crossing the boundary.
-const BARRIER: f64 = 0.01;
+/// For each margin `m`, the Hessian includes the term `BARRIER_WEIGHT / (1 + m²)`. For large `m`
+/// this is the second derivative of a logarithmic barrier, which keeps a step from carrying the row
+/// across the decision boundary.
+const BARRIER_WEIGHT: f64 = 0.01;
 /// This fraction of each diagonal entry is added to the Hessian. The Hessian would otherwise be
 /// singular, because shifting all classes' scores equally does not change the loss.
 const JITTER: f64 = 1e-11;
@@ -70,7 +71,7 @@ pub(super) fn refits(
     let inlier_indicator = |row: usize| {
         let mut buffer = Vec::new();
         let mut cursor = sample.rows.row(row, &mut buffer).cursor();
-        f64::from(columns.iter().all(|&column| cursor.advance_to(column).abs() < SCALE_RATIO))
+        f64::from(columns.iter().all(|&column| cursor.advance_to(column).abs() < BAD_SCALE_RATIO))
     };
     if (MIN_INLIER_FRACTION..MAX_INLIER_FRACTION).contains(&sample.targets.mean(inlier_indicator)) {
         let inliers =
@@ -123,7 +124,7 @@ fn reweighted_rounds(
 }
 
 /// Returns the badly scaled columns in increasing order. If refitting them all would take more than
-/// [`MAX_VARIABLES`] parameters, only those with the largest ratio of scales are returned.
+/// [`MAX_REFITTED_PARAMETERS`] parameters, only the most badly scaled are returned.
 fn badly_scaled_columns(
     objective: &MulticlassObjective<'_>,
     margins: &[f64],
@@ -150,10 +151,10 @@ fn badly_scaled_columns(
                 .max(objective.attack_sizes[worst_class] * unit_attack_changes[column])
     };
     let mut columns: Vec<usize> = (0..squares.len())
-        .filter(|&column| !worst_class_stats.is_constant(column) && ratio(column) > SCALE_RATIO)
+        .filter(|&column| !worst_class_stats.is_constant(column) && ratio(column) > BAD_SCALE_RATIO)
         .collect();
     // Each class has one parameter for each column, and one for its intercept.
-    let max_columns = (MAX_VARIABLES / targets.n_classes()).saturating_sub(1);
+    let max_columns = (MAX_REFITTED_PARAMETERS / targets.n_classes()).saturating_sub(1);
     keep_smallest(&mut columns, max_columns, |&column| -ratio(column));
     columns.sort_unstable();
     columns
@@ -226,7 +227,7 @@ fn losses_and_hessian(
                 moments[class * n_classes..].iter_mut().zip(derivatives.iter().zip(margins));
             for (moment, (derivative, margin)) in pairs {
                 let second_derivative =
-                    -derivative / (1.0 + loss[0]) + BARRIER / (1.0 + *margin * *margin);
+                    -derivative / (1.0 + loss[0]) + BARRIER_WEIGHT / (1.0 + *margin * *margin);
                 add_scaled(moment, weight * second_derivative, &outer);
             }
         }
@@ -238,8 +239,8 @@ fn losses_and_hessian(
     let mut hessian = Array2::zeros((n_classes * width, n_classes * width));
     for (pair, moment) in moments.iter().enumerate() {
         let [a, b] = [pair / n_classes, pair % n_classes].map(|class| class * width);
-        for (entry, value) in moment.iter().enumerate() {
-            let (i, j) = (entry / width, entry % width);
+        for (index, value) in moment.iter().enumerate() {
+            let (i, j) = (index / width, index % width);
             for (first, second, sign) in [(a, a, 1.0), (b, b, 1.0), (a, b, -1.0), (b, a, -1.0)] {
                 hessian[(first + i, second + j)] += sign * value;
             }

@@ -34,7 +34,7 @@ builder! {
         model: RobustMulticlass,
         settings: MulticlassSettings,
         setters: [intercept],
-        max_classes: MAX_PIECES,
+        max_classes: MAX_PIECES, // Each class has one linear score, or "piece".
         default_norm: Lp::TWO,
     }
 

@@ -37,7 +37,7 @@ pub(super) struct ClassLoss {
     attack_size: f64,
     /// For each class `k`, `b_y − bₖ − attack_size·Dₖ`, where `b` holds the intercepts.
     offsets: Vec<f64>,
-    /// For each class, the reciprocal of [`RowLoss::margin_scale`].
+    /// For each class `k`, 1 for cross-entropy, or `1 / (bandwidth·Dₖ)` for the smoothed 0-1 loss.
     inverse_scales: Vec<f64>,
 }
 
@@ -46,7 +46,7 @@ pub(super) struct ClassLoss {
 pub(super) struct ClassLossBuffers {
     margins: Vec<f64>,
     losses: Vec<f64>,
-    weights: Vec<f64>,
+    row_weights: Vec<f64>,
     workspace: RowLossWorkspace,
 }
 
@@ -83,19 +83,19 @@ impl ClassLoss {
         buffers: &mut ClassLossBuffers,
     ) {
         let Self { loss, class, attack_size, ref offsets, ref inverse_scales } = *self;
-        let ClassLossBuffers { margins, losses, weights, workspace } = buffers;
+        let ClassLossBuffers { margins, losses, row_weights, workspace } = buffers;
         let n_classes = inverse_scales.len();
         margins.resize(products.len(), 0.0);
         losses.resize(rows.len(), 0.0);
-        weights.resize(rows.len(), 0.0);
-        targets.write_weights(rows, weights);
+        row_weights.resize(rows.len(), 0.0);
+        targets.write_weights(rows, row_weights);
 
         for (margins, products) in margins.chunks_mut(n_classes).zip(products.chunks(n_classes)) {
-            let own = products[class];
+            let true_class_product = products[class];
             for ((margin, product), (offset, inverse_scale)) in
                 margins.iter_mut().zip(products).zip(offsets.iter().zip(inverse_scales))
             {
-                *margin = (own - product + offset) * inverse_scale;
+                *margin = (true_class_product - product + offset) * inverse_scale;
             }
             // A huge margin over the row's own class adds nothing to the loss.
             margins[class] = f64::MAX;
@@ -103,7 +103,7 @@ impl ClassLoss {
         // The products are no longer needed, so their buffer receives the derivatives.
         let derivatives = products;
         loss.evaluate(margins, losses, derivatives, workspace);
-        sums.loss += inlined::dot(losses, weights);
+        sums.loss += inlined::dot(losses, row_weights);
 
         let scale_derivative = loss.margin_scale_derivative();
         let distance_gradient = sums
@@ -111,8 +111,8 @@ impl ClassLoss {
             .row_mut(class - sums.first_class)
             .into_slice()
             .unwrap_or_default();
-        for ((derivatives, margins), weight) in
-            derivatives.chunks_mut(n_classes).zip(margins.chunks_mut(n_classes)).zip(weights)
+        for ((derivatives, margins), row_weight) in
+            derivatives.chunks_mut(n_classes).zip(margins.chunks_mut(n_classes)).zip(row_weights)
         {
             // Reset the huge placeholder, so that it cannot overflow below.
             margins[class] = 0.0;
@@ -120,7 +120,7 @@ impl ClassLoss {
                 derivatives.iter_mut().zip(inverse_scales).zip(margins).zip(&mut *distance_gradient)
             {
                 // Chain rule, from the margin to the other class's score.
-                let score_derivative = -*derivative * *weight * inverse_scale;
+                let score_derivative = -*derivative * *row_weight * inverse_scale;
                 *derivative =
                     if score_derivative < MIN_DERIVATIVE { 0.0 } else { score_derivative };
                 // The distance enters the margin twice: through the attack, and through the scale.

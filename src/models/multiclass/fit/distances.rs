@@ -18,13 +18,13 @@ use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, dot, zip};
 
 /// A distance `d` is replaced by `√(d² + MIN_DISTANCE²)`, which smooths the kink of the norm at
-/// zero. A user-defined norm with corners uses `kink_smoothing` in place of this constant.
+/// zero. For a non-smooth user-defined norm, see [`ClassDistances::evaluate`].
 const MIN_DISTANCE: f64 = 0.01;
 /// Larger dual exponents are capped at this value. The capped norm is an upper bound on the true
-/// one, and has no sharp corners.
+/// one, and is smooth where the largest entries tie.
 const MAX_DUAL_EXPONENT: f64 = 64.0;
 /// The cost per weight and pair of classes under a non-quadratic norm, in multiply-adds.
-const PAIR_WORK: usize = 16;
+const WORK_PER_PAIR_AND_COLUMN: usize = 16;
 
 /// The dual norm that measures the distance between two classes' weights, in standardised
 /// coordinates.
@@ -49,7 +49,7 @@ pub(super) struct GeneralNorm {
     /// Whether the dual norm has kinks or sharp bends where a weight is zero, as ℓq has for
     /// `q < 2`.
     has_kinks_at_zero: bool,
-    /// A smoothed version of the dual norm, for a user-defined norm that has corners.
+    /// A smoothed version of the dual norm, for a non-smooth user-defined norm.
     smoothed_dual: Option<SmoothedDualNorm>,
 }
 
@@ -102,9 +102,9 @@ impl ClassDistances {
             }
             Self::Quadratic(QuadraticForm::Dense(matrix)) => QuadraticForm::Dense(matrix.clone()),
             Self::General(GeneralNorm { unit_attack_changes, has_kinks_at_zero, .. }) => {
-                // Under ℓp with `p > 2`, an attack can move all columns at once, so it reduces a
-                // margin more than an ℓ2 attack of the same radius. `√n_columns` is a compromise
-                // between the extreme ratios of the squared norms, 1 and `n_columns`.
+                // Kinks at zero mean an ℓp attack with `p > 2`, which can move all columns at once.
+                // The squared dual norm is then between 1 and `n_columns` times the squared ℓ2
+                // norm, so use the geometric mean, `√n_columns`.
                 let inflation = if *has_kinks_at_zero {
                     (unit_attack_changes.len() as f64).sqrt()
                 } else {
@@ -121,7 +121,7 @@ impl ClassDistances {
     /// `(n_columns, n_classes)`.
     ///
     /// The kink at each zero weight is smoothed over a width of `kink_smoothing / √n_columns`. The
-    /// corners of a user-defined norm are smoothed over a width of `kink_smoothing`.
+    /// kinks of a user-defined norm are smoothed over a width of `kink_smoothing`.
     pub fn evaluate(
         &self,
         weights: ArrayView2<'_, f64>,
@@ -152,7 +152,7 @@ impl ClassDistances {
                 // classes.
                 let to_earlier = pairs.map_classes(|a| (0..a).map(|b| pairs.dual(a, b)).collect());
                 // `smoothed_dual` is still a norm, so it keeps a kink at a distance of 0, where a
-                // fit starts. Smooth that kink over the same width as the norm's corners.
+                // fit starts. Smooth that kink over the same width as the others.
                 let min_distance =
                     if general.smoothed_dual.is_some() { kink_smoothing } else { MIN_DISTANCE };
                 let values = Array2::from_shape_fn((n_classes, n_classes), |(a, b)| {
@@ -207,21 +207,21 @@ impl EvaluatedDistances<'_> {
     /// shape `(n_columns, n_classes)`.
     pub fn gradient(&self, factors: Array2<f64>) -> Array2<f64> {
         // The gradient of a distance `d` is the gradient of `d²/2`, divided by `d`.
-        let pair_weights = Array2::from_shape_fn(factors.dim(), |(a, b)| {
+        let pair_factors = Array2::from_shape_fn(factors.dim(), |(a, b)| {
             if a == b { 0.0 } else { (factors[(a, b)] + factors[(b, a)]) / self.values[(a, b)] }
         });
         match &self.gradient_data {
             DistanceGradientData::Quadratic { m_times_weights } => {
-                // Class `a` gets `Σ_b pair_weights[a, b]·M·(w_a − w_b)`, which is a product with
-                // the graph Laplacian of `pair_weights`.
-                let mut laplacian = Array2::zeros(pair_weights.dim());
-                add_matrix(&mut laplacian, -1.0, &pair_weights);
-                add_to_diagonal(&mut laplacian, pair_weights.outer_iter().map(|row| row.sum()));
+                // Class `a` gets `Σ_b pair_factors[a, b]·M·(w_a − w_b)`, which is a product with
+                // the graph Laplacian of `pair_factors`.
+                let mut laplacian = Array2::zeros(pair_factors.dim());
+                add_matrix(&mut laplacian, -1.0, &pair_factors);
+                add_to_diagonal(&mut laplacian, pair_factors.outer_iter().map(|row| row.sum()));
                 product(m_times_weights.view(), laplacian.view())
             }
             DistanceGradientData::General(pairs) => {
                 let gradients =
-                    pairs.map_classes(|class| pairs.class_gradient(class, pair_weights.row(class)));
+                    pairs.map_classes(|class| pairs.class_gradient(class, pair_factors.row(class)));
                 Array2::from_shape_fn(pairs.class_weights.t().dim(), |(column, class)| {
                     gradients[class][column]
                 })
@@ -243,7 +243,7 @@ impl ClassPairs<'_> {
     fn map_classes(&self, job: impl Fn(usize) -> Vec<f64> + Sync) -> Vec<Vec<f64>> {
         let calls_per_pair =
             self.general.smoothed_dual.as_ref().map_or(1, SmoothedDualNorm::n_calls);
-        let work = PAIR_WORK * calls_per_pair * self.class_weights.len();
+        let work = WORK_PER_PAIR_AND_COLUMN * calls_per_pair * self.class_weights.len();
         parallel::map(0..self.class_weights.nrows(), work * self.class_weights.nrows(), |class| {
             self.monitor.report_work(work);
             job(class)
@@ -288,13 +288,13 @@ impl ClassPairs<'_> {
         }
     }
 
-    /// Returns the gradient of `Σₖ pair_weights[k]·dual(class, k)² / 2` with respect to the weights
+    /// Returns the gradient of `Σₖ pair_factors[k]·dual(class, k)² / 2` with respect to the weights
     /// of `class`.
-    fn class_gradient(&self, class: usize, pair_weights: ArrayView1<'_, f64>) -> Vec<f64> {
+    fn class_gradient(&self, class: usize, pair_factors: ArrayView1<'_, f64>) -> Vec<f64> {
         let GeneralNorm { norm, smoothed_dual, .. } = self.general;
         let mut total = vec![0.0; self.class_weights.ncols()];
-        for (other_class, &pair_weight) in
-            pair_weights.iter().enumerate().filter(|(_, pair_weight)| **pair_weight != 0.0)
+        for (other_class, &pair_factor) in
+            pair_factors.iter().enumerate().filter(|(_, pair_factor)| **pair_factor != 0.0)
         {
             let (scaled, derivatives) = self.scaled_difference(class, other_class);
             let (dual, norm_gradient) = match smoothed_dual {
@@ -306,8 +306,8 @@ impl ClassPairs<'_> {
             };
             add_scaled(
                 &mut total,
-                pair_weight * dual,
-                &zip(&norm_gradient, &derivatives, |outer, derivative| outer * derivative),
+                pair_factor * dual,
+                &zip(&norm_gradient, &derivatives, |outer, inner| outer * inner), // Chain rule.
             );
         }
         total

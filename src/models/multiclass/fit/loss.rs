@@ -5,7 +5,7 @@ use crate::numeric::simd;
 use crate::numeric::vector::{scale, sum};
 
 /// Beyond this many bandwidths, the Gaussian tail probability is within 10⁻¹⁵ of 0 or 1.
-const SATURATION: f64 = 8.0;
+const SATURATED_MARGIN: f64 = 8.0;
 
 /// A loss of the margins `mₖ = (f_y − fₖ − ε·Dₖ) / sₖ` of a row of class `y` over each other class
 /// `k`. Here `f` is a class's score, `ε` is the attack size, `Dₖ = ‖w_y − wₖ‖*` is the dual-norm
@@ -98,10 +98,9 @@ fn smoothed_zero_one(
     let [negated_margins, p_beats, second_derivatives] = &mut workspace.0;
     // The probability of beating one other class is `1 − Q(m)`, computed as `Q(−m)` to avoid
     // cancellation. `gaussian` writes `Q` and its first and second derivatives.
-    negated_margins
-        .iter_mut()
-        .zip(margins)
-        .for_each(|(negated, margin)| *negated = -margin.clamp(-SATURATION, SATURATION));
+    negated_margins.iter_mut().zip(margins).for_each(|(negated, margin)| {
+        *negated = -margin.clamp(-SATURATED_MARGIN, SATURATED_MARGIN)
+    });
     simd::gaussian(negated_margins, [p_beats, derivatives, second_derivatives]);
     let rows = margins
         .chunks(n_classes)
@@ -111,8 +110,11 @@ fn smoothed_zero_one(
         let p_beats_all: f64 = p_beats.iter().product();
         *loss = 1.0 - p_beats_all;
         for ((derivative, p_beats), margin) in derivatives.iter_mut().zip(p_beats).zip(margins) {
-            *derivative =
-                if margin.abs() < SATURATION { *derivative * p_beats_all / p_beats } else { 0.0 };
+            *derivative = if margin.abs() < SATURATED_MARGIN {
+                *derivative * p_beats_all / p_beats
+            } else {
+                0.0
+            };
         }
     }
 }

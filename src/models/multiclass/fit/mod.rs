@@ -1,8 +1,9 @@
 //! Training a multiclass linear model.
 //!
-//! The first stage is convex adversarial training: softmax regression against the worst-case score
-//! of each other class. The second stage fine-tunes on a smoothed 0-1 loss, which extends
-//! Dohmatob's two-class objective to several classes. Both stages use preconditioned L-BFGS.
+//! The first stage is convex adversarial training: softmax regression on the worst-case margins of
+//! a row's class over the other classes. The second stage fine-tunes on a smoothed 0-1 loss, which
+//! extends Dohmatob's two-class objective to several classes. Both stages use preconditioned
+//! L-BFGS.
 //!
 //! The *parameters* are a matrix of shape `(n_columns + 1, n_classes)`, flattened in row-major
 //! order. The first `n_columns` rows are the weights on the standardised columns, and the last row
@@ -15,7 +16,7 @@
 //! | `stages` | The convex fit and the fine-tuning |
 //! | `centroids` | The nearest-centroid classifier, as an alternative start for fine-tuning |
 //! | `badly_scaled` | Further starts, from refitting badly scaled columns with a Newton-type method |
-//! | `distances` | The smoothed dual-norm distance between the weights of each two classes |
+//! | `distances` | The smoothed dual norm `‖wᵢ − wⱼ‖*` for each pair of classes |
 //! | `loss` | The two losses, as functions of a row's margins |
 //! | `class_loss`, `objective` | The loss and its gradient on the rows of one class, and on all rows |
 //! | `preconditioner` | The L-BFGS preconditioner, from the covariance of the columns |

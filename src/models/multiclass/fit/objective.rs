@@ -31,8 +31,8 @@ pub(super) struct MulticlassObjective<'a> {
     pub sample: &'a Sample<'a>,
     /// Gives the dual-norm distance `‖w_y − wₖ‖*` between the weights of two classes.
     pub distances: &'a ClassDistances,
-    /// The size of an attack on each class, in *margin units*. An attack of one margin unit moves a
-    /// typical column by about one standard deviation.
+    /// The size of an attack on each class, in *margin units*. An attack of one margin unit changes
+    /// a typical column by 1 in standardised coordinates.
     pub attack_sizes: &'a [f64],
     pub loss: RowLoss,
     /// The regularisation term is `l2·‖weights‖² / 2`.
@@ -74,14 +74,14 @@ impl MulticlassObjective<'_> {
             let class = self.targets().class(row);
             let score = |class: usize| products[class] + intercepts[class];
             let other_classes = (0..products.len()).filter(|&other_class| other_class != class);
-            let radii = other_classes.map(|other_class| {
+            let boundary_distances = other_classes.map(|other_class| {
                 (score(class) - score(other_class)) / distances[(class, other_class)]
             });
             // A NaN comes from overflow and must count as an error, but `min` would ignore it.
-            let nan_aware_min = |minimum: f64, radius: f64| {
-                if radius.is_nan() { f64::NEG_INFINITY } else { minimum.min(radius) }
+            let nan_aware_min = |minimum: f64, distance: f64| {
+                if distance.is_nan() { f64::NEG_INFINITY } else { minimum.min(distance) }
             };
-            radii.fold(f64::INFINITY, nan_aware_min) - self.attack_sizes[class]
+            boundary_distances.fold(f64::INFINITY, nan_aware_min) - self.attack_sizes[class]
         };
         let rows = &*self.sample.rows;
         let chunks = parallel::map(rows.chunks(rows.n_rows()), self.work(), |chunk| {

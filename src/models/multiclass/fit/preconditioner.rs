@@ -1,9 +1,9 @@
 //! The L-BFGS preconditioner for training a multiclass linear model, built from the covariance of
 //! the columns.
 //!
-//! For each class, the Hessian of either loss is roughly proportional to the covariance, plus the
-//! L2 term, plus the Hessian of the dual-norm distances between classes. Preconditioning with the
-//! inverse of that sum reduces hundreds of iterations to a few dozen.
+//! For each class, the objective's Hessian is roughly proportional to the covariance, plus the L2
+//! term, plus the Hessian of the *distances* `‖wₖ − wⱼ‖*` between classes' weights. Preconditioning
+//! with the inverse of that sum reduces hundreds of iterations to a few dozen.
 
 use ndarray::{Array2, ArrayView2};
 
@@ -94,8 +94,8 @@ impl ColumnMoments {
             cholesky_rows(&matrix).map(|lower| invert_lower(&lower))
         });
         let diagonal = || {
-            zip(&self.variances, &form.diagonal(), |variance, entry| {
-                (variance + form_weight * entry + l2).recip()
+            zip(&self.variances, &form.diagonal(), |variance, form_diagonal| {
+                (variance + form_weight * form_diagonal + l2).recip()
             })
         };
         let inverse = inverse_factor

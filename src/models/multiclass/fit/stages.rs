@@ -115,17 +115,21 @@ impl TwoStageFit for MulticlassStages<'_> {
     }
 
     fn fine_tune(&self, start: &EvaluatedFit) -> EvaluatedFit {
-        let parameters = &start.fitted.parameters;
+        let start_parameters = &start.fitted.parameters;
         let automatic = BANDWIDTH_FACTOR
-            * rule_of_thumb(&start.margins, self.targets(), self.parameters_per_row(parameters));
-        // Training measures margins and the bandwidth in this unit. Options and reports use the
+            * rule_of_thumb(
+                &start.margins,
+                self.targets(),
+                self.parameters_per_row(start_parameters),
+            );
+        // Training divides margins and the bandwidth by `margin_unit`. Options and reports use the
         // units of ε.
-        let unit = self.coordinates.margin_unit;
-        let bandwidth = self.bandwidth_rule.apply(automatic, unit);
+        let margin_unit = self.coordinates.margin_unit;
+        let bandwidth = self.bandwidth_rule.apply(automatic, margin_unit);
         let loss = RowLoss::SmoothedZeroOne { bandwidth };
         let smoothed = MulticlassObjective { sample: self.sample, loss, l2: 0.0, ..self.convex };
-        let mut fine_tuned = self.minimise(smoothed, parameters.clone());
-        fine_tuned.convergence.bandwidth = Some(bandwidth * unit);
+        let mut fine_tuned = self.minimise(smoothed, start_parameters.clone());
+        fine_tuned.convergence.bandwidth = Some(bandwidth * margin_unit);
         // `Full` asks for the fine-tuned parameters as they are.
         if self.settings.fine_tuning == FineTuning::Full {
             return self.evaluate_fit(fine_tuned);
@@ -135,7 +139,7 @@ impl TwoStageFit for MulticlassStages<'_> {
         // them.
         let restored = once_with(|| {
             let parameters = restore_rare_weights(
-                parameters,
+                start_parameters,
                 &fine_tuned.parameters,
                 &self.coordinates.are_rare,
             )?;

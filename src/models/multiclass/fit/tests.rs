@@ -24,7 +24,8 @@ const EPS: f64 = 0.3;
 const BANDWIDTH: f64 = 0.7;
 
 /// Calls `check` with an objective on random weighted rows, the rows themselves, and random
-/// parameters. `unit_attack_changes` is how far an attack of size 1 can move each column.
+/// parameters: each column's weight for every class, and then the intercepts. `unit_attack_changes`
+/// is how far an attack of size 1 can move each column.
 fn with_objective(
     norm: Arc<dyn Norm>,
     unit_attack_changes: [f64; COLUMNS],

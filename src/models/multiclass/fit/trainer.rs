@@ -21,9 +21,9 @@ use crate::numeric::vector::sum;
 /// The L2 strength is this factor times the total variance of the columns, divided by the effective
 /// number of rows.
 const L2_FACTOR: f64 = 0.05;
-/// The typical second derivative of a row's loss, summed over the classes. With `h` as one class's
-/// share of it, the Hessian is about `h·covariance + l2·I`. The preconditioner therefore uses
-/// `covariance + (l2 / h)·I`.
+/// The typical second derivative of a row's loss, summed over the classes. If `h` is this value
+/// divided by the number of classes, the Hessian is about `h·covariance + l2·I`. The preconditioner
+/// therefore uses `covariance + (l2 / h)·I`.
 const TYPICAL_SECOND_DERIVATIVE: f64 = 0.1;
 /// The width over which the kinks of the dual norm are smoothed, in the units of the scores.
 const KINK_SMOOTHING: f64 = 0.01;
@@ -60,7 +60,7 @@ impl MulticlassTrainer<'_> {
         let copy_rows =
             |precision| coordinates.sample(&*task.rows, rows, targets.subset(rows), precision);
         let mut sample = copy_rows(Precision::Single);
-        let downweighted = sample.with_outliers_down_weighted().targets;
+        let down_weighted_targets = sample.with_outliers_down_weighted().targets;
 
         let distances = ClassDistances::new(
             &attacker.norm,
@@ -71,9 +71,11 @@ impl MulticlassTrainer<'_> {
         // the columns' scales.
         let size = |class: usize| task.eps * attacker.budget(class) / coordinates.margin_unit;
         let attack_sizes: Vec<f64> = (0..targets.n_classes()).map(size).collect();
-        let moments =
-            self.moments(&coordinates, &Sample { targets: downweighted.clone(), ..sample.clone() });
-        let mut l2 = L2_FACTOR * sum(&moments.variances) / downweighted.effective_size;
+        let moments = self.moments(
+            &coordinates,
+            &Sample { targets: down_weighted_targets.clone(), ..sample.clone() },
+        );
+        let mut l2 = L2_FACTOR * sum(&moments.variances) / down_weighted_targets.effective_size;
         if moments.has_covariance()
             && let Some(collinearity) = self.collinearity()
         {
@@ -84,17 +86,17 @@ impl MulticlassTrainer<'_> {
             drop(sample);
             sample = copy_rows(Precision::Double);
         }
-        let squared_attack_size = attack_sizes.iter().copied().fold(0.0, f64::max).powi(2);
+        let max_squared_size = attack_sizes.iter().copied().fold(0.0, f64::max).powi(2);
         let second_derivative = TYPICAL_SECOND_DERIVATIVE / attack_sizes.len() as f64;
         let preconditioner = moments.preconditioner(
             &distances.quadratic_approximation(),
-            squared_attack_size,
+            max_squared_size,
             l2 / second_derivative,
             monitor,
         );
 
         let convex = MulticlassObjective {
-            sample: &Sample { targets: downweighted, ..sample.clone() },
+            sample: &Sample { targets: down_weighted_targets, ..sample.clone() },
             distances: &distances,
             attack_sizes: &attack_sizes,
             loss: RowLoss::CrossEntropy,

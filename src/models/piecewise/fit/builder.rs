@@ -16,7 +16,7 @@ builder! {
     /// With several pieces (linear scores) per class, training uses the threat model's norm,
     /// scales, frozen columns and class budgets. It ignores ranges and one-way (increase-only or
     /// decrease-only) columns, and so trains against a stronger attacker. Certificates, attacks and
-    /// the choice of the number of pieces use the whole threat model.
+    /// the choice of the number of pieces respect every constraint.
     ///
     /// ```
     /// use robust_linear::{RobustPiecewise, Threat, ndarray::array};

@@ -1,8 +1,8 @@
 //! Initialisation of a piecewise-linear model, by k-means within each class. The model is trained
 //! as a nearest-prototype classifier, and each k-means centre becomes one prototype.
 //!
-//! The seeding is k-means++ (Arthur and Vassilvitskii, 2007), except that several seeds are drawn
-//! per round. A few rounds of Lloyd's algorithm follow. Both run on a subsample of the class.
+//! The initial centres are drawn by k-means++ (Arthur and Vassilvitskii, 2007), but several per
+//! round. A few rounds of Lloyd's algorithm follow. Both run on a subsample of the class.
 
 use ndarray::{Array2, Axis};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -23,9 +23,9 @@ const LLOYD_ROUNDS: usize = 3;
 /// K-means samples this many rows of a class per centre, and at least `MIN_SAMPLE_ROWS`.
 const ROWS_PER_CENTRE: usize = 32;
 const MIN_SAMPLE_ROWS: usize = 512;
-/// Each seeding round draws `1 + n_seeds / SEEDS_PER_EXTRA_DRAW` new seeds, where `n_seeds` is the
+/// Each round of k-means++ draws `1 + n_drawn / BATCH_DIVISOR` centres, where `n_drawn` is the
 /// number drawn so far.
-const SEEDS_PER_EXTRA_DRAW: usize = 8;
+const BATCH_DIVISOR: usize = 8;
 
 /// The state of a prototype fit. K-means initialises it, and each run of stochastic gradient
 /// descent continues from it.
@@ -86,20 +86,24 @@ struct ClassSample<'a> {
 impl ClassSample<'_> {
     /// Returns up to `count` k-means centres, one in each row.
     fn centres(&self, count: usize, rng: &mut Xoshiro256PlusPlus) -> Array2<f32> {
-        let mut centres = self.means(&self.assign_to_seeds(count, rng));
+        let mut centres = self.means(&self.assign_to_initial_centres(count, rng));
         for _ in (0..LLOYD_ROUNDS).take_while(|_| !self.task.monitor.is_interrupted()) {
             centres = self.means(&self.nearest(&centres));
         }
         centres
     }
 
-    /// Runs k-means++ seeding. Several seeds are drawn per round, so that one matrix product
-    /// computes their distances. Returns, for each row, its nearest seed and half its squared
-    /// distance from that seed.
-    fn assign_to_seeds(&self, count: usize, rng: &mut Xoshiro256PlusPlus) -> Vec<(usize, f32)> {
+    /// Draws initial centres by k-means++, several per round, so that one matrix product computes
+    /// their distances. Returns, for each row, its nearest centre and half its squared distance
+    /// from that centre.
+    fn assign_to_initial_centres(
+        &self,
+        count: usize,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Vec<(usize, f32)> {
         let mut assignments = vec![(0, f32::MAX); self.sample.len()];
-        let (count, mut n_seeds) = (count.min(assignments.len()), 0);
-        while n_seeds < count && !self.task.monitor.is_interrupted() {
+        let (count, mut n_drawn) = (count.min(assignments.len()), 0);
+        while n_drawn < count && !self.task.monitor.is_interrupted() {
             // Weighted sampling without replacement: give each row the key `Exp(1) / rate`, and
             // keep the rows with the smallest keys.
             let random_key = |index: usize| {
@@ -109,17 +113,17 @@ impl ClassSample<'_> {
             let mut drawn: Vec<_> = (0..assignments.len()).map(random_key).collect();
             keep_smallest(
                 &mut drawn,
-                (1 + n_seeds / SEEDS_PER_EXTRA_DRAW).min(count - n_seeds),
+                (1 + n_drawn / BATCH_DIVISOR).min(count - n_drawn),
                 |random_key| random_key.0,
             );
-            let mut seeds = Array2::zeros((drawn.len(), self.points.n_columns()));
-            for (seed, &(_, row)) in drawn.iter().enumerate() {
-                self.points.add_to(row_mut(&mut seeds, seed), 1.0, row);
+            let mut centres = Array2::zeros((drawn.len(), self.points.n_columns()));
+            for (centre, &(_, row)) in drawn.iter().enumerate() {
+                self.points.add_to(row_mut(&mut centres, centre), 1.0, row);
             }
-            for (old, (seed, half_square)) in assignments.iter_mut().zip(self.nearest(&seeds)) {
-                *old = if half_square < old.1 { (n_seeds + seed, half_square) } else { *old };
+            for (best, (centre, distance)) in assignments.iter_mut().zip(self.nearest(&centres)) {
+                *best = if distance < best.1 { (n_drawn + centre, distance) } else { *best };
             }
-            n_seeds += drawn.len();
+            n_drawn += drawn.len();
         }
         assignments
     }
@@ -132,21 +136,22 @@ impl ClassSample<'_> {
     /// and a distance that is not used.
     fn means(&self, assignments: &[(usize, f32)]) -> Array2<f32> {
         let n_clusters = assignments.iter().fold(0, |count, &(cluster, _)| count.max(cluster + 1));
-        let mut totals = vec![0.0; n_clusters];
+        let mut cluster_weights = vec![0.0; n_clusters];
         assignments
             .iter()
             .zip(&self.weights)
-            .for_each(|(&(cluster, _), weight)| totals[cluster] += weight);
+            .for_each(|(&(cluster, _), weight)| cluster_weights[cluster] += weight);
         let mut means = Array2::zeros((n_clusters, self.points.n_columns()));
         for ((&(cluster, _), weight), &row) in
             assignments.iter().zip(&self.weights).zip(&self.sample)
         {
             self.points.add_to(
                 row_mut(&mut means, cluster),
-                (weight / totals[cluster]) as f32,
+                (weight / cluster_weights[cluster]) as f32,
                 row,
             );
         }
-        means.select(Axis(0), &Vec::from_iter((0..n_clusters).filter(|&k| totals[k] > 0.0)))
+        means
+            .select(Axis(0), &Vec::from_iter((0..n_clusters).filter(|&k| cluster_weights[k] > 0.0)))
     }
 }

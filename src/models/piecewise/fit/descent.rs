@@ -33,12 +33,12 @@ const EPOCHS: f64 = 30.0;
 const STEP_LIMITS: [f64; 2] = [300.0, 4000.0];
 /// A short run, which is used for validation, takes this fraction of the steps of a full run.
 const VALIDATION_STEP_FRACTION: f64 = 0.4;
-/// The number of rows sampled to measure the *spread*: a robust standard deviation of the initial
+/// The number of rows sampled to estimate `margin_std`: a robust standard deviation of the initial
 /// margins, which are the rows' signed distances from the decision boundary.
-const SPREAD_ROWS: usize = 1024;
-/// The initial and final bandwidth, as multiples of the spread.
+const MARGIN_STD_ROWS: usize = 1024;
+/// The initial and final bandwidth, as multiples of `margin_std`.
 const BANDWIDTHS: [f32; 2] = [0.45, 0.15];
-/// The initial step length, as a multiple of the spread.
+/// The initial step length, as a multiple of `margin_std`.
 const LEARNING_RATE: f32 = 0.45;
 /// The weight of the latest step in the moving averages of the loss and of each prototype's squared
 /// gradient norm.
@@ -47,9 +47,8 @@ const MOVING_AVERAGE_WEIGHT: f32 = 0.01;
 /// fraction of the average mean square. Without it, RMSProp would magnify the small gradient of a
 /// prototype that few rows affect.
 const DAMPING: f32 = 0.1;
-/// The distances between prototypes are recomputed every
-/// `max(REFRESH_PERIOD, n_prototypes / REFRESH_PERIOD)` steps, because the cost of doing so grows
-/// with the square of `n_prototypes`.
+/// The distances between prototypes are recomputed every 16 steps, or every `n_prototypes / 16`
+/// steps if that is less often, because they take time quadratic in `n_prototypes`.
 const REFRESH_PERIOD: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -81,7 +80,8 @@ pub(super) fn run_sgd(
     let sampler = BatchSampler::new(&space.points, targets, &fit.cluster_of_row);
     let mut state = PrototypeState::new(space, &mut fit.prototypes);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(options.seed().wrapping_add(run_length as u64));
-    let spread = *fit.margin_std.get_or_insert_with(|| estimate_spread(&state, &sampler, &mut rng));
+    let margin_std =
+        *fit.margin_std.get_or_insert_with(|| estimate_margin_std(&state, &sampler, &mut rng));
     let mut batches: Vec<_> =
         (0..BATCHES).map(|_| (MiniBatch::new(&state, BATCH_ROWS), rng.fork())).collect();
 
@@ -98,7 +98,8 @@ pub(super) fn run_sgd(
             && monitor.report_iteration(iterations, targets.n_rows(), objective).is_continue()
         {
             let progress = iterations as f32 / n_steps as f32;
-            let bandwidth = spread * (BANDWIDTHS[0] + progress * (BANDWIDTHS[1] - BANDWIDTHS[0]));
+            let bandwidth =
+                margin_std * (BANDWIDTHS[0] + progress * (BANDWIDTHS[1] - BANDWIDTHS[0]));
             let losses = parallel::map(&mut batches, work, |(batch, rng)| {
                 sampler.fill(batch, rng);
                 batch.accumulate_gradient(&state, bandwidth)
@@ -108,7 +109,7 @@ pub(super) fn run_sgd(
             let average_weight = MOVING_AVERAGE_WEIGHT.max((iterations as f32).recip());
             let mean_loss = losses.iter().sum::<f32>() / (BATCHES * BATCH_ROWS) as f32;
             objective += f64::from(average_weight) * (f64::from(mean_loss) - objective);
-            let step_size = LEARNING_RATE * spread * (1.0 + libm::cosf(PI * progress)) / 2.0;
+            let step_size = LEARNING_RATE * margin_std * (1.0 + libm::cosf(PI * progress)) / 2.0;
             rmsprop_step(&mut state, &mut batches, &mut mean_squares, average_weight, step_size);
             if iterations % REFRESH_PERIOD.max(n_prototypes / REFRESH_PERIOD) == 0 {
                 state.refresh_distances();
@@ -149,9 +150,9 @@ fn rmsprop_step<R>(
                         first.has_gradient[prototype] = true;
                     }
                 }
-                let latest =
+                let squared_norm =
                     if first.has_gradient[prototype] { dot(direction, direction) } else { 0.0 };
-                *mean_square += average_weight * (latest - *mean_square);
+                *mean_square += average_weight * (squared_norm - *mean_square);
             }
             let damping = DAMPING * mean_squares.iter().sum::<f32>() / mean_squares.len() as f32;
             for (prototype, mean_square) in mean_squares.iter().enumerate() {
@@ -172,12 +173,12 @@ fn rmsprop_step<R>(
 }
 
 /// Returns a robust standard deviation of the margins of a random sample of rows.
-fn estimate_spread(
+fn estimate_margin_std(
     state: &PrototypeState<'_>,
     sampler: &BatchSampler<'_>,
     rng: &mut Xoshiro256PlusPlus,
 ) -> f32 {
-    let mut batch = MiniBatch::new(state, SPREAD_ROWS);
+    let mut batch = MiniBatch::new(state, MARGIN_STD_ROWS);
     sampler.fill(&mut batch, rng);
     let margins = batch.clean_margins(state);
     clipped_std(&margins, &Targets::unweighted(vec![0; margins.len()].into(), 1)) as f32

@@ -1,10 +1,10 @@
 //! The smoothed 0-1 loss of a nearest-prototype classifier on a mini-batch, and its gradient.
 //!
 //! A prototype is a point `p`, whose score on a row `x` is `p·x − ‖p‖²/2`. For a row, its *own*
-//! prototype `p` is the nearest one of its class. Its *competitor* `q` is the prototype of another
-//! class whose boundary with `p` is nearest to the row. Let `g` be the score of `p` minus the score
-//! of `q`, and let `a` be the worst-case decrease of `g` under attack. The row's margin is
-//! `(g − a) / ‖p − q‖`, and its loss is `sigmoid(−margin / bandwidth)`.
+//! prototype `p` is the nearest one of its class. Each prototype of another class has a decision
+//! boundary with `p`, and the *competitor* `q` has the boundary nearest to the row. Let `g` be the
+//! score of `p` minus the score of `q`, and let `a` be the worst-case decrease of `g` under attack.
+//! The row's margin is `(g − a) / ‖p − q‖`, and its loss is `sigmoid(−margin / bandwidth)`.
 //!
 //! Let `z` be the projection of the attacked row onto the boundary between `p` and `q`. The
 //! gradient of the margin is `(z − p) / ‖p − q‖` with respect to `p`, and `(q − z) / ‖p − q‖` with
@@ -54,13 +54,13 @@ impl<'a> PrototypeState<'a> {
         simd::vectorised(
             #[inline(always)]
             || {
-                for (prototype, own) in intercepts.iter().enumerate() {
-                    for (entry, other) in
+                for (prototype, p_intercept) in intercepts.iter().enumerate() {
+                    for (slot, q_intercept) in
                         row_mut(inverse_distances, prototype).iter_mut().zip(&*intercepts)
                     {
-                        // `‖p − q‖²`, from the two intercepts and the dot product `p·q`.
-                        let square = -2.0 * (own + other + *entry);
-                        *entry = square.max(MIN_PROTOTYPE_DISTANCE.powi(2)).sqrt().recip();
+                        // `‖p − q‖²`. So far `slot` holds the dot product `p·q`.
+                        let square = -2.0 * (p_intercept + q_intercept + *slot);
+                        *slot = square.max(MIN_PROTOTYPE_DISTANCE.powi(2)).sqrt().recip();
                     }
                 }
             },
@@ -70,18 +70,18 @@ impl<'a> PrototypeState<'a> {
     /// Finds the own prototype and the competitor for the batch's row `index`, whose class is
     /// `class`. `products` holds the row's dot product with each prototype.
     fn compare_row(&self, index: usize, class: usize, products: &[f32]) -> RowComparison {
-        // Returns the maximum of `(score − origin)·factor` over the `candidates`, and its index.
-        let best = |candidates: Range<usize>, origin: f32, factors: &[f32]| {
+        // Returns the maximum of `(score − baseline)·factor` over the `candidates`, and its index.
+        let best = |candidates: Range<usize>, baseline: f32, factors: &[f32]| {
             let (products, intercepts) =
                 (&products[candidates.clone()], &self.intercepts[candidates.start..]);
             let (value, index) =
-                max_and_argmax(products, intercepts, origin, &factors[candidates.start..]);
+                max_and_argmax(products, intercepts, baseline, &factors[candidates.start..]);
             (value, candidates.start + index)
         };
         let own_class = self.prototypes.indices_of_class(class);
         let (score, own) = best(own_class.clone(), 0.0, &ONES);
-        // The other classes' prototypes come before and after this class's. With these factors,
-        // `best` maximises minus the row's distance from the boundary with the own prototype.
+        // `(score of q − score of p) / ‖p − q‖` is minus the row's distance from their boundary, so
+        // its maximum gives the competitor. The other classes come before and after this one.
         let inverse_distances = row(&self.inverse_distances, own);
         let [before, after] = [0..own_class.start, own_class.end..products.len()];
         let is_last_class = after.is_empty();

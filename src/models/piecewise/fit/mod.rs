@@ -2,10 +2,9 @@
 //!
 //! Each linear score (piece) is trained as a *prototype* `p` in standardised coordinates. Its score
 //! on a standardised row `z` is `p·z − ‖p‖²/2`, so the nearest prototype has the largest score.
-//! Each row is compared with two prototypes. One is the nearest prototype of its own class. That
-//! prototype has a boundary with every prototype of another class, and the one whose boundary is
-//! nearest to the row is the *competitor*. Stochastic gradient descent moves both to minimise
-//! Dohmatob's smoothed 0-1 loss.
+//! Each row is compared with two prototypes: the nearest prototype `p` of its own class, and a
+//! *competitor* `q` of another class, chosen so that the bisector of `p` and `q` is nearest to the
+//! row. Stochastic gradient descent moves `p` and `q` to minimise Dohmatob's smoothed 0-1 loss.
 //!
 //! The closest published method is generalised learning vector quantisation (Sato and Yamada,
 //! 1995). The difference is that the margin here is the attacked row's distance from the decision

@@ -29,11 +29,12 @@ struct SparsityPattern {
 }
 
 impl F32Rows {
-    /// Returns an empty table that is sparse if `table` is sparse, and dense otherwise.
-    pub fn new(n_columns: usize, table: &dyn Rows) -> Self {
-        let is_sparse = table.row(0, &mut Vec::new()).columns.is_some();
+    /// Returns an empty table with the storage (dense or sparse) of `source`, and room for its
+    /// rows.
+    pub fn new(n_columns: usize, source: &dyn Rows) -> Self {
+        let is_sparse = source.row(0, &mut Vec::new()).columns.is_some();
         let pattern = is_sparse.then(|| SparsityPattern { offsets: vec![0], columns: Vec::new() });
-        let values = Vec::with_capacity(table.n_entries().min(table.n_rows() * n_columns));
+        let values = Vec::with_capacity(source.n_entries().min(source.n_rows() * n_columns));
         Self { n_columns, values, pattern }
     }
 

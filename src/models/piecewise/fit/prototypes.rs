@@ -50,8 +50,8 @@ impl Prototypes {
         for (prototype, _) in nearest(&self.positions, points, &rows, &task.monitor) {
             is_used[prototype] = true;
         }
-        for own in (0..task.targets.n_classes()).map(|class| self.indices_of_class(class)) {
-            is_used[own.start] |= !is_used[own.clone()].contains(&true);
+        for of_class in (0..task.targets.n_classes()).map(|class| self.indices_of_class(class)) {
+            is_used[of_class.start] |= !is_used[of_class.clone()].contains(&true);
         }
         let kept: Vec<usize> = (0..self.len()).filter(|&prototype| is_used[prototype]).collect();
         let classes = kept.iter().map(|&prototype| self.classes[prototype]).collect();
@@ -63,8 +63,9 @@ impl Prototypes {
     pub fn parameters(&self) -> Vec<f64> {
         let mut parameters: Vec<f64> =
             self.positions.t().iter().map(|&weight| weight.into()).collect();
-        let square = |position: &[f32]| position.iter().map(|&v| f64::from(v).powi(2)).sum::<f64>();
-        parameters.extend(rows(&self.positions).map(|position| -square(position) / 2.0));
+        let squared_norm =
+            |position: &[f32]| position.iter().map(|&v| f64::from(v).powi(2)).sum::<f64>();
+        parameters.extend(rows(&self.positions).map(|position| -squared_norm(position) / 2.0));
         parameters
     }
 }
@@ -89,13 +90,13 @@ pub(super) fn nearest(
         let mut scores = Array2::zeros((chosen.len(), positions.nrows()));
         block.write_products(positions, &mut scores);
         monitor.report_work(block.work() * positions.nrows());
-        let best = |(index, products)| {
+        let nearest_to_row = |(index, products)| {
             let (score, prototype) = max_and_argmax(products, &intercepts, 0.0, &ONES);
             let (_, values) = block.row(index);
             let half_squared_norm = -intercept(values);
             (prototype, (half_squared_norm - score).max(0.0))
         };
-        rows(&scores).enumerate().map(best).collect::<Vec<_>>()
+        rows(&scores).enumerate().map(nearest_to_row).collect::<Vec<_>>()
     });
     blocks.concat()
 }

@@ -14,9 +14,9 @@ use super::points::F32Rows;
 use crate::data::Targets;
 use crate::numeric::simd;
 
-/// The noise added to a row is `NOISE·n^(−1/5)` times the difference of two random rows of its
-/// cluster, where `n` is the effective number of rows.
-const NOISE: f64 = 1.4;
+/// The noise added to a row is `NOISE_SCALE·n^(−1/5)` times the difference of two random rows of
+/// its cluster. `n` is the effective number of rows, and the exponent is from Silverman's rule.
+const NOISE_SCALE: f64 = 1.4;
 
 pub(super) struct BatchSampler<'a> {
     points: &'a F32Rows,
@@ -39,7 +39,7 @@ impl<'a> BatchSampler<'a> {
         let mut rows_by_cluster =
             vec![Vec::new(); cluster_of_row.iter().max().map_or(0, |last| last + 1)];
         rows.iter().for_each(|&row| rows_by_cluster[cluster_of_row[row]].push(row));
-        let noise_factor = (NOISE * libm::pow(targets.effective_size, -0.2)) as f32;
+        let noise_factor = (NOISE_SCALE * libm::pow(targets.effective_size, -0.2)) as f32;
         Self {
             points,
             targets,
@@ -59,7 +59,7 @@ impl<'a> BatchSampler<'a> {
             || {
                 for class in &mut batch.classes {
                     let row = self.rows
-                        [self.row_distribution.as_ref().map_or(0, |draw| rng.sample(draw))];
+                        [self.row_distribution.as_ref().map_or(0, |dist| rng.sample(dist))];
                     let cluster = &self.rows_by_cluster[self.cluster_of_row[row]];
                     let mut random_member = || cluster[rng.random_range(0..cluster.len())];
                     let terms = [

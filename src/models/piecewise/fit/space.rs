@@ -22,9 +22,9 @@ use crate::threat::{Attacker, Threat};
 /// The floor on a column's scale, in attack radii. An attack radius is the furthest that an attack
 /// of size ε can move that column.
 ///
-/// A column that varies by more than this floor is standardised as usual. Every other column is
-/// divided by the floor, so an attack moves them all by the same amount, 1/8, and an ℓ2 attack set
-/// is spherical in those columns. That suits k-means and nearest prototypes, which use Euclidean
+/// A column that varies by more than this floor is standardised as usual. The remaining columns are
+/// divided by the floor, so an attack moves each by the same amount, 1/8, and an ℓ2 attack set is
+/// spherical in those columns. That suits k-means and nearest prototypes, which use Euclidean
 /// distance.
 const MIN_SCALE_IN_ATTACK_RADII: f64 = 8.0;
 /// The table is copied in parts of about this many values.
@@ -37,7 +37,7 @@ const MAX_WHITENED_VALUES: u64 = 1 << 29;
 pub(super) struct TrainingSpace {
     pub points: F32Rows,
     pub ball: AttackBall,
-    /// The size of an attack on each class, as a fraction of the size of `ball`.
+    /// For each class, the factor by which `ball` is scaled for its rows. It is at most 1.
     pub budgets: Vec<f32>,
     pub coordinates: Coordinates,
     /// Under a Mahalanobis norm, the matrix that multiplies the rows before they are standardised.
@@ -164,13 +164,14 @@ fn write_worst_perturbation(
     weights: &[f32],
     perturbation: &mut [f32],
 ) {
-    let scaled_weights = zip(&widen_all(weights), attack_changes, |weight, scale| weight * scale);
+    let scaled_weights =
+        zip(&widen_all(weights), attack_changes, |weight, attack_change| weight * attack_change);
     // An error from a faulty user-defined norm is ignored here, and reported when the model is
     // certified.
     let direction = checked_direction(norm, &scaled_weights).unwrap_or_default();
-    for ((perturbation, component), scale) in
+    for ((perturbation, component), attack_change) in
         perturbation.iter_mut().zip(direction).zip(attack_changes)
     {
-        *perturbation = (component * scale) as f32;
+        *perturbation = (component * attack_change) as f32;
     }
 }

@@ -21,8 +21,8 @@ const ROWS: usize = 30;
 /// Returns the smoothed 0-1 loss of the standardised row `z`. `decrease` gives the worst-case
 /// decrease of a linear score with the given weights.
 ///
-/// The loss compares two prototypes. One is the nearest prototype of `class`. The other is the
-/// prototype of another class that gives the smallest margin before the attack.
+/// The loss compares the nearest prototype of `class` with the competing prototype whose decision
+/// boundary with it has the smallest signed distance from `z` before the attack.
 fn row_loss(
     z: ArrayView1<'_, f64>,
     class: usize,
@@ -36,8 +36,9 @@ fn row_loss(
     let own = prototypes_of(true).max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap();
     let margins = prototypes_of(false).map(|competitor| {
         let weights = &positions.row(own) - &positions.row(competitor);
-        let (difference, length) = (score(own) - score(competitor), weights.pow2().sum().sqrt());
-        (difference / length, (difference - decrease(&weights)) / length)
+        let (difference, weight_norm) =
+            (score(own) - score(competitor), weights.pow2().sum().sqrt());
+        (difference / weight_norm, (difference - decrease(&weights)) / weight_norm)
     });
     let (_, margin) = margins.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
     1.0 / (1.0 + (margin / BANDWIDTH).exp())
@@ -80,6 +81,7 @@ fn check_loss_and_gradient(
     (batch.points, batch.classes) = (space.points.clone(), y.to_vec());
     let loss = batch.accumulate_gradient(&state, BANDWIDTH as f32);
     assert_relative_eq!(f64::from(loss), total_loss(&positions), max_relative = 1e-5);
+    // The batch's gradients omit the factor `1 / BANDWIDTH`.
     for (index, &negative_gradient) in batch.negative_gradients.indexed_iter() {
         let [above, below] = [1e-6, -1e-6].map(|step| {
             let mut positions = positions.clone();
@@ -99,9 +101,10 @@ fn gradient_matches_finite_differences_under_every_norm() {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let x = Array2::from_shape_simple_fn((ROWS, 3), || rng.random_range(-1.0..2.0_f64).max(0.0));
     let stored: Vec<_> = x.indexed_iter().filter(|(_, value)| **value != 0.0).collect();
-    let offsets = Vec::from_iter((0..=ROWS).map(|row| stored.partition_point(|at| at.0.0 < row)));
+    let offsets =
+        Vec::from_iter((0..=ROWS).map(|row| stored.partition_point(|indexed| indexed.0.0 < row)));
     let (columns, values): (Vec<usize>, Vec<f64>) =
-        stored.iter().map(|(at, v)| (at.1, **v)).unzip();
+        stored.iter().map(|(row_column, value)| (row_column.1, **value)).unzip();
     for (threat, column_scales) in [
         (Threat::default(), [1.0; 3]),
         (Threat::default().scales(vec![3.0, 1.0, 0.5]).freeze(1), [3.0, 0.0, 0.5]),

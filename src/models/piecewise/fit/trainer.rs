@@ -27,7 +27,7 @@ use crate::numeric::float::Float;
 use crate::solver::StopReason;
 
 /// The ratio between consecutive candidates for the number of pieces per class.
-const GROWTH: usize = 4;
+const SIZE_RATIO: usize = 4;
 const DEFAULT_MAX_PIECES: usize = 256;
 /// A candidate size is skipped if it leaves fewer rows per piece than this.
 const MIN_ROWS_PER_PIECE: f64 = 2.0;
@@ -55,7 +55,7 @@ impl Default for PieceCount {
 pub(super) fn train<F: Float>(task: &Task<'_>, pieces: PieceCount) -> Result<IndexedPiecewise<F>> {
     let (PieceCount::Fixed(count) | PieceCount::AtMost(count)) = pieces;
     check::count("the number of pieces", count)?;
-    check_size(task, task.targets.n_classes())?;
+    check_limits(task, task.targets.n_classes())?;
     let (model, count) = match pieces {
         PieceCount::AtMost(2..) => train_selected_size(task, count)?,
         _ => (train_fixed_size(task, count)?, count),
@@ -97,8 +97,8 @@ fn with_threshold<F: Float>(
 /// Returns the task with each class weighted by `1 / √(class fraction)` if it has a target
 /// false-positive rate, and unchanged otherwise.
 ///
-/// Those weights are halfway to balanced weights. With weaker weighting the fit ignores a rare
-/// class, and with stronger weighting that class is predicted on many rows of the other class.
+/// The square root is a compromise with balanced weights. With weaker weighting the fit ignores a
+/// rare class, and with stronger weighting it often predicts that class wrongly.
 fn with_class_weights<'a>(task: &Task<'a>) -> Task<'a> {
     let Task { targets, .. } = task;
     let factor = |row: usize| targets.class_fractions[targets.class(row)].sqrt().recip();
@@ -116,11 +116,11 @@ fn train_fixed_size<F: Float>(task: &Task<'_>, count: usize) -> Result<IndexedPi
     if count == 1 {
         return train_one_piece(task);
     }
-    let total = n_pieces(&task.targets, count);
-    check_size(task, total)?;
+    let total_pieces = n_pieces(&task.targets, count);
+    check_limits(task, total_pieces)?;
     let task = &task.begin(Stage::Search);
     let space = TrainingSpace::new(task)?;
-    check::limit("weights to train", &[total, space.n_columns()], MAX_WEIGHTS_TO_TRAIN)?;
+    check::limit("weights to train", &[total_pieces, space.n_columns()], MAX_WEIGHTS_TO_TRAIN)?;
     train_on_all_rows(task, &space, PrototypeFit::k_means(task, &space, count))
 }
 
@@ -171,12 +171,12 @@ impl SizeSelection {
         max_count: usize,
     ) -> Result<Option<Self>> {
         let is_allowed = |count: usize, n_columns: usize| {
-            let total = n_pieces(&task.targets, count);
-            total as f64 * MIN_ROWS_PER_PIECE <= task.targets.effective_size
-                && total * n_columns <= MAX_WEIGHTS_TO_TRY
-                && check_size(task, total).is_ok()
+            let total_pieces = n_pieces(&task.targets, count);
+            total_pieces as f64 * MIN_ROWS_PER_PIECE <= task.targets.effective_size
+                && total_pieces * n_columns <= MAX_WEIGHTS_TO_TRY
+                && check_limits(task, total_pieces).is_ok()
         };
-        let powers = successors(Some(GROWTH), |count| count.checked_mul(GROWTH));
+        let powers = successors(Some(SIZE_RATIO), |count| count.checked_mul(SIZE_RATIO));
         let mut sizes: Vec<usize> =
             powers.take_while(|&count| count < max_count).chain([max_count]).collect();
         // The number of columns in use is not known yet, so this first test assumes one.
@@ -289,7 +289,7 @@ fn train_one_piece<F: Float>(task: &Task<'_>) -> Result<IndexedPiecewise<F>> {
     Ok(model)
 }
 
-fn check_size(task: &Task<'_>, n_pieces: usize) -> Result<()> {
+fn check_limits(task: &Task<'_>, n_pieces: usize) -> Result<()> {
     check::limit("pieces", &[n_pieces], MAX_PIECES as u64)?;
     check::limit("weights", &[n_pieces, task.rows.n_columns()], MAX_MODEL_WEIGHTS)
 }

@@ -20,7 +20,7 @@ pub(super) struct LpCostModel {
 
 impl LpCostModel {
     /// The cost of a change of `size`, which must be at most `max_size`. All costs are 0 if the
-    /// ball is a box.
+    /// columns share no budget, as under ℓ∞.
     #[inline]
     pub fn cost(self, size: f64) -> i64 {
         match self.lp {

@@ -1,11 +1,14 @@
-//! Lowers the upper bound of a branch-and-bound node by block coordinate descent on its dual.
+//! Lowers the upper bound of a branch-and-bound node by block coordinate descent.
 //!
-//! The [parent module](super) states the problem, an attack on a tree ensemble, and its Lagrangian
-//! dual. A *variable* is a column or a one-hot group, and its *candidates* are the values that the
-//! attacker may give it. The dual has a *message* for each tree and candidate, which moves score
-//! from the tree's leaves to the candidate. A candidate's *own score* comes from the trees that
-//! test no other variable. A *leaf segment* is a range of one tree's leaves that the same
-//! candidates can reach, and it has one *dual variable*, which is subtracted from those leaves.
+//! The [parent module](super) states the problem, an attack on a tree ensemble, and derives the
+//! bound. A *variable* is a column or a one-hot group, and its *candidates* are the values that the
+//! attacker may give it. A candidate's *own score* comes from the trees that test no other
+//! variable.
+//!
+//! The descent optimises a *message* for each tree and candidate, which moves score from the tree's
+//! leaves to the candidate. A *leaf segment* is a range of one tree's leaves that the same
+//! candidates can reach. Its *dual* (the parent module's `λ`) is the smallest message of those
+//! candidates, and is subtracted from its leaves. A node stores the duals, not the messages.
 //!
 //! The method is the star update of MPLP (Globerson and Jaakkola, 2007), with an added penalty for
 //! the attacker's budget. It updates all the messages of one variable at once. For each candidate
@@ -17,10 +20,9 @@
 //! message_t(k)      = max_marginal_t(k) + (max score − score(k)) / n
 //! ```
 //!
-//! After the update, all `n` trees rank the candidates in the same way. The same routines can also
-//! fix a variable to one candidate, by giving every other candidate an effectively infinite
-//! message. That is how a dual solution is rounded to an attack, and how local search improves the
-//! attack.
+//! After the update, all `n` trees rank the candidates in the same way. Giving all candidates but
+//! one an effectively infinite message fixes the variable. That is how the relaxed solution is
+//! rounded to an attack, and how local search improves the attack.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -31,8 +33,8 @@ use super::problem::{AttackProblem, ScoredCandidate, maximum};
 /// The work of visiting a leaf segment, relative to visiting one leaf or candidate.
 const SEGMENT_WORK: usize = 8;
 
-/// Updates the dual variables of a node, one variable at a time. The vectors are scratch space for
-/// the current update.
+/// Updates the duals of a node, one variable at a time. The vectors are scratch space for the
+/// current update.
 pub(super) struct DualSolver<'a> {
     problem: &'a AttackProblem<'a>,
     /// The work done so far, in visits to leaves and candidates.
@@ -93,7 +95,7 @@ impl<'a> DualSolver<'a> {
         min_score: i64,
     ) -> bool {
         let VariableDomain { span, min_cost, .. } = node.domains[variable].clone();
-        let (entry, candidates) =
+        let (problem_variable, candidates) =
             (&self.problem.variables[variable], self.problem.candidates_of(variable));
         let rest_of_bound = self.compute_max_marginals(node, variable, span.clone());
         // The `(score, index)` of the best and the second-best candidate.
@@ -101,7 +103,8 @@ impl<'a> DualSolver<'a> {
         for (index, &total) in span.zip(&self.totals) {
             let extra_cost = candidates[index].cost - min_cost;
             let score = total - node.penalty(extra_cost);
-            let is_kept = node.candidate_scores[entry.candidates.start + index].is_some()
+            let is_kept = node.candidate_scores[problem_variable.candidates.start + index]
+                .is_some()
                 && extra_cost <= node.spare_budget
                 && rest_of_bound + score >= min_score;
             self.offsets.push(is_kept.then_some(score));
@@ -111,7 +114,7 @@ impl<'a> DualSolver<'a> {
                 ranking[1] = (score, index);
             }
         }
-        let (best, n_trees) = (ranking[0].0, entry.edges.len().max(1) as i64);
+        let (best, n_trees) = (ranking[0].0, problem_variable.edges.len().max(1) as i64);
         if best == i64::MIN {
             return false;
         }
@@ -161,6 +164,7 @@ impl<'a> DualSolver<'a> {
         variable: usize,
         span: Range<usize>,
     ) -> i64 {
+        // There is an edge for each tree that tests the variable: a range of leaf segments.
         let (problem, edges) = (self.problem, self.problem.edges_of(variable));
         (self.variable, self.span, self.trees_bound) = (variable, span.clone(), 0);
         self.reset_totals();
@@ -180,8 +184,8 @@ impl<'a> DualSolver<'a> {
                 tree_max = tree_max.max(best);
                 self.best_leaves.push(best + dual);
                 self.work += SEGMENT_WORK + segment.leaves.len();
-                for run in problem.runs_of(segment) {
-                    let marginals = &mut max_marginals[clip_to_span(run, &span)];
+                for candidate_range in problem.runs_of(segment) {
+                    let marginals = &mut max_marginals[clip_to_span(candidate_range, &span)];
                     marginals
                         .iter_mut()
                         .for_each(|marginal| *marginal = (best + dual).max(*marginal));
@@ -198,11 +202,11 @@ impl<'a> DualSolver<'a> {
     }
 
     /// Finishes an update: computes the messages from `max_marginals` and `offsets`, and writes the
-    /// new dual variables, scores and bound to `node`.
+    /// new duals, scores and bound to `node`.
     ///
-    /// Each tree's messages are shifted so that the smallest is 0, and capped at `max_dual`. The
-    /// dual variable of a leaf segment is the smallest message of any candidate that can reach the
-    /// segment.
+    /// Each tree's messages are shifted so that the smallest is 0, and capped at `max_dual`, which
+    /// stands for infinity. The duals are then large only if the trees prefer different candidates,
+    /// so the variable's `disagreement` is the sum of each tree's largest finite dual.
     fn set_duals(&mut self, node: &mut SearchNode<'_>) {
         self.reset_totals();
         let (problem @ &AttackProblem { max_dual, .. }, variable, span) =
@@ -228,7 +232,7 @@ impl<'a> DualSolver<'a> {
                 let segment_messages = problem
                     .runs_of(segment)
                     .iter()
-                    .flat_map(|run| &messages[clip_to_span(run, span)]);
+                    .flat_map(|candidate_range| &messages[clip_to_span(candidate_range, span)]);
                 let new_dual = segment_messages.fold(max_dual, |min, &message| min.min(message));
                 let leaf_change = std::mem::replace(dual, new_dual) - new_dual;
                 if leaf_change != 0 {
@@ -265,9 +269,9 @@ impl<'a> DualSolver<'a> {
     }
 }
 
-/// The intersection of `run` and `span`, as indices relative to the start of `span`.
+/// The intersection of two ranges of candidates, as indices relative to the start of `span`.
 #[inline]
-fn clip_to_span(run: &Range<usize>, span: &Range<usize>) -> Range<usize> {
+fn clip_to_span(candidate_range: &Range<usize>, span: &Range<usize>) -> Range<usize> {
     let index = |end: usize| end.max(span.start).min(span.end) - span.start;
-    index(run.start)..index(run.end)
+    index(candidate_range.start)..index(candidate_range.end)
 }

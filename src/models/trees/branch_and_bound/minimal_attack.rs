@@ -6,7 +6,7 @@ use super::row_search::{AttackQuery, RowSearch, TreeAttack};
 
 /// After a query has run out of work, bisection stops once the ends of the interval are within this
 /// ratio.
-const RESOLUTION: f64 = 1.01;
+const MIN_BRACKET_RATIO: f64 = 1.01;
 
 /// Which result to favour when a query runs out of work without an answer.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,8 +29,8 @@ pub(in crate::models::trees) enum SearchPriority {
 /// attack succeeds.
 ///
 /// The queried size first grows until an attack is found, and is then bisected on a log scale. Once
-/// the best attack is within a factor of 2 of the lower end, each query asks for any strictly
-/// smaller attack. A single negative answer then proves that the best attack is minimal.
+/// the remaining sizes span at most a factor of 2, each query asks for any attack strictly smaller
+/// than the best so far. A single negative answer then proves that the best attack is minimal.
 pub(in crate::models::trees) fn minimal_attack(
     search: &mut RowSearch<'_>,
     mut safe_size: f64,
@@ -44,7 +44,7 @@ pub(in crate::models::trees) fn minimal_attack(
     // answer up to rounding, so the first query is only just above it. After that the ratio is 1.5,
     // and is squared at each step.
     let mut growth = 1.0 + 4.0 * f64::from(f32::EPSILON);
-    // A query with no work left still tries one attack, so the search for a first attack can go on.
+    // A query tries one attack even with no work left, so seeking a first attack need not stop.
     while low < high
         && (search.remaining_work > 0 || (priority == SearchPriority::Attack && best.is_none()))
     {
@@ -53,7 +53,7 @@ pub(in crate::models::trees) fn minimal_attack(
             (0.0, f64::INFINITY) => 1.0,
             (_, f64::INFINITY) => low * growth,
             _ if has_attack_at_high && high <= 2.0 * low => high.next_down(),
-            _ if high <= RESOLUTION * low => break,
+            _ if high <= MIN_BRACKET_RATIO * low => break,
             // A log scale cannot start at 0, so rule out an attack of size 0 first.
             (0.0, _) => 0.0,
             _ => (low.sqrt() * high.sqrt()).min(high.next_down()),

@@ -41,10 +41,10 @@
 //!                   + Σ_v max_k [ θ_v(k) + Σ_t m_tv(k) − μ·cost_v(k) ]
 //! ```
 //!
-//! The code calls the `λ` *dual variables*. For any `m` and `μ`, `g` is an upper bound on the
-//! adversarial score: a feasible `x` has `λ_tv(leaf_t(x)) ≤ m_tv(x_v)`, and costs at most `B`. With
-//! `m = 0` and `μ = 0`, `g` is the per-tree bound. The minimum of `g` is the value of the linear
-//! programming relaxation.
+//! The `λ` are the *dual variables*, not to be confused with the variables `v`. For any `m` and
+//! `μ`, `g` is an upper bound on the adversarial score: a feasible `x` has
+//! `λ_tv(leaf_t(x)) ≤ m_tv(x_v)`, and costs at most `B`. With `m = 0` and `μ = 0`, `g` is the
+//! per-tree bound. The minimum of `g` is the value of the linear programming relaxation.
 //!
 //! # The algorithm
 //!

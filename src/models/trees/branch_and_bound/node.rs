@@ -1,9 +1,9 @@
 //! A node of the branch-and-bound search for an attack on a tree ensemble.
 //!
-//! A node holds the candidate values that remain for each variable (a column or one-hot group), the
-//! dual variables, and the upper bound that they give on the attacker's objective, the adversarial
-//! score. The bound is the Lagrangian dual derived in the [parent module](super). In terms of the
-//! fields here, it is
+//! A *variable* is a column or one-hot group. A node holds the candidate values that remain for
+//! each variable, the *duals* (the dual variables `λ`), and the upper bound that they give on the
+//! attacker's objective, the adversarial score. The bound is the Lagrangian dual derived in the
+//! [parent module](super). In terms of the fields of [`SearchNode`], it is
 //!
 //! ```text
 //! bound = constant score + multiplier · spare_budget
@@ -23,15 +23,15 @@ pub(super) struct SearchNode<'a> {
     /// variables are fixed and the multiplier is 0, it is the exact score of the one assignment
     /// left.
     pub bound: i64,
-    /// For each leaf, its adversarial score minus the dual variables of the leaf segments that
-    /// contain it. A leaf segment is a range of one tree's leaves that the same candidates of one
-    /// variable can reach.
+    /// For each leaf, its adversarial score minus the duals of the leaf segments that contain it. A
+    /// leaf segment is a range of one tree's leaves that the same candidates of one variable can
+    /// reach.
     pub leaf_scores: Vec<i64>,
-    /// The dual variable of each leaf segment in `AttackProblem::segments`.
+    /// The dual of each leaf segment in `AttackProblem::segments`.
     pub duals: Vec<i64>,
-    /// For each candidate, the adversarial score of the trees that test only its variable, plus its
-    /// messages (dual terms) from the other trees that test the variable. `None` if the candidate
-    /// has been eliminated.
+    /// For each candidate, the adversarial score of the trees that test only its variable, plus one
+    /// message (`m` in the parent module) from each other tree that tests the variable. `None` if
+    /// the candidate has been eliminated.
     pub candidate_scores: Vec<Option<i64>>,
     /// The state of each variable.
     pub domains: Vec<VariableDomain>,
@@ -55,17 +55,15 @@ pub(super) struct VariableDomain {
     pub best_score: i64,
     /// The indices of the best and the second-best candidate at the last dual update.
     pub best_two: [usize; 2],
-    /// How much the trees disagree about this variable: the sum over the trees of their largest
-    /// dual variable for it. Dual variables at the cap `max_dual`, which stands for infinity, are
-    /// ignored.
+    /// How far the trees are from agreeing on this variable's value: the sum of each tree's largest
+    /// dual for it. Duals at the cap `max_dual`, which stands for infinity, are ignored.
     pub disagreement: i64,
-    /// Whether a single candidate remains and the dual variables exclude every leaf that it cannot
-    /// reach.
+    /// Whether a single candidate remains and the duals exclude every leaf that it cannot reach.
     pub is_fixed: bool,
 }
 
 impl<'a> SearchNode<'a> {
-    /// The root node, in which every candidate remains and all dual variables are 0.
+    /// The root node, in which every candidate remains and all duals are 0.
     pub fn root(problem: &'a AttackProblem<'a>) -> Self {
         let max_score = |leaves: &Range<usize>| maximum(&problem.leaf_scores[leaves.clone()]);
         let mut node = Self {

@@ -54,10 +54,10 @@ pub(super) struct AttackProblem<'a> {
     runs: Vec<Range<usize>>,
     /// The maximum total cost of the chosen candidates.
     pub budget: i64,
-    /// The cap on a dual variable, which is large enough to act as infinity.
+    /// The cap on the solver's Lagrange multipliers (duals), large enough to act as infinity.
     pub max_dual: i64,
-    /// The work of building the problem, in visits to tree nodes. It includes one pass over the
-    /// segments.
+    /// The work charged for building the problem, in visits to tree nodes: `RUN_WORK` for each run
+    /// that is tested, and 1 for each leaf and each candidate of every segment.
     pub setup_work: usize,
 }
 

@@ -16,7 +16,7 @@ use crate::models::trees::tree::TreeSplit;
 /// The reachable part of an ensemble, for one row and one attack size.
 pub(super) struct PrunedForest<'a> {
     pub costs: LpCostModel,
-    /// The cap on the dual variables of the later search. It is only passed on from the
+    /// The cap on the duals in branch and bound. Pruning only copies it from the
     /// [`QuantisedForest`].
     pub max_dual: i64,
     /// The adversarial score of the intercept and of the trees that no attack can change.
@@ -102,16 +102,17 @@ impl<'a> PrunedForest<'a> {
         let reachable_range = |&column: &usize| {
             let (value, constraints) =
                 (cursor.advance_to(column), forest.attacker().column(column));
-            // Switching a one-hot group has its own cost, so the distance does not limit it.
+            // A switch within a one-hot group has its own cost, which `crossing_cost` checks.
             let max_size =
                 if constraints.group().is_some() { f64::INFINITY } else { costs.max_size };
             // How far the value can move up or down. The factor slightly above 1 allows for
             // rounding in the sizes of changes to integer columns.
-            let distance = |rising| match constraints.unit_change(rising) {
+            let max_change = |rising| match constraints.unit_change(rising) {
                 0.0 => 0.0,
                 unit => (max_size * unit * (1.0 + 8.0 * f64::EPSILON)).next_up(),
             };
-            let ends = [(value - distance(false)).next_down(), (value + distance(true)).next_up()];
+            let ends =
+                [(value - max_change(false)).next_down(), (value + max_change(true)).next_up()];
             ReachableRange {
                 value,
                 ends,
@@ -184,7 +185,7 @@ impl<'a> Pruner<'a> {
                 self.ranges[split.column()];
             let is_high = split.is_high(value);
             let is_threshold_in_reach = (low < split.threshold) & (split.threshold <= high);
-            // The first test is a cheap filter, which skips most calls of `crossing_cost`.
+            // The tests in brackets are a cheap filter, which skips most calls of `crossing_cost`.
             if (is_threshold_in_reach | may_switch | !split.has_one_threshold())
                 && let Some(cost) = self.crossing_cost(split, value)
             {

@@ -18,11 +18,11 @@ use crate::models::trees::tree::{Tree, TreeSplit};
 pub(in crate::models::trees) struct QuantisedForest {
     pub(super) trees: Vec<QuantisedTree>,
     pub(super) intercept: i64,
-    /// For each tested column, the search variable that it belongs to. A variable is identified by
-    /// the index of its first tested column, so the columns of a one-hot group all map to that
-    /// index and any other column maps to itself.
+    /// For each tested column, its *search variable*: the column or one-hot group to which the
+    /// search assigns a value. A search variable is identified by the index of its first tested
+    /// column, so a column outside any group maps to itself.
     pub(super) variable_of_column: Vec<usize>,
-    /// The cap on a dual variable of the search's Lagrangian bound. It exceeds any difference of
+    /// The cap on a Lagrange multiplier (dual) in the search's bound. It exceeds any difference of
     /// scores, so it acts as infinity, yet one such value for each tree node can be summed without
     /// overflow.
     pub(super) max_dual: i64,
@@ -56,10 +56,9 @@ impl QuantisedForest {
         let terms = || trees.iter().map(|tree| &tree.leaves[..]).chain([&intercept[..]]);
         let largest =
             |leaves: &[f64]| leaves.iter().map(|&leaf| fixed_point.to_units(leaf).abs()).max();
-        let total: i128 = terms().filter_map(largest).sum();
-        // No score exceeds `total`. Drop enough low bits that it is at most about an eighth of
-        // `max_dual`.
-        let shift = (total + 1).ilog2().saturating_sub(max_dual.ilog2() - 4);
+        let max_score: i128 = terms().filter_map(largest).sum();
+        // Drop enough low bits that `max_score` is at most about an eighth of `max_dual`.
+        let shift = (max_score + 1).ilog2().saturating_sub(max_dual.ilog2() - 4);
         let quantise = |value: f64| (fixed_point.to_units(value) >> shift) as i64;
         let is_exact =
             |&value: &f64| fixed_point.to_float(i128::from(quantise(value)) << shift) == value;

@@ -36,8 +36,8 @@ pub(in crate::models::trees) struct TreeAttack {
 
 /// What one search looks for, and how long it may take.
 pub(in crate::models::trees) struct AttackQuery {
-    /// Attacks with an adversarial score below the start of this range are ignored. The search
-    /// stops at the first attack that reaches its end.
+    /// The search ignores attacks whose adversarial score is below `scores.start()`, and stops at
+    /// the first attack whose adversarial score is at least `scores.end()`.
     pub scores: RangeInclusive<i64>,
     /// The search covers every attack of at most this size.
     pub max_size: f64,
@@ -80,7 +80,7 @@ impl<'a> RowSearch<'a> {
 
     /// Moves each edited value further from the original, to the nearest value that `f32` can
     /// represent. Returns `None` if the resulting attack breaks a constraint, exceeds `max_size`,
-    /// or leaves the row classified correctly.
+    /// or is not certain to reduce the margin to 0 or below.
     ///
     /// Without this, rounding the attacked row to `f32` could undo an edit that only just crosses
     /// an `f64` threshold.
@@ -137,7 +137,7 @@ impl<'a> RowSearch<'a> {
         if pruned.bound < *query.scores.start() {
             return (None, None);
         }
-        // The sum of each tree's highest reachable leaf is a bound even if the search fails.
+        // The sum of each tree's highest reachable leaf is a bound that needs no search.
         let per_tree_bound = Some(pruned.bound);
         let max_setup_work = query.max_work.max(MIN_SETUP_WORK_LIMIT);
         let problem = AttackProblem::new(forest, row, pruned, round, max_setup_work);
@@ -150,10 +150,11 @@ impl<'a> RowSearch<'a> {
         // one-hot group).
         let to_attack = |assignment: &[usize], adversarial_score: i64| {
             let (mut edits, mut sizes) = (Vec::new(), Vec::new());
-            for (entry, &index) in problem.variables.iter().zip(assignment) {
-                if index != entry.unchanged {
-                    let change = problem.candidates[entry.candidates.start + index].change;
-                    edits.extend(entry.variable.edits(change.value));
+            for (problem_variable, &index) in problem.variables.iter().zip(assignment) {
+                if index != problem_variable.unchanged {
+                    let change =
+                        problem.candidates[problem_variable.candidates.start + index].change;
+                    edits.extend(problem_variable.variable.edits(change.value));
                     sizes.push(change.size);
                 }
             }

@@ -32,8 +32,8 @@ pub(super) struct BranchAndBound<'a> {
     min_score: i64,
     /// The search stops as soon as an assignment reaches this adversarial score.
     target_score: i64,
-    /// The final feasibility check of an assignment. The integer costs are rounded down, so an
-    /// assignment within the budget may still be slightly too large.
+    /// The exact check that an assignment is within the attack budget. The search itself rounds
+    /// costs down to integers, so it may accept an assignment that is slightly too large.
     is_allowed: &'a dyn Fn(&[usize]) -> bool,
     /// The best assignment so far, as a candidate index for each variable, and its adversarial
     /// score.
@@ -64,8 +64,8 @@ impl<'a> BranchAndBound<'a> {
     /// if `max_work` is 0.
     pub fn run(&mut self, max_work: usize) -> Option<i64> {
         let mut root = SearchNode::root(self.problem);
-        // The multiplier is a score per unit of cost. Start with the value at which spending the
-        // whole attack budget is penalised by the gap between the bound and `min_score`.
+        // The multiplier is a penalty on the score per unit of cost. Start it where spending the
+        // whole attack budget would lower the bound to `min_score`.
         root.set_multiplier(
             (root.bound - self.min_score).max(1) as f64 / self.problem.budget as f64,
         );
@@ -96,7 +96,7 @@ impl<'a> BranchAndBound<'a> {
     /// if the variables' best candidates together exceed the budget, and lowered otherwise.
     fn tighten_bound(&mut self, node: &mut SearchNode<'_>, max_work: usize) -> bool {
         let mut patience = if node.multiplier() > 0.0 { PATIENCE } else { 0 };
-        let (mut best_bound, mut factor, mut previously_exceeded) =
+        let (mut best_bound, mut multiplier_step, mut previously_exceeded) =
             (i64::MAX, std::f64::consts::SQRT_2, None);
         while self.dual_solver.sweep(node, self.min_score) {
             let is_stalled = best_bound.saturating_sub(node.bound)
@@ -110,12 +110,12 @@ impl<'a> BranchAndBound<'a> {
                 let exceeds_budget = node.best_candidates_exceed_budget();
                 // Halve the step, on the log scale, whenever the direction reverses.
                 if previously_exceeded.replace(exceeds_budget) == Some(!exceeds_budget) {
-                    factor = factor.sqrt();
+                    multiplier_step = multiplier_step.sqrt();
                 }
                 node.set_multiplier(if exceeds_budget {
-                    node.multiplier() * factor
+                    node.multiplier() * multiplier_step
                 } else {
-                    node.multiplier() / factor
+                    node.multiplier() / multiplier_step
                 });
             }
         }
@@ -123,7 +123,7 @@ impl<'a> BranchAndBound<'a> {
     }
 
     /// The primal heuristic. Fixes each variable in turn to its best candidate under the current
-    /// dual variables, improves the assignment by one pass of local search, and tries it as the
+    /// dual solution, improves the assignment by one pass of local search, and tries it as the
     /// incumbent.
     fn round_to_assignment(&mut self, mut node: SearchNode<'_>) {
         let (variables, multiplier) = (0..node.domains.len(), node.multiplier());
@@ -144,8 +144,8 @@ impl<'a> BranchAndBound<'a> {
                 self.dual_solver.fix_variable(&mut node, variable, |_, score| score)
             });
         }
-        // Try the assignment from before the local search too. `is_allowed` may reject the improved
-        // one, and a node with a single assignment left must not be dropped without trying it.
+        // Try `rounded` too, because `is_allowed` may reject the improved assignment. If `rounded`
+        // is the node's only assignment, this is its last chance to be tried.
         self.update_incumbent(node);
         self.update_incumbent(rounded);
     }
@@ -161,9 +161,9 @@ impl<'a> BranchAndBound<'a> {
         }
         let score_to_keep = node.bound.min(self.target_score);
         for _ in 0..SHRINK_PASSES {
-            for (variable, entry) in self.problem.variables.iter().enumerate().rev() {
+            for (variable, definition) in self.problem.variables.iter().enumerate().rev() {
                 let chosen_candidate = node.domains[variable].span.start;
-                if chosen_candidate != entry.unchanged {
+                if chosen_candidate != definition.unchanged {
                     // With scores capped at `score_to_keep`, all candidates that reach it tie, and
                     // ties go to the smallest change.
                     self.dual_solver

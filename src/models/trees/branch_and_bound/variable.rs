@@ -1,9 +1,9 @@
 //! The variables of an attack on a tree ensemble, and the candidate values of each.
 //!
 //! A variable is a numeric column, a categorical column or a whole one-hot group. Trees are
-//! piecewise constant, so branch and bound needs only one candidate for each set of values that the
-//! splits treat alike: the one that is cheapest for the attacker. A *level* is one category: a code
-//! of a categorical column, or a column of a one-hot group.
+//! piecewise constant, so among values that all splits treat alike, branch and bound needs only the
+//! cheapest for the attacker. A *level* is one category: a code of a categorical column, or a
+//! column of a one-hot group.
 
 use crate::data::Row;
 use crate::models::trees::forest::Forest;
@@ -99,10 +99,10 @@ impl<'a> AttackVariable<'a> {
         candidates
             .retain(|candidate| candidate.size <= max_size && !self.is_unchanged(candidate.value));
         candidates.dedup_by_key(|candidate| candidate.value);
-        let unchanged = candidates
+        let original_index = candidates
             .partition_point(|candidate| candidate.value < self.original || self.original.is_nan());
-        candidates.insert(unchanged, CandidateValue { value: self.original, size: 0.0 });
-        (candidates, unchanged)
+        candidates.insert(original_index, CandidateValue { value: self.original, size: 0.0 });
+        (candidates, original_index)
     }
 
     /// For each threshold, the nearest value on its far side, if the constraints allow that value.
@@ -148,7 +148,8 @@ impl<'a> AttackVariable<'a> {
             |lower_bound: f64| round(lower_bound.max(constraints.low).ceil(), true).max(0.0).abs();
         let codes = [0.0].into_iter().chain(thresholds).map(code);
         let codes = codes.filter(|&value| value.is_finite() && constraints.is_in_range(value));
-        // Comparisons with NaN are false, so a change to or from missing needs both directions.
+        // `unit_change(true)` is positive if the column may rise, and `unit_change(false)` if it
+        // may fall. Comparisons with NaN are false, so a change to or from missing needs both.
         let is_allowed = |&value: &f64| {
             (value < self.original || constraints.unit_change(true) > 0.0)
                 && (value > self.original || constraints.unit_change(false) > 0.0)

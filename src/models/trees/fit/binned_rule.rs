@@ -1,9 +1,9 @@
 //! A rule as boosting represents it, on binned columns, and the regularisation of its coefficient.
 //!
 //! A rule adds a constant to the score of the rows that meet all its threshold conditions. The
-//! binned training data is a [`DesignMatrix`]. It lists the candidate thresholds (*steps*) of each
-//! column, and its bins record on which side of each threshold a row lies after the worst-case
-//! attack.
+//! binned training data is a [`DesignMatrix`], which lists the candidate thresholds (*steps*) of
+//! each column. A row's bin in a column tells on which side of each threshold the row lies after
+//! the worst-case attack.
 
 use std::ops::Range;
 

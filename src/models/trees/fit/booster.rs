@@ -27,7 +27,8 @@ const SAMPLES_PER_BATCH: usize = 4;
 /// rows.
 const SAMPLE_ROWS: f64 = 2000.0;
 const SAMPLE_ROWS_PER_SQRT: f64 = 16.0;
-/// All coefficients are refitted whenever the number of rounds has grown by this fraction.
+/// All coefficients are refitted once the number of rounds has grown by this fraction since the
+/// last refit.
 const REFIT_GROWTH: f64 = 0.2;
 /// The fraction of the rules that is dropped at a time while there are more than `max_rules`.
 const PRUNED_FRACTION: f64 = 0.2;
@@ -44,8 +45,8 @@ pub(super) struct TreesSettings {
     /// The maximum number of conditions in a rule.
     pub max_depth: usize,
     pub max_rules: usize,
-    /// The number of classes minus 1. In one-vs-one training, the regularisation of the initial
-    /// additive model depends on it.
+    /// The number of classes in the whole task, minus 1. It sets the regularisation of the additive
+    /// model that boosting starts from, and exceeds 1 only in one-vs-one training.
     pub n_other_classes: usize,
 }
 
@@ -69,7 +70,7 @@ pub(super) struct Booster {
     settings: TreesSettings,
     regulariser: RuleRegulariser,
     /// The factor that converts the summed loss and the penalties to a mean over the rows.
-    row_weight: f64,
+    mean_factor: f64,
     /// The indices in the binned table of the columns that the initial additive model uses. New
     /// rules try these columns more often.
     additive_columns: Vec<usize>,
@@ -99,7 +100,7 @@ impl Booster {
             total_change: 0.0,
             settings,
             regulariser: RuleRegulariser::new(targets.effective_size),
-            row_weight: regularisation_unit(targets),
+            mean_factor: regularisation_unit(targets),
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             monitor,
         }
@@ -109,7 +110,7 @@ impl Booster {
     pub fn with_targets(mut self, targets: &Targets) -> Self {
         self.margins.set_weights(targets);
         self.regulariser = RuleRegulariser::new(targets.effective_size);
-        self.row_weight = regularisation_unit(targets);
+        self.mean_factor = regularisation_unit(targets);
         self.refit();
         self
     }
@@ -146,7 +147,7 @@ impl Booster {
             let [l1, l2] = self.regulariser.strengths(rule);
             rule.coefficient * (l1 + 0.5 * l2 * rule.coefficient)
         };
-        self.row_weight * (self.margins.total_loss() + self.rules.iter().map(penalty).sum::<f64>())
+        self.mean_factor * (self.margins.total_loss() + self.rules.iter().map(penalty).sum::<f64>())
     }
 
     /// Grows a batch of rules, half of them for each class, with coefficients of 0. Rules that are
@@ -160,10 +161,10 @@ impl Booster {
         let samples =
             parallel::map(&seeds[..SAMPLES_PER_BATCH], 4 * SAMPLES_PER_BATCH * n_rows, draw);
 
-        let in_use =
+        let columns_in_use =
             rules.iter().flat_map(|rule| &rule.conditions).map(|condition| condition.column);
         let preferred_columns =
-            &Vec::from_iter(in_use.chain(self.additive_columns.iter().copied()));
+            &Vec::from_iter(columns_in_use.chain(self.additive_columns.iter().copied()));
         let grower = RuleGrower {
             design: &margins.design,
             regulariser: self.regulariser,
@@ -228,10 +229,13 @@ impl Booster {
             // A row's second derivative is approximated by a multiple of its gradient's magnitude.
             let loss_hessian = HESSIAN_PER_GRADIENT * (positive_class_sum + negative_class_sum);
             // The intercept has no L2 penalty, so the floor of 1 keeps its denominator above 0.
-            let newton = negative_gradient / (loss_hessian + l2.max(1.0));
+            let newton_change = negative_gradient / (loss_hessian + l2.max(1.0));
             // Only the intercept's coefficient may become negative.
-            let change =
-                if rule.conditions.is_empty() { newton } else { newton.max(-rule.coefficient) };
+            let change = if rule.conditions.is_empty() {
+                newton_change
+            } else {
+                newton_change.max(-rule.coefficient)
+            };
             predicted_decrease += negative_gradient * change;
             second_derivative += l2 * change * change;
             changes.push(change);

@@ -20,9 +20,9 @@ builder! {
     /// condition each. A validation set decides whether rules with more conditions do better, and
     /// how many to grow.
     ///
-    /// The norm must be an [`Lp`]. Whatever its `p`, rules with more conditions are trained against
-    /// an ℓ∞ attacker with the same ε. That attacker is at least as strong, because the ℓ∞ ball
-    /// contains every ℓp ball of the same radius.
+    /// The norm must be an [`Lp`]. For any `p`, rules with several conditions are trained against
+    /// an ℓ∞ attacker with the same ε. That attacker is at least as strong as the ℓp attacker,
+    /// because the ℓ∞ ball contains every ℓp ball of the same radius.
     ///
     /// ```
     /// use robust_linear::{RobustTrees, ndarray::Array2};

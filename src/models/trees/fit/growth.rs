@@ -6,9 +6,9 @@
 //! LightGBM. Conditions that do not help on a second sample are then removed, as in the
 //! grow-and-prune step of RIPPER (Cohen, 1995).
 //!
-//! A row's *gradient* here is the absolute derivative of its weighted loss with respect to its
-//! margin. A sampled row's weight is its gradient divided by its probability of being sampled. A
-//! column's *steps* are its candidate thresholds.
+//! A row's *gradient* is the absolute derivative of its weighted loss with respect to its margin. A
+//! sampled row's weight is its gradient divided by its probability of being sampled. A column's
+//! *steps* are its candidate thresholds, each marked as rising (sign 1) or falling (sign −1).
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, index};
@@ -21,7 +21,7 @@ use crate::numeric::vector::cumulative_sum;
 
 /// The second derivative of a row's loss is approximated as this multiple of its gradient. That is
 /// about right for a row with a good margin. For a badly misclassified row it is an overestimate,
-/// which keeps Newton steps short.
+/// which keeps Newton updates small.
 pub(super) const HESSIAN_PER_GRADIENT: f64 = 3.0;
 /// The fraction of the columns that is tried for each condition.
 const COLUMN_FRACTION: f64 = 0.6;

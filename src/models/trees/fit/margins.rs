@@ -84,10 +84,10 @@ impl BoosterMargins {
     }
 
     pub fn set_weights(&mut self, targets: &Targets) {
-        let unit = regularisation_unit(targets);
+        let unit_weight = regularisation_unit(targets);
         self.map_chunks(LOSS_WORK, |chunk, _| {
             chunk.weights =
-                chunk.rows.clone().map(|row| (targets.weight(row) / unit) as f32).collect();
+                chunk.rows.clone().map(|row| (targets.weight(row) / unit_weight) as f32).collect();
             chunk.update_losses();
         });
     }
@@ -109,11 +109,11 @@ impl BoosterMargins {
     /// table with fewer than `count` rows is subsampled, and different seeds give different rules.
     pub fn sample_rows(&self, count: f64, seed: u64) -> SampledRows {
         let total: f64 = self.chunks.iter().map(|chunk| chunk.total_gradient).sum();
-        let rate = (count / total).min(1.0);
+        let draws_per_gradient = (count / total).min(1.0);
         let draw = |chunk: &MarginChunk| {
             SampledRows::stratified(
                 chunk.rows.start,
-                chunk.gradients.iter().map(|&gradient| (gradient.into(), rate)),
+                chunk.gradients.iter().map(|&gradient| (gradient.into(), draws_per_gradient)),
                 seed,
             )
         };
@@ -180,9 +180,9 @@ impl MarginChunk {
         let [losses, derivatives] = ScaledLoss::HINGE.losses_and_derivatives(&self.margins);
         (self.total_gradient, self.total_loss) = (0.0, 0.0);
         for (row, (gradient, &weight)) in self.gradients.iter_mut().zip(&self.weights).enumerate() {
-            let exact = -f64::from(weight) * derivatives[row];
-            *gradient = if exact > MIN_GRADIENT { exact as f32 } else { 0.0 };
-            self.total_gradient += exact;
+            let unrounded = -f64::from(weight) * derivatives[row];
+            *gradient = if unrounded > MIN_GRADIENT { unrounded as f32 } else { 0.0 };
+            self.total_gradient += unrounded;
             self.total_loss += f64::from(weight) * losses[row];
         }
     }

@@ -1,4 +1,5 @@
-//! Robust training of a tree ensemble, by boosting rules (trees with a single non-zero leaf).
+//! Robust training of a tree ensemble, by boosting *rules*: trees with a single non-zero leaf,
+//! whose value is the rule's *coefficient*.
 //!
 //! The worst ℓ∞ attack on a single rule does not depend on the rule's coefficient: it moves each
 //! tested column by the full ε in the direction that hurts the row. The columns are therefore
@@ -8,8 +9,8 @@
 //! margin under attack, because a real attacker must use one perturbation for all rules.
 //!
 //! The objective is that of provably robust boosting (Andriushchenko and Hein, 2019), with a
-//! smoothed hinge loss. Unlike that method, this one grows single rules and refits all coefficients
-//! under L1 and L2 regularisation. That makes it a form of column generation, as in LPBoost.
+//! smoothed hinge loss. Unlike that method, this module grows single rules and refits all
+//! coefficients under L1 and L2 regularisation: a form of column generation, as in LPBoost.
 //!
 //! | File | Job |
 //! | --- | --- |

@@ -17,12 +17,12 @@ use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 use crate::solver::StopReason;
 
-/// A bound on the rounding error of summing one batch of about 32 coefficient changes in `f32`,
-/// relative to the sum of their absolute values.
-const BATCH_ROUNDING: f64 = 32.0 * f32::EPSILON as f64;
+/// Boosting updates the margins in `f32`, for about 32 rules at a time. This bounds the rounding
+/// error of an update, relative to the sum of the absolute changes of the rules' coefficients.
+const RELATIVE_ROUNDING_ERROR: f64 = 32.0 * f32::EPSILON as f64;
 /// The search budget (the limit on branch-and-bound work per row) for certifying the training rows
 /// in the fit report. It is small, so that verification does not slow training down.
-const REPORT_BUDGET: usize = 1 << 14;
+const REPORT_SEARCH_BUDGET: usize = 1 << 14;
 
 /// The trained rules in `f64`, before they are rounded to the model's float type.
 pub(super) struct TreesSolution {
@@ -66,7 +66,7 @@ impl TreesSolution {
     /// table, and `rounds` is the number of iterations to report.
     pub fn from_booster(booster: &Booster, order: &RowOrder, rounds: usize) -> Self {
         let design = &booster.margins.design;
-        let rounding_error = BATCH_ROUNDING * booster.total_change;
+        let rounding_error = RELATIVE_ROUNDING_ERROR * booster.total_change;
         let rows = order.rows.iter().zip(booster.margins.iter());
         Self {
             rules: booster
@@ -97,7 +97,7 @@ impl TreesSolution {
     }
 
     /// Builds the model, with the most important rules first and a search budget of
-    /// [`REPORT_BUDGET`]. Values are rounded to `F`; the thresholds are representable in `F`
+    /// [`REPORT_SEARCH_BUDGET`]. Values are rounded to `F`; the thresholds are representable in `F`
     /// already.
     pub fn to_model<F: Float>(&self, task: &Task<'_>) -> Result<RobustTrees<F, ClassIndex>> {
         let mut rules: Vec<_> = self.rules.iter().collect();
@@ -108,11 +108,11 @@ impl TreesSolution {
             (trees.collect::<Result<_>>()?, F::nearest(self.intercept).widen());
         let forest =
             Forest::new(trees, intercept, task.attacker.clone(), ForestMetadata::default())?;
-        Ok(RobustTrees::new(forest, PAIR_LABELS)?.with_search_budget(REPORT_BUDGET))
+        Ok(RobustTrees::new(forest, PAIR_LABELS)?.with_search_budget(REPORT_SEARCH_BUDGET))
     }
 
-    /// Builds the model, certifies the training rows and attaches the fit report. Falls back on
-    /// predicting the majority class if that does as well.
+    /// Builds the model, certifies the training rows and attaches the fit report. Returns a
+    /// constant model instead if always predicting the majority class is no worse.
     pub fn into_trained<F: Float>(
         self,
         task: &Task<'_>,

@@ -1,10 +1,9 @@
 //! The top-level training procedure of a tree ensemble.
 //!
-//! 1. Fit an additive model, which is equivalent to rules with one threshold condition each.
+//! 1. Fit an additive model, that is, an ensemble of decision stumps.
 //! 2. On each training/validation split, boost rules with early stopping on the validation set.
 //! 3. Return the additive model unless the boosted rules beat it on the validation sets. If they
-//!    do, train on all rows, until the total number of rounds is 1.5 times the number at which
-//!    boosting stopped.
+//!    do, boost on all rows, up to 1.5 times the number of rounds that early stopping reached.
 
 use std::iter::{once_with, successors};
 
@@ -43,13 +42,13 @@ pub(super) fn train<F: Float>(
     let task = &task.begin(Stage::Search);
     parallel::within_pool(PASSES * task.rows.work(), || {
         let additive_fit = fit_additive::<F>(task, settings);
-        let is_additive_allowed = additive_fit.rules.len() <= settings.max_rules;
-        if is_additive_allowed && (settings.max_depth == 1 || task.monitor.is_interrupted()) {
+        let is_additive_small_enough = additive_fit.rules.len() <= settings.max_rules;
+        if is_additive_small_enough && (settings.max_depth == 1 || task.monitor.is_interrupted()) {
             return finalise(task, settings, additive_fit, None);
         }
         let task = &task.begin(Stage::Search);
         let validated = ValidatedBoosters::new::<F>(task, &task.validation_splits(), settings)?;
-        if is_additive_allowed && !validated.beats_additive {
+        if is_additive_small_enough && !validated.beats_additive {
             return finalise(task, settings, additive_fit, None);
         }
         validated.train_on_all_rows(task, settings, || additive_fit)
@@ -177,8 +176,8 @@ impl ValidatedBoosters {
     ) -> Result<Self> {
         let order = RowOrder::new(&task.targets);
         let mut boosters: Vec<Option<Booster>> = splits.iter().map(|_| None).collect();
-        let errors = splits.iter().zip(&mut boosters);
-        let errors = errors
+        let splits_and_boosters = splits.iter().zip(&mut boosters);
+        let errors = splits_and_boosters
             .map(|(split, booster)| validation_errors::<F>(task, &order, split, settings, booster));
         // Candidate 0 is the additive model.
         let beats_additive =
@@ -257,6 +256,7 @@ fn new_booster<F: Float>(
     additive_columns: &[usize],
 ) -> Booster {
     let targets = &task.targets.subset(&order.rows);
+    // Trees always bin the values as they are after the worst-case ℓ∞ attack.
     let attack_applied_later = false;
     let design = bin_rows::<F>(task, order, targets, attack_applied_later);
     Booster::new(

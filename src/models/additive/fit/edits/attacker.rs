@@ -26,15 +26,15 @@ use crate::threat::BUDGET_SLACK_FACTOR;
 const KNAPSACK_PASSES: usize = 16;
 /// The number of chunks into which the rows are split for parallel work.
 const N_CHUNKS: usize = 16;
-/// [`EditAttacker::gradient`] skips a row whose entry in `factors` is below this fraction of the
-/// mean, in absolute value.
+/// [`EditAttacker::gradient`] is a weighted sum over rows. It skips a row whose factor (weight) is
+/// below this fraction of the mean, in absolute value.
 const NEGLIGIBLE_FACTOR: f64 = 1e-6;
 
 /// The exponent `p` of the budget constraint `Σ sizeᵖ ≤ εᵖ` if the task calls for an
 /// [`EditAttacker`], and otherwise `None`.
 ///
 /// Purely continuous perturbations get `None`, because they would give every row thousands of
-/// options. Training then attacks the rows once, before it bins them.
+/// options. Training then uses a fixed attack, applied when the rows are binned.
 pub(in crate::models::additive::fit) fn edit_norm_exponent(task: &Task<'_>) -> Option<f64> {
     let Task { attacker, rows, eps, .. } = task;
     attacker
@@ -89,8 +89,8 @@ impl<'a> EditAttacker<'a> {
         let parts = self.map_chunks(coefficients, smoothing, factors.len(), |rows, solver| {
             let mut interval_gradient = vec![0.0; self.intervals.n_intervals];
             for row in rows.filter(|&row| factors[row].abs() > negligible) {
-                solver.solve(row, |item, lagrangian| {
-                    lagrangian.select(item, |option, fraction| {
+                solver.solve(row, |item_options, lagrangian| {
+                    lagrangian.select(item_options, |option, fraction| {
                         interval_gradient[option.to] += factors[row] * fraction;
                         interval_gradient[option.from] -= factors[row] * fraction;
                     });
@@ -103,8 +103,9 @@ impl<'a> EditAttacker<'a> {
         self.intervals.coefficient_gradient(interval_gradient)
     }
 
-    /// The attack's part of the Hessian, estimated from `rows` and restricted to the working set
-    /// `steps`. `derivatives` has the derivative of the weighted loss of each of those rows.
+    /// The attack's part of the Hessian, estimated from `rows`, for only the coefficients with the
+    /// indices `steps`. `derivatives` has the derivative of the weighted loss of each of those
+    /// rows.
     pub fn hessian(
         &self,
         coefficients: &[f64],
@@ -116,14 +117,14 @@ impl<'a> EditAttacker<'a> {
         let chunks = self.map_chunks(coefficients, smoothing, rows.len(), |indices, solver| {
             let record = |index: usize| {
                 let (mut options, mut saturated_items) = (Vec::new(), Vec::new());
-                let (multiplier, _) = solver.solve(rows[index], |item, lagrangian| {
+                let (multiplier, _) = solver.solve(rows[index], |item_options, lagrangian| {
                     let start = options.len();
                     let record_option = |&EditOption { from, to, cost, .. }: &EditOption,
                                          fraction| {
                         options.push(SelectedOption { from, to, fraction, cost })
                     };
                     // An item is saturated if the fractions of its options sum to 1.
-                    let is_saturated = lagrangian.select(item, record_option);
+                    let is_saturated = lagrangian.select(item_options, record_option);
                     if is_saturated {
                         saturated_items.push(start..options.len());
                     }
@@ -195,7 +196,9 @@ impl RowKnapsackSolver<'_> {
         let Some(class_items) = &self.class_items[order.class(row)] else { return (0.0, 0.0) };
         class_items.load_row(table.row(order.rows[row], &mut self.buffer), &mut self.row_items);
         let (lagrangian, reduction) = class_items.solve(&self.row_items);
-        class_items.for_each_item(&self.row_items, lagrangian, |item| visit(item, lagrangian));
+        class_items.for_each_item(&self.row_items, lagrangian, |item_options| {
+            visit(item_options, lagrangian)
+        });
         (lagrangian.multiplier, reduction)
     }
 }

@@ -1,5 +1,5 @@
-//! The attack's part of the Hessian of the additive training objective, when the columns share one
-//! budget.
+//! The attack's part of the Hessian of the additive training objective, when the attacker must
+//! divide one budget among the columns.
 //!
 //! The attack on a row selects a fraction of each of several options (changes to a column), by
 //! solving a knapsack problem that is smoothed by the penalty `smoothing·fraction²/2`. While the
@@ -40,8 +40,8 @@ impl RowSelection {
     /// preserve each saturated item's sum of fractions and, if the budget is tight, the total cost.
     fn project(&self, mut changes: Vec<f64>) -> Vec<f64> {
         let mut costs: Vec<f64> = self.options.iter().map(|option| option.cost).collect();
-        // If centring leaves less of `costs` than this, the rest is rounding error, and the budget
-        // adds no further constraint.
+        // The loop below centres `costs` within each saturated item. If their squared norm falls
+        // below this floor, only rounding error is left, and the budget adds no constraint.
         let min_squared_norm = f64::EPSILON * dot(&costs, &costs);
         for item in &self.saturated_items {
             for values in [&mut changes[item.clone()], &mut costs[item.clone()]] {
@@ -61,8 +61,8 @@ impl RowSelection {
 /// The attack's part of the Hessian, on a sample of rows and a working set of steps.
 pub(in crate::models::additive::fit) struct EditAttackHessian<'a> {
     pub(super) intervals: &'a IntervalTable,
-    /// The working set: the steps that the solver may change in this iteration. Directions and
-    /// results have one entry for each.
+    /// The working set: the model's steps whose coefficients the solver may change in this
+    /// iteration. The vectors that the methods below return have one entry for each.
     pub(super) steps: Vec<usize>,
     /// One selection for each sampled row.
     pub(super) selections: Vec<RowSelection>,
@@ -113,8 +113,8 @@ impl EditAttackHessian<'_> {
 
     /// An approximation to the attack's part of the Hessian's diagonal, for preconditioning. Each
     /// partly selected option adds its row's `curvature_weight` to the steps whose thresholds it
-    /// crosses. The two classes' attacks cross a threshold in opposite directions, so `sign` keeps
-    /// their contributions from cancelling.
+    /// crosses. One class's attacks cross a threshold upwards and the other's downwards, so `sign`
+    /// keeps their contributions from cancelling.
     pub fn diagonal(&self) -> Vec<f64> {
         let mut interval_gradient = vec![0.0; self.intervals.n_intervals];
         for selection in &self.selections {

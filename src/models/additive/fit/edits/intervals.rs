@@ -1,9 +1,9 @@
-//! Numbers the intervals of all columns' step functions in one sequence, for adversarial training
-//! when the columns share one budget.
+//! Maps an additive model's coefficients to a score for each interval of each column, and maps
+//! gradients back. Training against an attacker with one budget for all columns uses these scores.
 //!
 //! A column's function is a weighted sum of *steps* (decision stumps). Their thresholds split the
-//! column's values into intervals, and an attack moves a value from one interval to another. This
-//! file maps the steps' coefficients to interval scores, and maps gradients back.
+//! column's values into intervals, and an attack moves a value from one interval to another. The
+//! intervals of all columns are numbered in one sequence, by a *global index*.
 
 use crate::estimator::binning::DesignMatrix;
 use crate::numeric::order::sort_values;
@@ -27,7 +27,7 @@ pub(super) struct ColumnIntervals {
     pub first_interval: usize,
     /// Strictly increasing. In an integer column, each threshold is rounded up to an integer.
     pub thresholds: Vec<f64>,
-    /// For each step, its sign (±1) and the index of its threshold in `thresholds`.
+    /// For each step, its sign (1 if it rises, −1 if it falls) and its index in `thresholds`.
     steps: Vec<(f64, usize)>,
 }
 

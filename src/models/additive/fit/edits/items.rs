@@ -4,7 +4,7 @@
 //! An *item* is a column or a one-hot group. Its *options* are the changes that reduce the row's
 //! margin, each with a gain (the reduction) and a cost (a fraction of the budget). A change moves a
 //! value from one *interval* between its column's thresholds to another. A *level* of a one-hot
-//! group (one of its columns) is identified by that column's interval for the value 1.
+//! group is one of its columns, and is represented by the interval in which that column's 1 lies.
 //!
 //! The items of the all-zero row are built once per class, and sorted by efficiency (gain per unit
 //! cost). Any other row replaces only the items of its non-zero columns. The work per row is
@@ -92,12 +92,12 @@ pub(super) struct ClassEditItems<'a> {
     /// The score of each interval.
     scores: &'a [f64],
     /// Whether each column's step function is non-zero anywhere.
-    are_in_use: Vec<bool>,
+    are_columns_in_use: Vec<bool>,
     /// For each one-hot group, the intervals of the levels that are worth switching to.
     best_levels: Vec<Vec<usize>>,
     /// The items of the all-zero row, by decreasing efficiency.
     zero_row_items: EditItemList,
-    /// The solution for the all-zero row, which is the warm start for every other row.
+    /// The optimal multiplier for the all-zero row, which is the warm start for every other row.
     zero_row_lagrangian: SmoothedLagrangian,
 }
 
@@ -114,7 +114,7 @@ impl<'a> ClassEditItems<'a> {
             budget,
             intervals,
             scores,
-            are_in_use: intervals.columns.iter().map(is_in_use).collect(),
+            are_columns_in_use: intervals.columns.iter().map(is_in_use).collect(),
             best_levels: Vec::new(),
             zero_row_items: EditItemList::default(),
             zero_row_lagrangian: SmoothedLagrangian { multiplier: 0.0, smoothing },
@@ -207,7 +207,7 @@ impl<'a> ClassEditItems<'a> {
     fn add_column(&self, items: &mut EditItemList, column_index: usize, value: f64) {
         let column = &self.intervals.columns[column_index];
         let constraints = self.budget.attacker.column(column.index);
-        if !self.are_in_use[column_index] || constraints.group().is_some() {
+        if !self.are_columns_in_use[column_index] || constraints.group().is_some() {
             return;
         }
         let (start, n_below) = (items.options.len(), column.local_interval(value));
@@ -242,8 +242,8 @@ impl<'a> ClassEditItems<'a> {
     }
 
     /// The interval that contains the value 1 of the one-hot `column`. If the model has no
-    /// thresholds on the column, this is `ALL_ZEROS_INTERVAL`, the interval of a group whose columns are all
-    /// 0.
+    /// thresholds on the column, the level scores the same as all zeros, and gets
+    /// `ALL_ZEROS_INTERVAL`.
     fn level_interval(&self, column: usize) -> usize {
         let interval =
             |column: &ColumnIntervals| column.first_interval + column.local_interval(1.0);
@@ -253,9 +253,9 @@ impl<'a> ClassEditItems<'a> {
     }
 
     /// The intervals of the levels that are worth switching to, in the one-hot group with these
-    /// `columns`. All switches in a group cost the same, so the smoothed knapsack selects only
-    /// levels whose gain is within `smoothing` of the best. All zeros (`ALL_ZEROS_INTERVAL`) counts as a
-    /// level.
+    /// `columns`. All zeros counts as a level. Every switch in a group costs the same, so the
+    /// smoothed knapsack ignores a level whose gain trails the best by more than the Lagrangian's
+    /// `smoothing`.
     fn near_best_levels(&self, columns: &[usize]) -> Vec<usize> {
         let enterable =
             columns.iter().filter(|&&column| self.budget.attacker.column(column).may_turn_on());

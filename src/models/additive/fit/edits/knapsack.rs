@@ -58,13 +58,13 @@ impl SmoothedLagrangian {
         // every unconstrained fraction, makes the positive ones sum to at most 1.
         let mut shift = 0.0;
         loop {
-            let above =
+            let above_shift =
                 item.iter().map(unconstrained).filter(|&unconstrained| unconstrained > shift);
-            let (count, total) = above.fold((0.0, 0.0), |(count, total), unconstrained| {
+            let (count, total) = above_shift.fold((0.0, 0.0), |(count, total), unconstrained| {
                 (count + 1.0, total + unconstrained)
             });
             match (total - 1.0) / count {
-                higher if higher > shift && count > 0.0 => shift = higher,
+                next_shift if next_shift > shift && count > 0.0 => shift = next_shift,
                 _ => break,
             }
             if count == 1.0 {
@@ -109,7 +109,7 @@ pub(super) fn solve_multiplier(
     add_items: impl Fn(&mut SelectionTotals, SmoothedLagrangian),
 ) -> (SmoothedLagrangian, f64) {
     let (mut lagrangian, mut value) = (guess, 0.0);
-    let (mut too_low, mut too_high) = (None, None);
+    let (mut lower_bracket, mut upper_bracket) = (None, None);
     for _ in 0..MAX_ITERATIONS {
         let SmoothedLagrangian { multiplier, smoothing } = lagrangian;
         let mut totals = SelectionTotals { value: multiplier, ..SelectionTotals::default() };
@@ -119,9 +119,9 @@ pub(super) fn solve_multiplier(
         if excess.abs() <= BUDGET_TOLERANCE || (excess < 0.0 && multiplier == 0.0) {
             break;
         }
-        *(if excess > 0.0 { &mut too_low } else { &mut too_high }) = Some(multiplier);
+        *(if excess > 0.0 { &mut lower_bracket } else { &mut upper_bracket }) = Some(multiplier);
         let newton = multiplier + smoothing * excess / totals.cost_sensitivity.max(0.0);
-        lagrangian.multiplier = match (too_low, too_high) {
+        lagrangian.multiplier = match (lower_bracket, upper_bracket) {
             (Some(low), Some(high)) if low < newton && newton < high => newton,
             (Some(low), Some(high)) => f64::midpoint(low, high),
             // With no upper bracket yet, limit the growth: Newton's step is infinite where the

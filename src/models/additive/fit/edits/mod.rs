@@ -5,9 +5,9 @@
 //! edits (changes to one column each), it is the sum of the `k` largest single-column reductions.
 //!
 //! Without a shared budget, the attacked scores are a fixed design matrix times the coefficients of
-//! the model's decision stumps. Here the reduction is convex in the coefficients but not linear. So
-//! the design matrix gives only the clean scores, and this module computes what the attack adds to
-//! each.
+//! the model's decision stumps. With a shared budget, the reduction is convex in the coefficients
+//! but not linear. So the design matrix gives only the clean scores, and this module computes how
+//! the attack changes each row's score.
 //!
 //! | File | Contents |
 //! | --- | --- |

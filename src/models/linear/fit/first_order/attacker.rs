@@ -69,9 +69,9 @@ impl<'a> SmoothedAttacker<'a> {
 }
 
 impl SmoothedPenalty<'_> {
-    /// Returns the attack on one row. `buffer` is scratch space for the row's values. An edit
-    /// attack also appends to `corrections` how this row's possible edits differ from those of an
-    /// all-zero row, which `accumulate` reads later.
+    /// Returns the attack on one row. `buffer` is scratch space for the row's values. Edits are
+    /// precomputed for an all-zero row, so an edit attack also appends this row's differences from
+    /// that row to `corrections`, for `accumulate` to read.
     #[inline]
     pub fn attack(
         &self,

@@ -18,12 +18,12 @@ pub(crate) struct L2BallAttacker {
 }
 
 impl L2BallAttacker {
-    /// Returns how far the whole budget can move `column` in the direction that lowers the margin,
-    /// given the column's `weight`.
+    /// Returns how far an attack on `column` alone can move it in the direction that lowers the
+    /// margin, given the column's `weight`.
     #[inline]
     fn max_change(&self, column: usize, weight: f64) -> f64 {
-        let must_rise = class_sign(self.class) * weight < 0.0;
-        self.radius * self.attacker.column(column).unit_change(must_rise)
+        let rise_lowers_margin = class_sign(self.class) * weight < 0.0;
+        self.radius * self.attacker.column(column).unit_change(rise_lowers_margin)
     }
 
     /// Returns the margin penalty `p`, smoothed to `√(p² + s²)` with

@@ -10,9 +10,9 @@
 //! | --- | --- |
 //! | `trainer` | Robust logistic regression, then fine-tuning on the smoothed 0-1 loss |
 //! | `objective` | The mean loss of the margins under attack, and its gradient |
-//! | `attacker` | A common interface to the two smoothed attackers |
-//! | `edits/` | The smoothed attacker with a budget of edits |
-//! | `ball` | The smoothed ℓ2 attacker |
+//! | `attacker` | A common interface to the two attackers, which smooth the margin penalty |
+//! | `edits/` | The attacker with a budget of edits |
+//! | `ball` | The ℓ2 attacker |
 
 mod ball;
 

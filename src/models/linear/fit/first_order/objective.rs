@@ -15,8 +15,8 @@ use crate::numeric::vector::{add_scaled, dot, scale, zip};
 use crate::smoothing::Loss;
 use crate::solver::{Point, SmoothProblem};
 
-/// A *sharpness* divides the attack's smoothing widths. Training uses 1, and this value makes the
-/// attack practically exact.
+/// The attack's smoothing widths are divided by a *sharpness*, which is 1 in training. At a
+/// sharpness this large, the attack is practically exact.
 const NEAR_EXACT_SHARPNESS: f64 = 1e4;
 
 #[derive(Clone, Copy)]
@@ -34,9 +34,9 @@ pub(super) struct FirstOrderObjective<'a> {
 pub(super) enum FirstOrderRegularisation {
     /// L2 regularisation: adds this coefficient times `‖θ‖₂² / 2`.
     L2(f64),
-    /// The parameters are rescaled to this value of `‖θ‖₂` before the loss is evaluated. With a
-    /// norm of `1 / bandwidth`, margins are measured in bandwidths, so the attacker's smoothing
-    /// scales with the bandwidth too.
+    /// The parameters are rescaled to this value of `‖θ‖₂` before the loss is evaluated. Making it
+    /// proportional to `1 / bandwidth` sets the width of the loss and of the attack's smoothing
+    /// together, since both widths are fixed in units of the score.
     Sphere(f64),
 }
 
@@ -64,7 +64,7 @@ struct FirstOrderSums {
     penalty_sums: [PenaltyGradientSums; 2],
 }
 
-/// A sample with the intercept and each class's margin penalty at fixed parameters.
+/// The sample and what its margins need at fixed parameters: the intercept and class penalties.
 struct AttackedSample<'a> {
     sample: &'a Sample<'a>,
     intercept: f64,
@@ -93,7 +93,7 @@ impl FirstOrderObjective<'_> {
         chunks.concat()
     }
 
-    /// Returns the weights and the intercept in the data's original units.
+    /// Returns the weights and the intercept that apply to the rows as they are stored.
     fn unstandardise(&self, parameters: &[f64]) -> (Vec<f64>, f64) {
         let (theta, beta) = parameters.split_at(self.sample.n_columns());
         let (weights, shift) = self.sample.stored_weights(theta);

@@ -47,12 +47,12 @@ fn for_each_case(check: impl Fn(FirstOrderObjective<'_>, &[f64], &[f64])) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     for (threat, eps) in threats() {
         let (x, y) = table(&mut rng);
-        let columns: Vec<usize> =
+        let column_indices: Vec<usize> =
             x.indexed_iter().filter(|(_, x)| **x != 0.0).map(|((_, column), _)| column).collect();
         let offsets: Vec<usize> =
             (0..=ROWS).map(|end| x.iter().take(end * COLUMNS).sum::<f64>() as usize).collect();
-        let ones = vec![1.0; columns.len()];
-        let sparse = Csr::new(COLUMNS, &offsets, &columns, &ones);
+        let ones = vec![1.0; column_indices.len()];
+        let sparse = Csr::new(COLUMNS, &offsets, &column_indices, &ones);
         let data = TrainingSet::two_class(&sparse, y.view(), &ClassOptions::default()).unwrap();
         let attacker = Attacker::for_rows::<f64>(&threat, &*data.rows).unwrap();
         let attackers = &[NEGATIVE, POSITIVE].map(|class| {
@@ -106,13 +106,13 @@ fn gradients_agree_with_finite_differences() {
                 ..convex
             },
         ] {
-            let value = |index: usize, step: f64| {
+            let value_at = |index: usize, step: f64| {
                 let mut moved = parameters.to_vec();
                 moved[index] += step;
                 objective.evaluate(moved).value
             };
             let finite_differences: Vec<f64> = (0..=COLUMNS)
-                .map(|index| (value(index, STEP) - value(index, -STEP)) / (2.0 * STEP))
+                .map(|index| (value_at(index, STEP) - value_at(index, -STEP)) / (2.0 * STEP))
                 .collect();
             approx::assert_abs_diff_eq!(
                 objective.evaluate(parameters.to_vec()).derivatives[..],

@@ -28,7 +28,7 @@ const LOGISTIC_L2: f64 = 2.0;
 /// A typical second derivative of a row's loss, for the preconditioner.
 const ROW_CURVATURE: f64 = 0.1;
 /// The upper limit of the default relative tolerance.
-const FIRST_ORDER_TOLERANCE: f64 = 2e-2;
+const MAX_DEFAULT_TOLERANCE: f64 = 2e-2;
 /// After a multi-start fit, which has already used every row, L-BFGS runs on a subsample with this
 /// many rows for each column, but at least `MIN_SAMPLE_ROWS`.
 const SAMPLE_ROWS_PER_COLUMN: usize = 100;
@@ -156,9 +156,11 @@ impl TwoStageFit for FirstOrderStages<'_> {
         let parameters = &start.fitted.parameters;
         let automatic = self.bandwidth_factor
             * rule_of_thumb(&start.margins, self.targets(), self.parameters_per_row(parameters));
+        // The margins are not rescaled, so a margin of 1 is 1 in the units of ε.
         let (start_norm, margin_unit) = (weight_norm(parameters), 1.0);
         let bandwidth = self.bandwidth_rule.apply(automatic, margin_unit);
-        // Fixing the norm at `start_norm / bandwidth` divides the start's margins by the bandwidth.
+        // Scaling the weights to a norm of `start_norm / bandwidth` turns each margin `m` into
+        // `m / bandwidth`, which is the argument of the smoothed loss.
         let smoothed_zero_one = FirstOrderObjective {
             sample: self.sample,
             loss: Loss::SmoothedZeroOne(&*self.settings.smoothing),
@@ -167,8 +169,8 @@ impl TwoStageFit for FirstOrderStages<'_> {
         };
         let mut fine_tuned = self.descend(smoothed_zero_one, parameters.clone());
         // Restore the start's norm, so that the two sets of parameters can be interpolated.
-        let growth = weight_norm(&fine_tuned.parameters) / start_norm;
-        scale(&mut fine_tuned.parameters, growth.recip());
+        let norm_ratio = weight_norm(&fine_tuned.parameters) / start_norm;
+        scale(&mut fine_tuned.parameters, norm_ratio.recip());
         self.evaluate_fit(fine_tuned)
     }
 }
@@ -179,7 +181,7 @@ impl FirstOrderStages<'_> {
         let targets = &objective.sample.targets;
         let parameters_per_row = start.len() as f64 / targets.effective_size;
         let default_stopping =
-            Stopping::first_order(FIRST_ORDER_TOLERANCE, parameters_per_row, max_iterations);
+            Stopping::first_order(MAX_DEFAULT_TOLERANCE, parameters_per_row, max_iterations);
         let stopping = Stopping {
             tolerance: tolerance.unwrap_or(default_stopping.tolerance),
             ..default_stopping
@@ -204,10 +206,9 @@ fn subsample<'s>(all_rows: &'s Sample<'s>, seed: u64) -> Sample<'s> {
     }
 }
 
-/// Returns the preconditioner, which uses the inverse square root of the Hessian's estimated
-/// diagonal. The estimate is proportional to each column's variance, but the attack adds curvature
-/// to every column, however seldom it is non-zero. The plain inverse would therefore overcorrect,
-/// and the square root works better.
+/// Returns the preconditioner `diag(H)^(−1/2)`, where the Hessian's diagonal is estimated from the
+/// columns' variances. The usual `diag(H)⁻¹` would take too long a step in a column that is seldom
+/// non-zero, because the estimate omits the curvature that the attack adds to every column.
 fn preconditioner(sample: &Sample<'_>, l2: f64, has_intercept: bool) -> CentredPreconditioner {
     let means =
         sample.weighted_sum(|row| if has_intercept { sample.targets.weight(row) } else { 0.0 });

@@ -13,8 +13,8 @@ use crate::numeric::vector::zip;
 use crate::smoothing::Loss;
 use crate::threat::Attacker;
 
-/// The width, in bandwidths, over which kinks in the margin penalty (the most that an attack can
-/// reduce a margin) are smoothed. The final optimisation uses a smaller width.
+/// The margin penalty (the most that an attack can reduce a margin) has kinks, which are smoothed
+/// over this many bandwidths. The final optimisation smooths them less.
 pub(super) const COARSE_KINK_SMOOTHING: f64 = 0.1;
 /// The automatic bandwidth for `d` columns is multiplied by `d / (d + HALF_BANDWIDTH_COLUMNS)`, so
 /// it is halved at this many columns. With many columns the margins are nearly Gaussian, and
@@ -71,8 +71,8 @@ impl MultiStartContext<'_> {
     /// Returns `sample` with outliers down-weighted, for convex fits, which are sensitive to them.
     ///
     /// An outlier is a row that has a large norm, or that violates a near-linear relation between
-    /// columns. Large norms are looked for only in subsamples, which are standardised copies,
-    /// because finding them in the original table would take a slow extra pass.
+    /// columns. Large norms are looked for only if `sample` is a subsample, whose rows are stored
+    /// standardised. Finding them in the original table would take a slow extra pass.
     pub fn with_outliers_down_weighted<'s>(&self, sample: &Sample<'s>) -> Sample<'s> {
         let is_standardised_copy = sample.standardiser.is_none();
         self.down_weight_collinearity_outliers(if is_standardised_copy {

@@ -1,5 +1,5 @@
-//! Low-accuracy convex adversarial training. Multi-start optimisation uses these fits as starting
-//! points, and `safeguard` compares the final model with one.
+//! Low-accuracy convex adversarial training. These fits are starting points for multi-start
+//! optimisation, and the baseline that the `safeguard` module compares the final model with.
 
 use super::context::COARSE_KINK_SMOOTHING;
 use crate::estimator::Monitor;

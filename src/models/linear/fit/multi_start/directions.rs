@@ -22,7 +22,7 @@ const SINGLE_COLUMNS: usize = 12;
 /// The maximum number of columns in an equal-weight candidate. Such a vote is often the best
 /// classifier on discrete data.
 const MAX_EQUAL_WEIGHT_COLUMNS: usize = 6;
-/// The L2 coefficient of the convex fits, times the number of rows.
+/// The L2 coefficient of the convex fits is this value divided by the number of rows.
 const START_L2: f64 = 5.0;
 /// The factor by which `START_L2` is reduced in the fit that tests for separability.
 const SEPARABILITY_L2_FACTOR: f64 = 1e-4;
@@ -43,8 +43,8 @@ pub(super) enum StartDirection {
 }
 
 impl StartDirection {
-    /// Returns parameters that satisfy the objective's norm constraint, with an intercept of 0, or
-    /// `None` if the direction is zero.
+    /// Returns parameters with an intercept of 0, projected and rescaled (`retract`) to satisfy the
+    /// objective's constraints. Returns `None` if the direction is zero.
     pub fn to_parameters(&self, objective: &NewtonObjective<'_>) -> Option<Vec<f64>> {
         let sample = objective.sample;
         let mut parameters = vec![0.0; sample.n_columns() + 1];
@@ -66,10 +66,10 @@ impl StartDirection {
     }
 }
 
-/// Returns the directions of convex adversarial training against the true attacker and against a
-/// `weaker` one. A convex loss gives too much influence to rows that cannot be made robust. The
-/// weaker attacker leaves fewer such rows, so its fit is often closer to the best direction. A
-/// third direction is added if it separates the classes perfectly.
+/// Returns the weights of two hinge-loss fits: against the true attacker, and against a `weaker`
+/// one. A convex loss gives too much influence to rows that cannot be made robust. The weaker
+/// attacker leaves fewer such rows, so its fit is often closer to the best direction. A third,
+/// nearly unregularised fit is added if it makes every row robust.
 pub(super) fn from_convex_fits(
     objective: &NewtonObjective<'_>,
     weaker: &MarginPenalty,
@@ -96,10 +96,10 @@ pub(super) fn from_convex_fits(
 
     // The data may be separable if nearly all rows are robust, or if there are few rows for each
     // column. L2 regularisation can hide a separating hyperplane, so also try a nearly
-    // unregularised fit, and keep it only if it makes no errors.
-    let error = against_true.derivatives.error;
-    let may_be_separable =
-        error > 0.0 && (error < NEARLY_SEPARABLE_ERROR || effective_rows < 2.0 * n_columns as f64);
+    // unregularised fit, and keep it only if its robust error rate (`derivatives.error`) is 0.
+    let robust_error = against_true.derivatives.error;
+    let may_be_separable = robust_error > 0.0
+        && (robust_error < NEARLY_SEPARABLE_ERROR || effective_rows < 2.0 * n_columns as f64);
     let separating = may_be_separable
         .then(|| {
             solve(objective.penalty, SEPARABILITY_L2_FACTOR * START_L2, &against_true.parameters)
@@ -140,7 +140,7 @@ pub(super) fn from_class_means(objective: &NewtonObjective<'_>) -> Vec<StartDire
         .map(|column| (separation(column), column))
         .collect();
     sort_by_key(&mut separations, |(separation, _)| -separation);
-    let best: Vec<(usize, f64)> = separations
+    let best_signed_columns: Vec<(usize, f64)> = separations
         .iter()
         .take(SINGLE_COLUMNS)
         .map(|&(_, column)| (column, mean_difference[column].signum()))
@@ -151,10 +151,11 @@ pub(super) fn from_class_means(objective: &NewtonObjective<'_>) -> Vec<StartDire
         &mean_squares,
         |mean_difference, square| mean_difference / square.max(f64::MIN_POSITIVE),
     ))];
-    directions.extend(best.iter().map(|&column| StartDirection::EqualWeights(vec![column])));
+    directions
+        .extend(best_signed_columns.iter().map(|&pair| StartDirection::EqualWeights(vec![pair])));
     directions.extend(
-        (2..=best.len().min(MAX_EQUAL_WEIGHT_COLUMNS))
-            .map(|count| StartDirection::EqualWeights(best[..count].to_vec())),
+        (2..=best_signed_columns.len().min(MAX_EQUAL_WEIGHT_COLUMNS))
+            .map(|count| StartDirection::EqualWeights(best_signed_columns[..count].to_vec())),
     );
     directions
 }

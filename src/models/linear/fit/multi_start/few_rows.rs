@@ -1,11 +1,11 @@
 //! The linear fit for tables with few rows, where minimising the training error overfits.
 //!
-//! A wide bandwidth regularises the smoothed 0-1 loss much as an L2 penalty does, except that the
-//! columns are scaled as the attack measures them, and are not standardised. As the bandwidth
-//! grows, the minimiser approaches the difference of the class means (the nearest-centroid
-//! classifier). So this module chooses, on validation sets, among a few wide-bandwidth fits and the
-//! usual multi-start fit. The multi-start fit tends to win when the columns differ greatly in
-//! scale.
+//! A wide bandwidth regularises the smoothed 0-1 loss much as an L2 penalty does, but in the
+//! attack's units instead of on standardised columns. As the bandwidth grows, the loss becomes
+//! linear in the margins, so its minimiser approaches the difference of the class means (the
+//! nearest-centroid classifier). This module chooses, on validation sets, among a few
+//! wide-bandwidth fits and the usual multi-start fit, which tends to win when the columns differ
+//! greatly in scale.
 
 use std::iter::once_with;
 
@@ -32,8 +32,8 @@ const MIN_EXCESS_ROWS: f64 = 200.0;
 const MANY_ROWS: f64 = 20_000.0;
 /// The number of wide-bandwidth fits: at the rule-of-thumb bandwidth, half of it and a quarter.
 const WIDE_FITS: usize = 3;
-/// A cap on the number of weights in the rule of thumb, because a wide-bandwidth fit effectively
-/// uses only a few directions.
+/// A cap on the number of weights that the bandwidth's rule of thumb counts, because a
+/// wide-bandwidth fit has few effective degrees of freedom.
 const MAX_EFFECTIVE_WEIGHTS: f64 = 32.0;
 /// A table with at most this many rows reveals little beyond its class means, so `EXTRA_WIDE_FITS`
 /// even wider bandwidths are tried first.
@@ -197,7 +197,7 @@ fn wide_bandwidth_fits<'c>(
     let Sample { rows, targets, .. } = context.samples.pilot();
     let n_weights = (rows.n_columns() as f64).min(MAX_EFFECTIVE_WEIGHTS);
     let parameters_per_row = n_weights / context.samples.all_rows.targets.effective_size;
-    // Use the dispersion of the scores, because that of the margins shrinks with overfitting.
+    // Use the scores' dispersion. The margins' dispersion would shrink with overfitting.
     let scores = rows.scores(&centroid_hyperplane[..rows.n_columns()]);
     let base_bandwidth =
         context.bandwidth_factor * rule_of_thumb(&scores, targets, parameters_per_row);

@@ -12,17 +12,17 @@ use crate::solver::{Point, Problem, SolverResult, StopReason, Stopping};
 
 /// The lower limit of the default relative tolerance.
 const MIN_DEFAULT_TOLERANCE: f64 = 1e-5;
-/// Optimisation stops once the objective is negligible, which takes two conditions. The objective
-/// must be below this fraction of the smaller class's weight. It must also be below the ratio of
-/// parameters to rows, which is roughly the generalisation gap.
+/// Optimisation stops once the objective is below both this fraction of the smaller class's weight
+/// and the ratio of parameters to rows, which is roughly the generalisation gap.
 const NEGLIGIBLE_OBJECTIVE: f64 = 1e-4;
-/// Optimisation stops once a few consecutive iterations lower the objective by too small a
-/// fraction. That fraction grows with the ratio of parameters to rows, up to this value. With many
-/// weights the objective is rough, and such slow progress can continue for a long time.
-const SLOW_PROGRESS: f64 = 4e-3;
-/// A point is on a plateau, rather than at a minimum, if the absolute derivatives of all rows'
-/// losses sum to less than this value. One row on the decision boundary contributes about 0.4. The
-/// convergence test alone cannot tell, because a Newton step gains little in both cases.
+/// The cap on `Stopping::min_progress`: the relative decrease of the objective that a few
+/// consecutive iterations must achieve for optimisation to continue. With many weights the
+/// objective is rough, and slower progress can go on for a long time.
+const MIN_PROGRESS_CAP: f64 = 4e-3;
+/// A point is on a plateau (`StopReason::Saturated`), rather than at a minimum, if the absolute
+/// derivatives of all rows' losses sum to less than this. One row on the decision boundary adds
+/// about 0.4, the peak of the Gaussian density. The convergence test alone cannot tell a plateau
+/// from a minimum, because a Newton step gains little at either.
 const PLATEAU_DERIVATIVE: f64 = 0.01;
 /// The width, in bandwidths, over which this stage smooths kinks in the margin penalty (the most
 /// that an attack can reduce a margin).
@@ -79,8 +79,8 @@ pub(super) fn descend(
     FullDataFit { descent, bandwidth }
 }
 
-/// Returns the stopping criteria. An automatic bandwidth aims at a low test error, so by default
-/// its optimisation stops at the level of the sampling noise.
+/// Returns the stopping criteria. Unless the user fixed the tolerance or an absolute bandwidth, the
+/// aim is a low test error, so optimisation stops once its gains are within the sampling noise.
 fn stopping(
     context: &MultiStartContext<'_>,
     objective: &NewtonObjective<'_>,
@@ -92,12 +92,12 @@ fn stopping(
         (Some(tolerance), _) => Stopping::new(tolerance, max_iterations),
         (None, BandwidthRule::Absolute(_)) => Stopping::new(MIN_DEFAULT_TOLERANCE, max_iterations),
         (None, BandwidthRule::Auto | BandwidthRule::Relative(_)) => Stopping {
-            // The starting point overfits the last subsample by about its ratio of parameters to
-            // rows, so optimising on all rows should gain about that much.
+            // The start overfits the last subsample by a fraction of about `parameters / rows`, so
+            // optimising on all rows should gain about that fraction.
             expected_gain: last_sample.map_or(1.0, |sample| {
                 context.unit_norm_objective(sample).parameters_per_row(parameters)
             }),
-            min_progress: objective.min_useful_progress(parameters).min(SLOW_PROGRESS),
+            min_progress: objective.min_useful_progress(parameters).min(MIN_PROGRESS_CAP),
             target: objective
                 .parameters_per_row(parameters)
                 .min(NEGLIGIBLE_OBJECTIVE * objective.sample.targets.smallest_class_fraction()),

@@ -1,8 +1,8 @@
 //! Trains a linear model for a target false-positive rate.
 //!
-//! The fit starts from the best of a robust logistic regression and a few simple directions. It
-//! then minimises the smoothed false-negative rate (FNR) with the smoothed false-positive rate held
-//! at the target.
+//! The fit starts from a robust logistic regression or a direction derived from the class means,
+//! whichever is best. It then minimises the smoothed false-negative rate (FNR) with the smoothed
+//! false-positive rate held at the target.
 
 use std::iter::{once, once_with};
 
@@ -44,6 +44,7 @@ pub(super) fn fit(context: &MultiStartContext<'_>, target_fpr: f64) -> Result<Fu
         .next()
         .unwrap_or_else(|| context.on_unit_sphere(vec![0.0; all_rows.n_columns() + 1]));
     let sample_fnr = |start: &Vec<f64>| threshold_and_fnr(sample, start).1;
+    // The search ends early if a start has an FNR of 0.
     let mut start = keep_best(first, starts, sample_fnr, 0.0, context.monitor);
     let (threshold, start_fnr) = threshold_and_fnr(all_rows, &start);
     // Shift the intercept, which is the last parameter, so that the start meets the target rate.
@@ -60,7 +61,7 @@ pub(super) fn fit(context: &MultiStartContext<'_>, target_fpr: f64) -> Result<Fu
     if context.bandwidth_rule != BandwidthRule::Auto {
         return Ok(descend(widest));
     }
-    // A wide bandwidth can blur a narrow gap between the classes that the start has found. So try
+    // The start may separate the classes by a narrow gap, which a wide bandwidth blurs. So try
     // narrower bandwidths, and finally the start itself, until the FNR is no worse than the
     // start's.
     let start_as_fit = once_with(|| FullDataFit::without_descent(context, start.clone(), widest));

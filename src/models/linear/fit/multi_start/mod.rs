@@ -11,7 +11,7 @@
 //! | `stages` | Runs `starts`, successive elimination and `final_descent` in turn |
 //! | `starts`, with `directions`, `ranking` and `intercept` | Finds a few good, distinct starting points on a small pilot sample |
 //! | `final_descent` | Optimises the best surviving candidate on all rows |
-//! | `safeguard`, with `convex` | Restarts from a convex fit if that has a lower error |
+//! | `safeguard`, with `convex` | Restarts from a convex fit if the convex fit has a lower error |
 //! | `rare_columns` | Refits the weights of nearly constant but decisive columns, such as a flag that is seldom set |
 //! | `few_rows` | On a small or wide table, chooses between wide-bandwidth fits and the multi-start fit by validation |
 //! | `fixed_fpr` | The separate procedure for a target false-positive rate |

@@ -1,5 +1,5 @@
-//! Ranks the candidate directions of a multi-start linear fit by robust error, and keeps a few good
-//! ones that differ from each other.
+//! Ranks the candidate weight vectors (*directions*) of a multi-start linear fit by robust error,
+//! and keeps a few good ones that differ from each other.
 
 use super::directions::StartDirection;
 use super::intercept::{BestIntercept, best_intercept};
@@ -11,9 +11,9 @@ use crate::numeric::parallel;
 /// The *disagreement* of two candidates is the weighted fraction of rows on which exactly one of
 /// them errs. They are distinct if it exceeds this multiple of the better candidate's error.
 const MIN_DISAGREEMENT: f64 = 0.2;
-/// Errors are rounded to multiples of `1 / ERROR_RESOLUTION` before sorting, so that floating-point
-/// noise cannot break a tie.
-const ERROR_RESOLUTION: f64 = 1e9;
+/// Errors are multiplied by this and rounded before sorting, so that floating-point noise cannot
+/// break a tie.
+const ERROR_ROUNDING_FACTOR: f64 = 1e9;
 
 /// A direction with its best intercept.
 struct StartCandidate<'a> {
@@ -39,7 +39,7 @@ pub(super) fn best_distinct_starts(
     let mut candidates: Vec<StartCandidate<'_>> = candidates.into_iter().flatten().collect();
     sort_by_key(&mut candidates, |candidate| {
         // Adding 0 turns −0 into 0, so that the two tie.
-        (candidate.intercept.error * ERROR_RESOLUTION).round() + 0.0
+        (candidate.intercept.error * ERROR_ROUNDING_FACTOR).round() + 0.0
     });
 
     let mut chosen: Vec<StartCandidate<'_>> = Vec::new();

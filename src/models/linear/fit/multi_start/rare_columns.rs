@@ -69,9 +69,9 @@ fn propose_changes(
 ) -> Vec<WeightChange> {
     let sample = objective.sample;
     let targets = &sample.targets;
-    // A rare column's non-zero entries are about 1 after standardisation. So this sum is the weight
-    // of the errors that increasing the column's weight would help, minus those that it would
-    // worsen.
+    // A rare column's non-zero entries are about 1 after standardisation. So this sum is the
+    // fraction of rows that are errors and gain margin as the column's weight rises, minus the
+    // fraction that are errors and lose margin.
     let net_errors = sample.weighted_sum(|row| {
         f64::from(is_error(margins[row])) * targets.signs().get(row) * targets.weight(row)
     });
@@ -120,8 +120,8 @@ fn line_search(
         let next = crossings.get(index + 1).map_or(f64::INFINITY, |&(next, _)| next);
         let to_beat = best.map_or(0.0, |(_, best_gain)| best_gain);
         if next > length && gain > to_beat && gain >= MIN_Z_SCORE * variance.sqrt() {
-            // Margins are in bandwidths, so adding 1 moves the row clear of the smoothed region. Go
-            // at most halfway to the next crossing.
+            // The fit's margins are measured in bandwidths, so adding 1 moves the row clear of the
+            // smoothed region. Go at most halfway to the next crossing.
             best = Some(((OVERSHOOT * length + 1.0).min(0.5 * (length + next)), gain));
         }
     }

@@ -22,18 +22,18 @@ use crate::solver::Stopping;
 
 /// Two error rates count as equal if they differ by less than this value.
 const ERROR_TOLERANCE: f64 = 0.01;
-/// For imbalanced classes, `ERROR_TOLERANCE` is capped at this fraction of the smaller class's
-/// weight.
+/// The tolerance is at most this fraction of the smaller class's weight, so a rare class still
+/// counts.
 const MINORITY_CLASS_TOLERANCE: f64 = 0.1;
 /// The number of standard errors by which the error on a subsample may be too high by chance.
 const SAMPLING_Z_SCORE: f64 = 2.0;
 /// Subsamples with fewer rows than this for each weight are skipped, because a convex fit overfits
 /// them too much to give a useful bound.
 const MIN_ROWS_PER_WEIGHT: f64 = 10.0;
-/// The L2 coefficient of the reference, times the number of rows. It is smaller than the default of
-/// [`ConvexTraining`](crate::baselines::ConvexTraining), which is 1. That baseline does not
-/// standardise each column, so it barely penalises columns with a large scale, and the reference
-/// must be able to match it on those.
+/// The L2 coefficient of the reference, times the number of rows. The
+/// [`ConvexTraining`](crate::baselines::ConvexTraining) baseline uses 1, but does not standardise
+/// each column, so it barely penalises columns with a large scale. The smaller value lets the
+/// reference match the baseline on such columns.
 const REFERENCE_L2: f64 = 0.05;
 /// The approximate number of table entries that all iterations of one convex fit may read. The
 /// error rate settles long before the objective does, so many iterations are run only if they are
@@ -62,7 +62,7 @@ pub(super) fn ensure_no_worse_than_convex(
         return fit;
     };
 
-    // Both errors are measured on the same rows, so half a standard error is enough allowance.
+    // Both errors are measured on the same rows, so most of their sampling noise cancels.
     let acceptable_error = reference.error + 0.5 * standard_error(reference.error, targets);
     if error <= acceptable_error {
         return fit;
@@ -105,13 +105,14 @@ fn reference_on_all_rows(
         return None;
     }
     let samples = context.samples;
-    let on_smallest_sample = context.unit_norm_objective(samples.pilot());
+    let smallest_sample_objective = context.unit_norm_objective(samples.pilot());
     let n_rows = samples.all_rows.targets.n_rows();
-    let mut parameters = best_rescaling(&on_smallest_sample, fit.parameters());
+    let mut parameters = best_rescaling(&smallest_sample_objective, fit.parameters());
     let is_informative = |sample: &&Sample<'_>| {
         sample.targets.n_rows() < n_rows
             && sample.targets.effective_size
-                >= MIN_ROWS_PER_WEIGHT * on_smallest_sample.degrees_of_freedom(fit.parameters())
+                >= MIN_ROWS_PER_WEIGHT
+                    * smallest_sample_objective.degrees_of_freedom(fit.parameters())
     };
     for sample in samples.subsamples.iter().filter(is_informative) {
         let error = fit_reference(context, sample, &mut parameters)?.error;
@@ -131,12 +132,12 @@ fn fit_reference(
     sample: &Sample<'_>,
     parameters: &mut Vec<f64>,
 ) -> Option<ConvexReference> {
-    let training = context.with_outliers_down_weighted(sample);
+    let down_weighted = context.with_outliers_down_weighted(sample);
     let l2 = REFERENCE_L2 / context.samples.all_rows.targets.effective_size;
     let iterations =
         (CONVEX_WORK_BUDGET / sample.rows.work().max(1)).clamp(MIN_ITERATIONS, MAX_ITERATIONS);
     let stopping = Stopping::new(CONVEX_TOLERANCE, iterations);
-    let convex = context.unit_norm_objective(&training);
+    let convex = context.unit_norm_objective(&down_weighted);
     *parameters = convex_fit(&convex, HINGE, l2, parameters, stopping, context.monitor).parameters;
     let direction = StartDirection::Weights(convex.weights(parameters).to_vec());
     let best = with_best_intercept(&context.unit_norm_objective(sample), &direction);

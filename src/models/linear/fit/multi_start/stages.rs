@@ -15,16 +15,15 @@ pub(super) fn run_multi_start(context: &MultiStartContext<'_>) -> Result<FullDat
 /// Optimises `starts` on growing subsamples. Returns the surviving candidates and the bandwidth for
 /// the final optimisation.
 ///
-/// - If there is only one start and the bandwidth is fixed, that bandwidth is not adjusted to the
-///   margins.
-/// - The automatic bandwidth is halved if it leads away from a good start.
+/// - With a single start and a fixed bandwidth, the automatic bandwidth plays no part.
+/// - An automatic bandwidth is halved while the result has clearly more errors than the best start.
 /// - In any other case, optimisation begins at the wider of the automatic bandwidth and the user's,
 ///   and narrows it towards the user's.
 fn successive_elimination(
     context: &MultiStartContext<'_>,
     starts: Vec<Vec<f64>>,
 ) -> MultiStartResult {
-    // The user's `h` is in the units of ε, but the optimisation works with `h / margin_unit`.
+    // The user's `h` is in the units of ε. The optimisation divides all distances by `margin_unit`.
     let margin_unit = context.penalty.margin_unit;
     if let BandwidthRule::Absolute(h) = context.bandwidth_rule
         && !context.settings.is_multi_start()

@@ -38,7 +38,7 @@ pub(super) fn find(context: &MultiStartContext<'_>) -> Result<Vec<Vec<f64>>> {
     Ok(starts)
 }
 
-/// Generates many candidates and returns the best few, judged on the small pilot sample.
+/// Generates many candidates and returns the best few, judged on the smallest (*pilot*) sample.
 fn best_candidates(context: &MultiStartContext<'_>, n_starts: Option<usize>) -> Vec<Vec<f64>> {
     let pilot = context.samples.pilot();
     let [min_pairs, max_pairs] = RANDOM_PAIR_LIMITS;
@@ -46,13 +46,14 @@ fn best_candidates(context: &MultiStartContext<'_>, n_starts: Option<usize>) -> 
         (RANDOM_PAIRS_FACTOR / (pilot.n_columns() as f64).sqrt()).clamp(min_pairs, max_pairs);
     let down_weighted = context.with_outliers_down_weighted(pilot);
     let objective = context.unit_norm_objective(&down_weighted);
-    let weaker = MarginPenalty::new(
+    let weaker_attack_penalty = MarginPenalty::new(
         context.attacker,
         context.standardiser,
         WEAKER_ATTACK_FRACTION * context.eps,
     );
 
-    let mut candidates = directions::from_convex_fits(&objective, &weaker, context.monitor);
+    let mut candidates =
+        directions::from_convex_fits(&objective, &weaker_attack_penalty, context.monitor);
     candidates.extend(directions::from_class_means(&objective));
     candidates.extend(directions::from_random_pairs(
         &pilot.targets,
@@ -82,8 +83,8 @@ fn signed_mean(context: &MultiStartContext<'_>) -> Vec<f64> {
     context.standardised_parameters(&weights, 0.0)
 }
 
-/// Returns `parameters`, normalised, as the only starting point. Uses the fallback direction if
-/// they cannot be normalised, as when all weights are zero.
+/// Returns `parameters` as the only starting point, after `retract` has normalised them. Uses the
+/// fallback direction if they cannot be normalised, as when all weights are zero.
 fn single_start(context: &MultiStartContext<'_>, parameters: Vec<f64>) -> Vec<Vec<f64>> {
     let objective = context.unit_norm_objective(context.samples.pilot());
     let parameters = objective.retract(parameters);

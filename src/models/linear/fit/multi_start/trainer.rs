@@ -19,7 +19,8 @@ use crate::estimator::{Samples, Task, subsample_sizes};
 use crate::models::linear::fit::settings::{Initialisation, LinearSettings};
 use crate::models::linear::fit::solution::LinearSolution;
 
-/// The minimum ratio of the table's size to a subsample's size, under [`Initialisation::Mean`].
+/// A fit that starts only from the mean of `y·x` ([`Initialisation::Mean`]) uses a subsample only
+/// if the table is at least this many times as large.
 const MIN_SUBSAMPLING_RATIO: usize = 8;
 
 /// Fits a linear model by multi-start optimisation. In training, the attacker's integer changes are
@@ -58,8 +59,8 @@ pub(crate) fn fit(
     if let Some(rate) = task.false_positive_rate {
         return Ok(fixed_fpr::fit(context, rate)?.into_solution(context));
     }
-    // If the user set the bandwidth or the starting point, return the minimiser of that objective,
-    // without the checks on its error.
+    // If the user set the bandwidth or the starting point, return the plain minimiser of the
+    // smoothed loss, without comparing its error with that of other fits.
     if rule != BandwidthRule::Auto || !settings.is_multi_start() {
         return Ok(run_multi_start(context)?.into_solution(context));
     }

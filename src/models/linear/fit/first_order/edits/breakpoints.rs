@@ -2,8 +2,8 @@
 //! `λ`.
 //!
 //! The attacker divides a budget among edits, such as adding words to a message. A sparse row
-//! differs from the all-zero row in few columns, so the work on that row is done once, and each
-//! real row only corrects for its non-zero entries.
+//! differs from the all-zero row in few columns. So the all-zero row is solved once, and the result
+//! is corrected for each real row's non-zero entries.
 //!
 //! The attack is a continuous quadratic knapsack problem, solved by breakpoint search. Each item is
 //! a possible change to the row, and receives the fraction
@@ -18,7 +18,8 @@ use crate::numeric::order::{nth_smallest, sort_by_key};
 /// A knapsack item: a change to one column or one-hot group.
 #[derive(Clone, Copy)]
 pub(super) struct EditItem {
-    /// The index of the column, or `n_columns + group` for a one-hot group that is all zeros.
+    /// What the item changes: a column's index, or `n_columns + group` for an all-zero one-hot
+    /// group.
     pub variable: usize,
     /// The reduction of the margin for each unit of budget spent on this item.
     pub efficiency: f64,
@@ -112,10 +113,10 @@ impl AddAssign for MultiplierMoments {
 impl Breakpoints {
     /// Sorts the breakpoints of the all-zero row's `items`.
     ///
-    /// Each non-zero entry of a real row replaces one of these items, which removes at most
-    /// `max_removed` of them. The budget is enough to fill about `n_edits` items to capacity. So
-    /// only about the best `max_removed + n_edits` items can receive any budget, and the other
-    /// items' breakpoints need not be sorted.
+    /// A real row lacks at most `max_removed` of these items, one for each of its non-zero entries.
+    /// The budget is enough to fill about `n_edits` items to capacity. So only about the best
+    /// `max_removed + n_edits` items can receive any budget, and the other items' breakpoints need
+    /// not be sorted.
     pub fn new(items: &[EditItem], smoothing: f64, max_removed: usize, n_edits: f64) -> Self {
         // The multiplier at or below which an item is filled to capacity.
         let full_at = |item: &EditItem| item.efficiency - smoothing * item.capacity;
@@ -157,10 +158,11 @@ impl Breakpoints {
         };
         for segment in 0..breakpoints.descending.len() {
             let Breakpoint { multiplier, sign, .. } = breakpoints.descending[segment];
-            let above = breakpoints.totals_in_segment(segment, multiplier);
-            breakpoints
-                .totals
-                .push(KnapsackTotals { n_partial: above.n_partial + f64::from(sign), ..above });
+            let at_previous = breakpoints.totals_in_segment(segment, multiplier);
+            breakpoints.totals.push(KnapsackTotals {
+                n_partial: at_previous.n_partial + f64::from(sign),
+                ..at_previous
+            });
         }
         breakpoints
     }
@@ -184,15 +186,16 @@ impl Breakpoints {
     /// Returns the totals at `multiplier`, which must lie in `segment`.
     #[inline]
     fn totals_in_segment(&self, segment: usize, multiplier: f64) -> KnapsackTotals {
-        let Some(last) = segment.checked_sub(1) else { return KnapsackTotals::default() };
-        let (above, decrease) = (self.totals[last], self.descending[last].multiplier - multiplier);
+        let Some(previous) = segment.checked_sub(1) else { return KnapsackTotals::default() };
+        let (at_previous, decrease) =
+            (self.totals[previous], self.descending[previous].multiplier - multiplier);
         // Within a segment, `spent` is linear in `λ`. The derivative of `surplus` is `−spent`, so
         // the trapezoidal rule integrates it exactly.
-        let spent = above.spent + above.n_partial * decrease / self.smoothing;
+        let spent = at_previous.spent + at_previous.n_partial * decrease / self.smoothing;
         KnapsackTotals {
             spent,
-            n_partial: above.n_partial,
-            surplus: above.surplus + 0.5 * (above.spent + spent) * decrease,
+            n_partial: at_previous.n_partial,
+            surplus: at_previous.surplus + 0.5 * (at_previous.spent + spent) * decrease,
         }
     }
 

@@ -1,7 +1,6 @@
-//! The costs and limits of the changes open to an attacker with a *budget of edits*: bounded
-//! changes to single columns whose costs add up, such as adding `k` words to a message. They are
-//! used to train a linear model. All costs are fractions of the budget, and none depends on the
-//! weights.
+//! The costs and limits of an attacker's changes, for training a linear model against a *budget of
+//! edits*. Edits are bounded changes to single columns whose costs add up, such as adding `k` words
+//! to a message. All costs are fractions of the budget, and none depends on the weights.
 
 use crate::numeric::order::median;
 use crate::numeric::vector::power;
@@ -48,6 +47,7 @@ impl<'a> EditCosts<'a> {
     ) -> Option<Self> {
         let (radius, p) = (eps * attacker.budget(class), attacker.additive_cost_exponent(eps)?);
         let columns = 0..attacker.n_columns;
+        // `increment` is the size of one integer change, and `None` for a continuous column.
         let cost = |column: usize| match attacker.increment(column) {
             _ if attacker.column(column).is_frozen() => f64::INFINITY,
             Some(increment) if increment > radius * BUDGET_SLACK_FACTOR => f64::INFINITY,
@@ -114,8 +114,9 @@ impl<'a> EditCosts<'a> {
     /// with `k` edits, the smoothing width in units of the score is `EDIT_SMOOTHING / √k`.
     ///
     /// The fraction of the budget spent on a change grows by `1 / smoothing` per unit of its
-    /// *efficiency* (margin reduction per unit of budget). A whole edit takes `1 / k` of the
-    /// budget, which corresponds to `smoothing / k` in efficiency and `smoothing / k²` in score.
+    /// *efficiency* (margin reduction per unit of budget). An edit takes `1 / k` of the budget, so
+    /// it goes from unused to fully used over `smoothing / k` in efficiency. Its margin reduction
+    /// is its efficiency times `1 / k`, so the width in units of the score is `smoothing / k²`.
     pub fn smoothing(&self) -> f64 {
         EDIT_SMOOTHING * self.n_edits.powf(1.5)
     }
@@ -126,12 +127,12 @@ impl<'a> EditCosts<'a> {
     pub fn capacity(&self, column: usize, value: f64, rising: bool) -> f64 {
         let (constraints, cost) = (self.attacker.column(column), self.unit_costs[column]);
         let distance = if rising { constraints.high - value } else { value - constraints.low };
-        let max_allocation = if constraints.is_integer {
+        let max_budget_fraction = if constraints.is_integer {
             // The number of unit changes that fit within the attack's radius, times their cost.
             (BUDGET_SLACK_FACTOR / power(cost, self.p.recip())).floor() * cost
         } else {
             1.0
         };
-        (distance * cost).min(max_allocation)
+        (distance * cost).min(max_budget_fraction)
     }
 }

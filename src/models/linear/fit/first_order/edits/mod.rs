@@ -6,10 +6,10 @@
 //! the highest *efficiency*, which is the reduction of the margin for each unit of budget.
 //!
 //! That value has kinks where the highest efficiencies tie, and many do tie at the optimal weights.
-//! To smooth the kinks, a change that uses the fraction `a` of the budget is charged
-//! `smoothing·a² / 2` (as in Nesterov's smoothing). The optimal allocation is then
-//! `a = clamp((efficiency − λ) / smoothing, 0, capacity)`, where `capacity` is the largest fraction
-//! that the change can use. The Lagrange multiplier `λ` is found for each row so that the
+//! To smooth the kinks, `smoothing·a² / 2` is subtracted from the reduction of each change, where
+//! `a` is the fraction of the budget that it uses (Nesterov's smoothing). The optimal allocation is
+//! then `a = clamp((efficiency − λ) / smoothing, 0, capacity)`, where `capacity` is the largest
+//! fraction that the change can use. The Lagrange multiplier `λ` is found for each row so that the
 //! allocations add up to the budget.
 //!
 //! | File | Job |

@@ -29,9 +29,9 @@ const LEVEL_TEMPERATURE: f64 = 0.03;
 /// this tolerance.
 const BUDGET_TOLERANCE: f64 = 1e-3;
 const MAX_NEWTON_ITERATIONS: usize = 60;
-/// `typical_floor` is the multiplier that the all-zero row would have with this many times the
-/// budget. A larger budget gives a lower multiplier.
-const TYPICAL_FLOOR_BUDGET: f64 = 3.0;
+/// [`EditPenalty::typical_floor`] is the multiplier that the all-zero row would have with this many
+/// times the budget. A larger budget gives a lower multiplier.
+const BUDGET_FACTOR_FOR_FLOOR: f64 = 3.0;
 
 /// The smoothed edit attack on one class, at fixed weights.
 pub(crate) struct EditPenalty<'a> {
@@ -122,9 +122,9 @@ impl<'a> EditPenalty<'a> {
     /// divided by `sharpness`, so a larger value is closer to the exact attack.
     pub fn new(costs: &'a EditCosts<'a>, weights: &'a [f64], sharpness: f64) -> Self {
         let attacker = costs.attacker;
-        let efficiency = |(column, per_budget): (usize, &[f64; 2])| {
+        let efficiency = |(column, changes_per_budget): (usize, &[f64; 2])| {
             let gain = gain(costs, weights, column);
-            gain.abs() * per_budget[usize::from(gain > 0.0)]
+            gain.abs() * changes_per_budget[usize::from(gain > 0.0)]
         };
         let mut efficiencies: Vec<f64> =
             costs.changes_per_budget.iter().enumerate().map(efficiency).collect();
@@ -166,7 +166,7 @@ impl<'a> EditPenalty<'a> {
             Breakpoints::new(&items, smoothing, costs.max_row_entries, costs.n_edits);
         let floor = penalty.breakpoints.min_multiplier;
         [penalty.typical_multiplier, penalty.typical_floor] =
-            [1.0, TYPICAL_FLOOR_BUDGET].map(|budget| {
+            [1.0, BUDGET_FACTOR_FOR_FLOOR].map(|budget| {
                 penalty
                     .find_multiplier(&[], budget, floor)
                     .map_or(floor, |(multiplier, _)| multiplier)
@@ -207,7 +207,8 @@ impl<'a> EditPenalty<'a> {
                 self.add_corrections(row, floor, corrections);
                 self.find_multiplier(&corrections.items[start..], 1.0, floor)
             });
-        // By strong duality, the penalty equals the dual objective, `multiplier + surplus`.
+        // By strong duality, the penalty equals the dual objective: the multiplier, plus the
+        // `surplus` that the items gain after paying the multiplier for each unit of budget.
         let (multiplier, penalty) = found.map_or((0.0, f64::NAN), |(multiplier, totals)| {
             (multiplier, multiplier + totals.surplus)
         });
@@ -228,8 +229,8 @@ impl<'a> EditPenalty<'a> {
         for index in relevant[..count].iter().map(|&index| index as usize) {
             let column = row.columns.map_or(index, |columns| columns[index] as usize);
             // The entry adds its own item, and removes the all-zero row's item for its column or
-            // its one-hot group. A group can be switched only once, so its capacity is the cost of
-            // one switch.
+            // its one-hot group. A group can be switched only once, so its capacity is the fraction
+            // of the budget that one switch costs.
             let (zero_row_variable, capacity) = match self.costs.attacker.column(column).group() {
                 Some(group) => (self.weights.len() + group, self.costs.unit_costs[column].min(1.0)),
                 None => (column, self.capacity(column, row.values[index])),
