@@ -67,7 +67,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let model = train(100, 0)?;
     let title = format!("Predicted inner class (shaded) and attack balls, ε = {EPS}");
     plane::draw("target/kernel.svg", &title, &rings(100, 0), EPS, |points| {
-        Ok(model.predict(points)?.mapv(|inside| inside.then_some(plane::INNER)))
+        Ok(model.predict(points)?.mapv(|inside| inside.then_some(plane::INNER_COLOUR)))
     })?;
     println!("\nWrote target/kernel.svg and target/kernel-error.svg");
     Ok(())

@@ -84,7 +84,7 @@ fn main() -> std::result::Result<(), Box<dyn Error>> {
         let (inside, radii) = (model.predict(points)?, model.certified_radius(points)?);
         Ok(Zip::from(&inside).and(&radii).map_collect(|&inside, &radius| {
             if radius > EPS {
-                inside.then_some(plane::INNER)
+                inside.then_some(plane::INNER_COLOUR)
             } else {
                 Some(BANDS[usize::from(inside)])
             }

@@ -69,7 +69,7 @@ impl<'a> FitJob<'a> {
         };
         let (calibration_file, test) = (read(&options.calibrate)?, read(&options.test)?);
         let [training, calibration] = match calibration_file {
-            Some(rows) => [data.all.select(&Vec::from_iter(0..data.all.y.len())), rows],
+            Some(rows) => [data.dataset.select(&Vec::from_iter(0..data.dataset.y.len())), rows],
             None => with_path_in_error(&options.file, || data.split(options.seed))?,
         };
         let mut calibration_overlap =
@@ -126,7 +126,7 @@ impl<'a> FitJob<'a> {
             Vec::from_iter(classes).join(", ")
         ));
         report.schema(schema);
-        let datasets = [&data.all, calibration].into_iter().chain(&self.test);
+        let datasets = [&data.dataset, calibration].into_iter().chain(&self.test);
         datasets.flat_map(|dataset| &dataset.warnings).for_each(|warning| report.warn(warning));
         self.calibration_overlap.warning.iter().for_each(|warning| report.warn(warning));
         objective.show(report, &options.objective);
@@ -136,7 +136,7 @@ impl<'a> FitJob<'a> {
         report.summary_heading("What was measured");
         let model = self.train(report)?;
         let calibrated = calibration.apply(schema, |x, y| Calibrated::fit(model, x, y))?;
-        let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &data.all.x)?;
+        let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &data.dataset.x)?;
         // The pipeline holds the calibrated model, which in turn holds the classifier.
         let model = pipeline.model().model();
         let roc = self.test_model(report, model, test)?;
@@ -239,7 +239,7 @@ impl<'a> FitJob<'a> {
         model: &AnyModel<f64, Word>,
         test: &Dataset,
     ) -> Result<Option<RocAnalysis>> {
-        let Self { options, data: TrainingFile { schema, all, .. }, attacker, .. } = self;
+        let Self { options, data: TrainingFile { schema, dataset: all, .. }, attacker, .. } = self;
         let eps = &attacker.eps;
         let evaluation = test.apply(schema, |x, y| model.evaluate(x, y, *eps))?;
         let errors = TestErrors::new(

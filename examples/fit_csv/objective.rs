@@ -73,11 +73,11 @@ impl TrainingObjective {
         }
         let is_unconstrained = objective.increasing.is_empty() && objective.decreasing.is_empty();
         match model {
-            ModelOption::Head | ModelOption::Piecewise if !is_unconstrained => {
+            ModelOption::Multiclass | ModelOption::Piecewise if !is_unconstrained => {
                 Err("--increasing and --decreasing need --model auto, linear, additive or trees"
                     .into())
             }
-            ModelOption::Head if options.false_positive_rate.is_some() => Err(
+            ModelOption::Multiclass if options.false_positive_rate.is_some() => Err(
                 "--false-positive-rate needs --model auto, linear, additive, trees or piecewise"
                     .into(),
             ),
@@ -135,7 +135,7 @@ fn resolve_monotone_columns(
     flag: &str,
     wanted: &[String],
 ) -> Result<Vec<MonotoneColumn>> {
-    let (Dataset { sheet, columns, .. }, schema) = (&data.all, &data.schema);
+    let (Dataset { sheet, columns, .. }, schema) = (&data.dataset, &data.schema);
     let (mut monotone, spans_by_feature) = (Vec::new(), BTreeMap::from_iter(schema.groups()));
     for index in find_columns(sheet, flag, wanted)? {
         let name = &sheet.names[index];

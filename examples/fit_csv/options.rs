@@ -91,7 +91,7 @@ pub enum ModelOption {
     Additive,
     /// Multiclass linear: one weight per column and class.
     #[value(name = "head")]
-    Head,
+    Multiclass,
     /// Piecewise-linear: several linear scores per class. Suits --norm 2.
     Piecewise,
     /// Tree ensemble: captures interactions between columns. Suits --norm inf.
@@ -103,7 +103,7 @@ impl ModelOption {
     pub fn default_norm(self) -> Lp {
         match self {
             Self::Auto | Self::Additive | Self::Trees => Lp::INFINITY,
-            Self::Linear | Self::Head | Self::Piecewise => Lp::TWO,
+            Self::Linear | Self::Multiclass | Self::Piecewise => Lp::TWO,
         }
     }
 }

@@ -68,7 +68,7 @@ fn model_kind(model: ModelOption, n_classes: usize) -> Option<ModelKind> {
         (ModelOption::Additive, _) => ModelKind::PairwiseAdditive,
         (ModelOption::Trees, _) => ModelKind::PairwiseTrees,
         (ModelOption::Piecewise, _) => ModelKind::Piecewise,
-        (ModelOption::Head, _) => ModelKind::Multiclass,
+        (ModelOption::Multiclass, _) => ModelKind::Multiclass,
     })
 }
 

@@ -29,7 +29,7 @@ pub struct TrainingFile {
     /// Each label, with the indices of the rows that have it.
     pub classes: RowsByLabel,
     /// All rows, before any are held out for calibration.
-    pub all: Dataset,
+    pub dataset: Dataset,
 }
 
 impl TrainingFile {
@@ -100,7 +100,7 @@ impl TrainingFile {
         };
         let mut all = encode_sheet(&options.file, sheet, &layout, &schema, &classes)?;
         all.group = group;
-        Ok(Self { schema, layout, classes, all })
+        Ok(Self { schema, layout, classes, dataset: all })
     }
 
     /// Returns a stratified random split into a training set and a calibration set, which gets
@@ -108,7 +108,7 @@ impl TrainingFile {
     /// group that stays on one side. For stratification, a group belongs to the rarest class among
     /// its rows.
     pub fn split(&self, seed: u64) -> Result<[Dataset; 2]> {
-        let group_of_row = groups::including_duplicates(&[&self.all], self.schema.spelling())?;
+        let group_of_row = groups::including_duplicates(&[&self.dataset], self.schema.spelling())?;
         let mut members = vec![Vec::new(); group_of_row.len()];
         group_of_row.iter().enumerate().for_each(|(row, &group)| members[group].push(row));
         // Order the classes by first appearance, so that renaming the labels cannot change the
@@ -142,7 +142,7 @@ impl TrainingFile {
                     .extend(&members[group]);
             }
         }
-        let datasets = [training, calibration].map(|rows| self.all.select(&rows));
+        let datasets = [training, calibration].map(|rows| self.dataset.select(&rows));
         match self.classes.keys().find(|&label| datasets.iter().any(|dataset| !dataset.y.iter().any(|other| other == label))) {
             Some(label) => Err(format!(
                 "{label:?} has too few distinct rows or groups to be in both the training and calibration sets; add rows, or pass a --calibrate file"

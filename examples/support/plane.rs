@@ -13,7 +13,7 @@ const HALF_WIDTH: f64 = 2.6;
 /// The number of grid cells along each side of the plotted square.
 const GRID_CELLS: usize = 200;
 /// The background colour of the region where the inner class is predicted.
-pub const INNER: RGBColor = RGBColor(220, 218, 240);
+pub const INNER_COLOUR: RGBColor = RGBColor(220, 218, 240);
 
 /// Samples two classes: `true` from a disc of radius 0.8, and `false` from a ring around it with
 /// radii from 1.7 to 2.2.

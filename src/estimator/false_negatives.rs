@@ -81,7 +81,7 @@ pub(crate) fn threshold_and_false_negative_rate(
 ///
 /// The mean over positive rows is one minus the normalised partial AUC, which is less noisy than
 /// the false-negative rate at `rate` alone.
-pub(super) fn partial_false_negatives(scores: &[f64], targets: &Targets, rate: f64) -> Vec<f64> {
+pub(super) fn partial_auc_errors(scores: &[f64], targets: &Targets, rate: f64) -> Vec<f64> {
     let max_rate = (2.0 * rate).min(1.0);
     let negatives = NegativeTail::from_targets(targets, max_rate, |row| scores[row]);
     let row_error = |row: usize| match targets.class(row) {

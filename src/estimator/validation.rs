@@ -5,7 +5,7 @@
 //! noisy, so a candidate replaces a simpler one only if it is better by McNemar's paired test. This
 //! is similar in spirit to the one-standard-error rule.
 
-use super::false_negatives::partial_false_negatives;
+use super::false_negatives::partial_auc_errors;
 use super::folds::Folds;
 use super::task::Task;
 use super::training_error::is_error;
@@ -128,7 +128,7 @@ impl Task<'_> {
     /// Returns the error of `model` under attack on each validation row: 1 if the row is not
     /// certified, and otherwise 0. With a target false-positive rate, a positive row's error is
     /// instead the fraction of nearby rates at which it is a false negative (see
-    /// [`partial_false_negatives`]).
+    /// [`partial_auc_errors`]).
     pub fn validation_errors(
         &self,
         split: &ValidationSplit,
@@ -140,7 +140,7 @@ impl Task<'_> {
         );
         if let Some(rate) = self.false_positive_rate {
             let scores = scores_under_attack(model, rows, &targets.classes, self.eps)?;
-            return Ok(partial_false_negatives(&scores, &targets, rate));
+            return Ok(partial_auc_errors(&scores, &targets, rate));
         }
         let outcomes = model.outcomes(rows, &targets.classes, self.eps)?;
         Ok(outcomes.into_iter().map(|outcome| f64::from(outcome != Outcome::Robust)).collect())
@@ -173,7 +173,7 @@ impl Task<'_> {
         };
         let scores: Vec<f64> =
             rows.map(|&row| self.targets.signs().get(row) * margins[row]).collect();
-        partial_false_negatives(&scores, &self.targets.subset(&split.validation_rows), rate)
+        partial_auc_errors(&scores, &self.targets.subset(&split.validation_rows), rate)
     }
 
     /// Returns the index of the selected candidate. `candidate_errors` has one iterator for each of

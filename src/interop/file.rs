@@ -52,7 +52,7 @@ pub(super) fn parse<T: FromStr>(field: &str, text: &str) -> Result<T> {
 }
 
 /// Returns `list[index]`, or an error that names `field` if the list is too short.
-pub(super) fn entry<T: Copy>(field: &str, list: &[T], index: usize) -> Result<T> {
+pub(super) fn checked_get<T: Copy>(field: &str, list: &[T], index: usize) -> Result<T> {
     list.get(index).copied().ok_or_else(|| malformed(format!("`{field}` is too short")))
 }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use super::ensemble::{F32_OVERFLOW, ImportedEnsemble, ImportedNode, min_f64_rounding_to};
-use super::file::{Library, entry, in_tree, model_text, not_binary_error, parse};
+use super::file::{Library, checked_get, in_tree, model_text, not_binary_error, parse};
 use super::importer::{Imported, Importer, OutputTransform};
 use super::lightgbm_levels::categorical_columns;
 use crate::classifier::saving::malformed;
@@ -241,29 +241,32 @@ impl LightGbmTree {
         if let Some(leaf) = node.checked_sub(n_splits) {
             return Ok(ImportedNode::Leaf(self.leaves[leaf]));
         }
-        let column =
-            TreeSplit::checked_column(entry("split_feature", &self.columns, node)?, n_columns)?;
+        let column = TreeSplit::checked_column(
+            checked_get("split_feature", &self.columns, node)?,
+            n_columns,
+        )?;
         let (threshold, decision_type) = (
-            entry("threshold", &self.thresholds, node)?,
-            entry("decision_type", &self.decision_types, node)?,
+            checked_get("threshold", &self.thresholds, node)?,
+            checked_get("decision_type", &self.decision_types, node)?,
         );
         check::that(!threshold.is_nan(), "a threshold", "a number", threshold)?;
         let split = match decision_type & IS_CATEGORICAL {
             0 => numeric_split(column, threshold, decision_type),
             _ => self.categorical_split(column, threshold as usize)?,
         };
-        let child = |side: usize| match entry("a list of children", &self.children[side], node)? {
-            leaf @ ..0 => Ok(n_splits as i64 + i64::from(!leaf)),
-            split if (split as usize) < n_splits => Ok(split.into()),
-            split => Err(malformed(format!("there is no split {split}"))),
-        };
+        let child =
+            |side: usize| match checked_get("a list of children", &self.children[side], node)? {
+                leaf @ ..0 => Ok(n_splits as i64 + i64::from(!leaf)),
+                split if (split as usize) < n_splits => Ok(split.into()),
+                split => Err(malformed(format!("there is no split {split}"))),
+            };
         Ok(ImportedNode::Split(split, [child(0)?, child(1)?]))
     }
 
     /// A categorical split. LightGBM truncates the value to an integer, and goes left if that
     /// integer is in the set with the index `set`.
     fn categorical_split(&self, column: usize, set: usize) -> Result<TreeSplit> {
-        let start = |set: usize| entry("cat_boundaries", &self.set_starts, set);
+        let start = |set: usize| checked_get("cat_boundaries", &self.set_starts, set);
         let bit_set = self.set_bits.get(start(set)?..start(set + 1)?);
         let bit_set = bit_set.ok_or_else(|| malformed("`cat_threshold` is too short"))?;
         let contains =

@@ -9,7 +9,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::ensemble::{F32_OVERFLOW, ImportedEnsemble, ImportedNode, min_f64_rounding_to};
-use super::file::{Library, as_strict_json, entry, in_tree, model_text, not_binary_error, parse};
+use super::file::{
+    Library, as_strict_json, checked_get, in_tree, model_text, not_binary_error, parse,
+};
 use super::importer::{Imported, Importer, OutputTransform};
 use super::xgboost_attributes::XgBoostAttributes;
 use crate::classifier::saving::malformed;
@@ -222,8 +224,9 @@ fn read(text: &str, importer: &Importer) -> Result<(ImportedEnsemble, OutputTran
     let mut categorical: Vec<usize> =
         (0..feature_types.len()).filter(|&column| feature_types[column] == "c").collect();
     for (index, tree) in trees.iter().enumerate() {
-        let weight =
-            weights.as_ref().map_or(Ok(1.0), |weights| entry("weight_drop", weights, index))?;
+        let weight = weights
+            .as_ref()
+            .map_or(Ok(1.0), |weights| checked_get("weight_drop", weights, index))?;
         let sets = tree.category_sets().map_err(in_tree(index))?;
         let read_node = |node| match tree.node(node, n_columns, &sets, weight)? {
             ImportedNode::Split(split, children) => {
@@ -312,9 +315,9 @@ impl XgBoostTree<'_> {
         for (index, &node) in self.categories_nodes.iter().enumerate() {
             // `start` is `None` if this set overlaps the previous one. That is an error, because a
             // small file could otherwise expand into a huge model.
-            let start = Some(entry("categories_segments", &self.categories_segments, index)?)
+            let start = Some(checked_get("categories_segments", &self.categories_segments, index)?)
                 .filter(|&start| start >= previous_end);
-            let size = entry("categories_sizes", &self.categories_sizes, index)?;
+            let size = checked_get("categories_sizes", &self.categories_sizes, index)?;
             let set = start.and_then(|start| self.categories.get(start..)?.get(..size));
             let mut set =
                 set.ok_or_else(|| malformed("a set of categories is out of place"))?.to_vec();
@@ -334,16 +337,17 @@ impl XgBoostTree<'_> {
         sets: &BTreeMap<usize, Vec<u32>>,
         weight: f32,
     ) -> Result<ImportedNode> {
-        let condition = entry("split_conditions", &self.split_conditions, node)?;
+        let condition = checked_get("split_conditions", &self.split_conditions, node)?;
         let threshold_or_leaf = || parse::<f32>("split_conditions", condition.get());
         if self.left_children[node] == -1 {
             return Ok(ImportedNode::Leaf((threshold_or_leaf()? * weight).into()));
         }
         let column = TreeSplit::checked_column(
-            entry("split_indices", &self.split_indices, node)?,
+            checked_get("split_indices", &self.split_indices, node)?,
             n_columns,
         )?;
-        let missing_goes_right = match entry("default_left", &self.default_left, node)?.get() {
+        let missing_goes_right = match checked_get("default_left", &self.default_left, node)?.get()
+        {
             "0" | "false" => true,
             "1" | "true" => false,
             other => return Err(malformed(format!("`default_left` cannot be {other:.40}"))),
@@ -370,7 +374,7 @@ impl XgBoostTree<'_> {
             }
             _ => return Err(malformed(format!("node {node} has an unknown kind of split"))),
         };
-        let right = entry("right_children", &self.right_children, node)?;
+        let right = checked_get("right_children", &self.right_children, node)?;
         Ok(ImportedNode::Split(split, [self.left_children[node], right]))
     }
 }

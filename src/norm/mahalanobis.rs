@@ -57,7 +57,7 @@ impl Mahalanobis {
     /// is unknown, so the checks accept any matrix that is valid as either `f32` or `f64`.
     #[cfg(feature = "serde")]
     pub(crate) fn from_saved(matrix: Array2<f64>, is_covariance: bool) -> Result<Self> {
-        Ok(Self { factor: Cholesky::from_either_precision(&matrix)?, matrix, is_covariance })
+        Ok(Self { factor: Cholesky::from_unknown_float_type(&matrix)?, matrix, is_covariance })
     }
 
     fn new<F: Float>(matrix: &ArrayRef2<F>, is_covariance: bool) -> Result<Self> {

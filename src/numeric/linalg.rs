@@ -75,7 +75,7 @@ impl Cholesky {
     /// Like [`new`](Self::new), for a saved matrix whose original float type is unknown. The
     /// tolerances accept any matrix that `new` accepts as `f32` or as `f64`.
     #[cfg(feature = "serde")]
-    pub fn from_either_precision(matrix: &Array2<f64>) -> Result<Self> {
+    pub fn from_unknown_float_type(matrix: &Array2<f64>) -> Result<Self> {
         Self::check_shape(matrix.dim())?;
         Self::from_square(matrix, f64::from(f32::EPSILON).sqrt(), 4.0 * f64::EPSILON)
     }

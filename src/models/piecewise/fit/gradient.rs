@@ -15,7 +15,7 @@ use std::ops::Range;
 use ndarray::Array2;
 
 use super::points::F32Rows;
-use super::prototypes::{ONES, Prototypes, intercept};
+use super::prototypes::{Prototypes, UNIT_FACTORS, intercept};
 use super::space::TrainingSpace;
 use crate::numeric::simd;
 use crate::numeric::simd::single::{dot, max_and_argmax, row, row_mut, rows};
@@ -79,7 +79,7 @@ impl<'a> PrototypeState<'a> {
             (value, candidates.start + index)
         };
         let own_class = self.prototypes.indices_of_class(class);
-        let (score, own) = best(own_class.clone(), 0.0, &ONES);
+        let (score, own) = best(own_class.clone(), 0.0, &UNIT_FACTORS);
         // `(score of q − score of p) / ‖p − q‖` is minus the row's distance from their boundary, so
         // its maximum gives the competitor. The other classes come before and after this one.
         let inverse_distances = row(&self.inverse_distances, own);

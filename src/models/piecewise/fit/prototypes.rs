@@ -16,7 +16,7 @@ use crate::numeric::parallel;
 use crate::numeric::simd::single::{dot, max_and_argmax, rows};
 
 /// The `factors` to pass to [`max_and_argmax`] when the scores should not be rescaled.
-pub(super) static ONES: [f32; MAX_PIECES] = [1.0; MAX_PIECES];
+pub(super) static UNIT_FACTORS: [f32; MAX_PIECES] = [1.0; MAX_PIECES];
 
 #[derive(Clone)]
 pub(super) struct Prototypes {
@@ -91,7 +91,7 @@ pub(super) fn nearest(
         block.write_products(positions, &mut scores);
         monitor.report_work(block.work() * positions.nrows());
         let nearest_to_row = |(index, products)| {
-            let (score, prototype) = max_and_argmax(products, &intercepts, 0.0, &ONES);
+            let (score, prototype) = max_and_argmax(products, &intercepts, 0.0, &UNIT_FACTORS);
             let (_, values) = block.row(index);
             let half_squared_norm = -intercept(values);
             (prototype, (half_squared_norm - score).max(0.0))

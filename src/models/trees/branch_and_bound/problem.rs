@@ -24,7 +24,7 @@
 use std::ops::Range;
 
 use super::pruning::{PrunedBranch, PrunedForest, PrunedTree};
-use super::variable::{AttackVariable, CandidateValue, DirectedRounding};
+use super::variable::{AttackVariable, CandidateChange, DirectedRounding};
 use crate::data::Row;
 use crate::models::trees::forest::Forest;
 use crate::numeric::order::sort_by_key;
@@ -67,7 +67,7 @@ pub(super) struct VariableEntry<'a> {
     /// The variable's range in `AttackProblem::candidates`.
     pub candidates: Range<usize>,
     /// The index of the row's original value, counted from the variable's first candidate.
-    pub unchanged: usize,
+    pub original_index: usize,
     /// The variable's range in `AttackProblem::edges`.
     pub edges: Range<usize>,
 }
@@ -75,7 +75,7 @@ pub(super) struct VariableEntry<'a> {
 /// A candidate value of a variable, with its integer cost and its own term in the objective.
 #[derive(Clone, Copy)]
 pub(super) struct ScoredCandidate {
-    pub change: CandidateValue,
+    pub change: CandidateChange,
     pub cost: i64,
     /// The total adversarial score, at this value, of the trees that depend on this variable alone.
     pub score: i64,
@@ -131,7 +131,7 @@ impl<'a> AttackProblem<'a> {
                 variable_branches.iter().filter(|branch| branch.is_high).map(|branch| branch.split);
             let (candidates, unchanged) = variable.candidates(splits, costs.max_size, round);
             let (first_candidate, first_edge) = (problem.candidates.len(), problem.edges.len());
-            let with_cost = |change: CandidateValue| ScoredCandidate {
+            let with_cost = |change: CandidateChange| ScoredCandidate {
                 change,
                 cost: costs.cost(change.size),
                 score: 0,
@@ -149,7 +149,12 @@ impl<'a> AttackProblem<'a> {
             }
             let (candidates, edges) =
                 (first_candidate..problem.candidates.len(), first_edge..problem.edges.len());
-            problem.variables.push(VariableEntry { variable, candidates, unchanged, edges });
+            problem.variables.push(VariableEntry {
+                variable,
+                candidates,
+                original_index: unchanged,
+                edges,
+            });
         }
         // Every total cost is a multiple of the costs' greatest common divisor, so the budget can
         // be rounded down to such a multiple, which tightens the dual bound. For example, if every

@@ -151,7 +151,7 @@ impl<'a> RowSearch<'a> {
         let to_attack = |assignment: &[usize], adversarial_score: i64| {
             let (mut edits, mut sizes) = (Vec::new(), Vec::new());
             for (problem_variable, &index) in problem.variables.iter().zip(assignment) {
-                if index != problem_variable.unchanged {
+                if index != problem_variable.original_index {
                     let change =
                         problem.candidates[problem_variable.candidates.start + index].change;
                     edits.extend(problem_variable.variable.edits(change.value));

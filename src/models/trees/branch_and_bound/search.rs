@@ -163,7 +163,7 @@ impl<'a> BranchAndBound<'a> {
         for _ in 0..SHRINK_PASSES {
             for (variable, definition) in self.problem.variables.iter().enumerate().rev() {
                 let chosen_candidate = node.domains[variable].span.start;
-                if chosen_candidate != definition.unchanged {
+                if chosen_candidate != definition.original_index {
                     // With scores capped at `score_to_keep`, all candidates that reach it tie, and
                     // ties go to the smallest change.
                     self.dual_solver

@@ -23,7 +23,7 @@ pub(super) fn round_directed<F: Float>(value: f64, up: bool) -> f64 {
 
 /// A value that the attacker can give to a variable.
 #[derive(Clone, Copy)]
-pub(super) struct CandidateValue {
+pub(super) struct CandidateChange {
     /// The column's new value. For a one-hot group, this is instead the index of the column that is
     /// set to 1, or NaN if all the group's columns are 0.
     pub value: f64,
@@ -37,7 +37,7 @@ pub(super) struct AttackVariable<'a> {
     forest: &'a Forest,
     column: usize,
     kind: VariableKind<'a>,
-    /// The value in the unperturbed row, encoded like [`CandidateValue::value`].
+    /// The value in the unperturbed row, encoded like [`CandidateChange::value`].
     original: f64,
 }
 
@@ -75,7 +75,7 @@ impl<'a> AttackVariable<'a> {
         splits: impl Iterator<Item = &'s TreeSplit>,
         max_size: f64,
         round: DirectedRounding,
-    ) -> (Vec<CandidateValue>, usize) {
+    ) -> (Vec<CandidateChange>, usize) {
         let constraints = self.forest.attacker().column(self.column);
         // What the splits test: the levels of a one-hot group, and otherwise thresholds.
         let mut breakpoints: Vec<f64> = match self.kind {
@@ -101,7 +101,7 @@ impl<'a> AttackVariable<'a> {
         candidates.dedup_by_key(|candidate| candidate.value);
         let original_index = candidates
             .partition_point(|candidate| candidate.value < self.original || self.original.is_nan());
-        candidates.insert(original_index, CandidateValue { value: self.original, size: 0.0 });
+        candidates.insert(original_index, CandidateChange { value: self.original, size: 0.0 });
         (candidates, original_index)
     }
 
@@ -111,7 +111,7 @@ impl<'a> AttackVariable<'a> {
         constraints: &ColumnConstraints,
         thresholds: Vec<f64>,
         round: DirectedRounding,
-    ) -> Vec<CandidateValue> {
+    ) -> Vec<CandidateChange> {
         let candidate_across = |threshold: f64| {
             let rising = threshold > self.original;
             let (value, unit_change) = (
@@ -127,7 +127,7 @@ impl<'a> AttackVariable<'a> {
                 .down(),
             };
             (value.is_finite() && constraints.is_in_range(value) && unit_change > 0.0)
-                .then(|| CandidateValue { value, size: size().max(0.0) })
+                .then(|| CandidateChange { value, size: size().max(0.0) })
         };
         thresholds.into_iter().filter_map(candidate_across).collect()
     }
@@ -142,7 +142,7 @@ impl<'a> AttackVariable<'a> {
         constraints: &ColumnConstraints,
         thresholds: Vec<f64>,
         round: DirectedRounding,
-    ) -> Vec<CandidateValue> {
+    ) -> Vec<CandidateChange> {
         // `abs` turns −0 into 0.
         let code =
             |lower_bound: f64| round(lower_bound.max(constraints.low).ceil(), true).max(0.0).abs();
@@ -157,7 +157,7 @@ impl<'a> AttackVariable<'a> {
         codes
             .chain([f64::NAN])
             .filter(is_allowed)
-            .map(|value| CandidateValue { value, size: constraints.increment() })
+            .map(|value| CandidateChange { value, size: constraints.increment() })
             .collect()
     }
 
@@ -167,7 +167,7 @@ impl<'a> AttackVariable<'a> {
         self,
         group: &OneHotColumns,
         mut tested: Vec<f64>,
-    ) -> Vec<CandidateValue> {
+    ) -> Vec<CandidateChange> {
         let constraints = |level: f64| self.forest.attacker().column(level as usize);
         if !self.original.is_nan() && !constraints(self.original).may_turn_off() {
             return Vec::new();
@@ -176,7 +176,7 @@ impl<'a> AttackVariable<'a> {
         tested
             .into_iter()
             .chain([f64::NAN])
-            .map(|value| CandidateValue { value, size: group.cost })
+            .map(|value| CandidateChange { value, size: group.cost })
             .collect()
     }
 
