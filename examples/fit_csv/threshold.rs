@@ -35,13 +35,15 @@ impl FitJob<'_> {
             let independent = dataset.select(&Vec::from_iter(rows));
             let bounded = independent
                 .apply(schema, |x, y| model.with_false_positive_bound(x, y, rate, confidence));
+            // The error's text starts with the name of the file.
             bounded.map_err(|error| format!("--confidence, on the calibration rows of {error}"))
         };
         let mut candidates = vec![
             with_bound_on(&calibration.select(&self.calibration_overlap.unseen_rows))?,
             with_bound_on(calibration)?,
         ];
-        // The split may have put all copies of a common row in the training set. So if that set has
+        // The split may have put all copies of a common row in the training set. The calibration
+        // set then never sees a row that will recur in production. So if the training set has
         // duplicates or groups, the threshold must also meet the rate on the training rows.
         let training_groups = groups::including_duplicates(&[training], schema.spelling())?;
         let is_each_row_its_own_group = training_groups.into_iter().eq(0..training.y.len());

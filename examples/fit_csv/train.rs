@@ -134,7 +134,7 @@ fn show_model_selection(
     let lines = Vec::from_iter(printed_choice.lines());
     let (table, remarks) = lines.split_at(1 + choice.trials.len());
     // The terminal shows those lines, and the HTML page gets a table of cells.
-    report.table_printed_as(
+    report.table_with_terminal_text(
         &table.join("\n"),
         &heading,
         choice.trials.iter().enumerate().map(row).collect(),

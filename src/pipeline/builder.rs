@@ -31,7 +31,8 @@ impl Schema {
     ///   column looks like free text or identifiers.
     /// - [`Error::RecordLength`] if a record has the wrong number of cells.
     /// - [`Error::Cell`] if a numeric column contains text, a cell such as `$1,200` or `25 months`,
-    ///   or the wrong decimal mark.
+    ///   or the wrong decimal mark. A column with units and at most five distinct cells is
+    ///   categorical instead.
     /// - [`Error::Ambiguous`] if a category or a label has two common spellings, such as `a` and
     ///   `A`.
     pub fn learn(

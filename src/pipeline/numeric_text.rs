@@ -12,17 +12,18 @@ const IDENTIFIER_COUNT_THRESHOLD: usize = 50;
 const CODE_SPARSITY: f64 = 10.0;
 /// In a column with at most this many distinct cells, numbers with a unit, such as `36 months` and
 /// `60 months`, are treated as categories.
-const MAX_QUANTITIES_AS_LEVELS: usize = 5;
+const MAX_CATEGORIES_WITH_UNITS: usize = 5;
 /// The maximum number of letters in a currency abbreviation, such as `EUR` or `Rs.`.
 const MAX_CURRENCY_LETTERS: usize = 3;
 
 /// Whether at least half of a column's distinct `cells` are numbers, possibly with a unit or a
 /// currency.
 ///
-/// Cells such as `$1,200` or `25 months` count as numbers here so that parsing rejects them later.
-/// Treating them as categories would silently lose their order.
+/// Cells such as `$1,200` count as numbers here so that parsing rejects them later. Treating them
+/// as categories would silently lose their order. The same holds for `25 months`, unless the column
+/// has at most [`MAX_CATEGORIES_WITH_UNITS`] distinct cells.
 pub(super) fn are_mostly_numbers(cells: &[&str]) -> bool {
-    let has_many_values = cells.len() > MAX_QUANTITIES_AS_LEVELS;
+    let has_many_values = cells.len() > MAX_CATEGORIES_WITH_UNITS;
     let is_number =
         |cell: &str| is_number_with_symbols(cell) || (has_many_values && is_number_with_unit(cell));
     !cells.is_empty() && 2 * cells.iter().filter(|cell| is_number(cell)).count() >= cells.len()
@@ -56,9 +57,8 @@ fn is_number_with_unit(cell: &str) -> bool {
     let has_valid_prefix = match n_letters {
         0 => !prefix.contains(['<', '>', '#']),
         _ if cell[..first].ends_with('-') && !prefix.ends_with(' ') => false,
-        MAX_CURRENCY_LETTERS if ["USD", "EUR", "GBP", "INR", "JPY", "CHF"].contains(&prefix) => {
-            true
-        }
+        // A common currency code needs no separator, as in `USD25`.
+        _ if ["USD", "EUR", "GBP", "INR", "JPY", "CHF"].contains(&prefix) => true,
         _ => n_letters <= MAX_CURRENCY_LETTERS && ends_with_separator,
     };
     let is_ordinal = ["st", "nd", "rd", "th"].contains(&suffix);

@@ -16,7 +16,7 @@ use super::attacker::{AttackSet, Attacker};
 use super::edits::{Edit, PlannedChange};
 use super::item::{ItemOptions, Level};
 use super::item_source::ItemSource;
-use super::knapsack::Knapsack;
+use super::knapsack::KnapsackSolver;
 use super::ranking::ItemRanking;
 use super::separable_margin::SeparableMargin;
 use crate::data::{NEGATIVE, POSITIVE, Row, class_sign};
@@ -278,8 +278,8 @@ impl<W: Weights> ItemSource for BestResponse<'_, W> {
         self.attacker
     }
 
-    fn knapsack(&self) -> Knapsack {
-        Knapsack {
+    fn knapsack_solver(&self) -> KnapsackSolver {
+        KnapsackSolver {
             lp: as_lp(&*self.attacker.norm).unwrap_or_default(),
             common_increment: self.cache.common_increment,
         }

@@ -6,15 +6,16 @@
 
 use super::attacker::Attacker;
 use super::item::{Item, ItemOptions, ItemTarget, Level};
-use super::knapsack::Knapsack;
+use super::knapsack::KnapsackSolver;
 use crate::numeric::directed::quotient;
 
 /// Supplies the knapsack items for the margin of one class, which must be a sum over columns.
 pub(crate) trait ItemSource: Sized {
     fn attacker(&self) -> &Attacker;
 
-    /// The norm, and any size that divides all discrete changes. They determine the solver to use.
-    fn knapsack(&self) -> Knapsack;
+    /// The norm, and a common divisor of the sizes of all discrete changes if there is one.
+    /// Together they determine which knapsack solver to use.
+    fn knapsack_solver(&self) -> KnapsackSolver;
 
     /// The columns on which the margin depends.
     fn columns(&self) -> impl Iterator<Item = usize>;

@@ -48,7 +48,7 @@ pub(crate) use crossing::Crossing;
 pub(crate) use edits::Edits;
 pub(crate) use item::{ItemOptions, ItemTarget, JumpOption, Level};
 pub(crate) use item_source::ItemSource;
-pub(crate) use knapsack::{Knapsack, is_knapsack_tractable};
+pub(crate) use knapsack::{KnapsackSolver, is_knapsack_tractable};
 #[cfg(feature = "serde")]
 pub(crate) use model::Constraint;
 pub(crate) use ranking::ItemRanking;

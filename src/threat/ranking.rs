@@ -17,7 +17,7 @@ use std::sync::OnceLock;
 
 use super::item::{Item, ItemChange, ItemOptions, ItemTarget, JumpOption};
 use super::item_source::ItemSource;
-use super::knapsack::{Knapsack, saturation_rank};
+use super::knapsack::{KnapsackSolver, saturation_rank};
 use crate::data::Row;
 use crate::norm::{Lp, Norm};
 use crate::numeric::order::sort_by_key;
@@ -67,7 +67,7 @@ struct RankedItem {
 
 impl ItemRanking {
     fn new(model: &impl ItemSource) -> Self {
-        let lp = model.knapsack().lp;
+        let lp = model.knapsack_solver().lp;
         let attacker = model.attacker();
         let (mut fractional, mut discrete) = (Vec::new(), Vec::new());
         for id in model.columns().chain((attacker.n_columns..).take(attacker.groups.len())) {
@@ -178,7 +178,7 @@ fn best_ranked_change(options: &ItemOptions, lp: Lp) -> ItemChange {
 /// items of its unstored columns.
 pub(super) struct Shortlist<'a, E> {
     model: &'a E,
-    knapsack: Knapsack,
+    knapsack: KnapsackSolver,
     ranking: &'a ItemRanking,
     /// The sorted ids of the columns that the row stores, and of its one-hot groups that are not
     /// all zeros.
@@ -226,7 +226,7 @@ impl<'a, E: ItemSource> Shortlist<'a, E> {
         let groups = levels.iter().map(|&(group, _)| attacker.n_columns + group);
         Self {
             model,
-            knapsack: model.knapsack(),
+            knapsack: model.knapsack_solver(),
             ranking,
             stored_ids: row
                 .entries()
@@ -353,7 +353,7 @@ impl<'a, E: ItemSource> Shortlist<'a, E> {
 
 /// The part of an attack's `size` that can be spent on a listed item, while gaining at least as
 /// much as it would on any worse-ranked item of the same list.
-fn absorbable_size(options: &ItemOptions, knapsack: Knapsack, size: f64) -> f64 {
+fn absorbable_size(options: &ItemOptions, knapsack: KnapsackSolver, size: f64) -> f64 {
     let best_size = match options {
         ItemOptions::Fractional { max_size, .. } => return *max_size,
         discrete => best_ranked_change(discrete, knapsack.lp).size,

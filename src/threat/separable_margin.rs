@@ -2,7 +2,7 @@
 //! additive models.
 //!
 //! This file builds a row's knapsack items (one per column or one-hot group) and calls the solvers
-//! in `knapsack/`. An attack's *size* is its norm, and its *gain* is the amount by which it reduces
+//! in `knapsack_solver/`. An attack's *size* is its norm, and its *gain* is the amount by which it reduces
 //! the margin.
 
 use std::convert::Infallible;
@@ -30,7 +30,7 @@ pub(crate) trait SeparableMargin: ItemSource {
         // `row.columns` is `Some` for a sparse row.
         match row.columns {
             Some(_) => Shortlist::new(self, self.ranking_cache(), row).min_attack_size(margin),
-            None => self.knapsack().min_attack_size(&self.items(row, f64::INFINITY), margin),
+            None => self.knapsack_solver().min_attack_size(&self.items(row, f64::INFINITY), margin),
         }
     }
 
@@ -46,11 +46,11 @@ pub(crate) trait SeparableMargin: ItemSource {
         }
         // A direct bound needs all the items, and a sparse row has only a shortlist.
         if row.columns.is_none()
-            && let Some(bound) = self.knapsack().max_gain(&items, size)
+            && let Some(bound) = self.knapsack_solver().max_gain(&items, size)
         {
             return bound;
         }
-        let changes = items.iter().zip(self.knapsack().best_sizes(&items, size));
+        let changes = items.iter().zip(self.knapsack_solver().best_sizes(&items, size));
         let found_gain: f64 =
             changes.map(|(item, spent)| item.options.best_within(spent).gain).sum();
         let is_out_of_reach = |gain| Ok::<_, Infallible>(self.min_attack_size(row, gain) > size);
@@ -63,7 +63,7 @@ pub(crate) trait SeparableMargin: ItemSource {
     fn best_edits<F: Float>(&self, row: Row<'_>, size: f64) -> Vec<Edit<f64>> {
         let items = self.items(row, size);
         self.attacker().edits_from_plan::<F>(size, |planned_size| {
-            let changes = items.iter().zip(self.knapsack().best_sizes(&items, planned_size));
+            let changes = items.iter().zip(self.knapsack_solver().best_sizes(&items, planned_size));
             changes.flat_map(|(item, spent)| PlannedChange::from_item(item, spent)).collect()
         })
     }

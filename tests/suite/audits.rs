@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::{Condition, Edit, Finding, Norm, RobustTrees, Rule, Threat};
 
-use crate::support::cells::cartesian_product;
+use crate::support::additive_reference::cartesian_product;
 use crate::support::{Rng, lp, rng};
 
 /// Each column holds an integer in `0..N_VALUES`, or NaN.

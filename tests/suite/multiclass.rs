@@ -73,8 +73,9 @@ fn the_radius_nearest_class_and_attack_match_brute_force_in_the_plane() {
     }
 }
 
+/// The model caches the distances between classes, so a second call takes another code path.
 #[test]
-fn radii_do_not_depend_on_layout_or_on_the_rows_seen_before() {
+fn radii_are_the_same_for_dense_rows_sparse_rows_and_repeated_calls() {
     let mut rng = rng(0);
     let multiclass = random_multiclass_model(&mut rng, 40, 9);
     let x = Array2::from_shape_simple_fn((300, 9), || normal(&mut rng).max(0.0));
@@ -160,6 +161,7 @@ fn a_multiclass_model_of_two_classes_has_the_linear_models_certificates() {
 #[test]
 fn a_pairwise_model_of_two_classes_is_the_two_class_model() {
     let (x, y) = overlapping(500, 4, 0);
+    // Rows of the negative class are attacked with half of ε.
     let threat = Threat::new(Lp::INFINITY).only_rise(1).negative_budget(0.5);
     let (linear, additive) =
         (RobustLinear::builder().threat(threat.clone()), RobustAdditive::builder().threat(threat));

@@ -12,7 +12,7 @@ use robust_linear::{
     AnyModel, Csr, Error, Float, Mahalanobis, RobustLinear, RobustMulticlass, Threat,
 };
 
-use crate::support::cells::AdditiveCase;
+use crate::support::additive_reference::AdditiveCase;
 use crate::support::exact::{Exact, exact, sum};
 use crate::support::threats::ThreatSpec;
 use crate::support::{Rng, csr_parts, dot, lp, n_rounding_cases, normal, normals, rng};

@@ -17,7 +17,7 @@ use robust_linear::{
     Calibrated, Condition, Csr, Mahalanobis, Norm, RobustLinear, RobustTrees, Rule, Threat,
 };
 
-use crate::support::cells::cartesian_product;
+use crate::support::additive_reference::cartesian_product;
 use crate::support::{Rng, assert_refused, csr_parts, lp, rng};
 
 const CASES: u64 = 1500;

@@ -1,9 +1,10 @@
 //! The command-line options for reading a labelled file and for the attacker, and helpers that
 //! parse their values.
 //!
-//! A `Sheet` holds a CSV file's column names and rows, as text. A `Spelling` says how the file
-//! writes numbers and missing values. A `Word` is a label or category as text, compared without
-//! regard to letter case.
+//! A `Sheet` holds a CSV file's column names and rows, as text. A `Word` is a label or category as
+//! text, by default compared without regard to letter case. A `Spelling` is the file's format for
+//! numbers and missing values. It is unrelated to `--spellings`, which is about variants of a
+//! category such as `a` and `A`.
 
 use std::collections::BTreeMap;
 
@@ -145,8 +146,8 @@ pub struct AttackerOptions {
     /// Bounds that a numeric column stays within, as in hours=0:99. Omit an end for no bound.
     #[arg(long, value_name = "COLUMN=LOW:HIGH", value_delimiter = ',')]
     pub range: Vec<String>,
-    /// How much of --eps it takes to switch a category or flip a 0/1 column, for all columns or for
-    /// one [default: 1, or --eps if that is less].
+    /// The cost of switching a category or flipping a 0/1 column, in the same units as --eps, for
+    /// all columns or for one [default: 1, or --eps if that is less].
     #[arg(long, value_name = "[COLUMN=]COST", value_delimiter = ',')]
     pub switch_cost: Vec<String>,
     /// The class budget: rows with this true label are attacked with this multiple of --eps. With

@@ -75,7 +75,7 @@ impl Report {
             return self
                 .summarise(OVERALL, "Unknown, because every test row was seen in training.");
         };
-        self.table_printed_as(
+        self.table_with_terminal_text(
             &format!("\n{evaluation}\n"),
             &heading,
             table_rows(evaluation, labels, 5),

@@ -114,12 +114,17 @@ impl Report {
             _ => format!("  {cell:>0$}", width(column)),
         };
         let lines = lines.iter().map(|line| line.iter().enumerate().map(padded).collect());
-        self.table_printed_as(&lines.collect::<Vec<String>>().join("\n"), heading, rows);
+        self.table_with_terminal_text(&lines.collect::<Vec<String>>().join("\n"), heading, rows);
     }
 
     /// Adds a table to the HTML page, and prints the preformatted `text` to the terminal in its
     /// place.
-    pub fn table_printed_as(&mut self, text: &str, heading: &[&str], rows: Vec<Vec<String>>) {
+    pub fn table_with_terminal_text(
+        &mut self,
+        text: &str,
+        heading: &[&str],
+        rows: Vec<Vec<String>>,
+    ) {
         self.print(text);
         self.body.push(html! {
             div.grid { table {

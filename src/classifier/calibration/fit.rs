@@ -112,9 +112,10 @@ impl Likelihood<'_> {
         self.knots.len() + 1
     }
 
-    /// The starting parameters: the best of several linear links of increasing slope. A slope of 1
-    /// can be too small. All scores were divided by one shared quantile, so if one class has very
-    /// large scores, the other rows' scaled scores are tiny and give almost no gradient.
+    /// The starting parameters: the best of several linear links, with slopes from 1 upwards.
+    /// Larger slopes are needed if one class has very large scores. Dividing all scores by one
+    /// shared quantile then makes the other rows' scores tiny, so they give almost no gradient at
+    /// slope 1.
     fn start(&self) -> Vec<f64> {
         let linear_link = |index: i32| {
             let mut parameters = vec![f64::from(index) * START_LOG_SLOPE_SPACING; self.n_slopes()];

@@ -8,8 +8,8 @@ use crate::data::Targets;
 use crate::numeric::vector::scale;
 use crate::smoothing::{Gaussian, Loss};
 
-/// The smallest class weighs at least this many [`regularisation_unit`]s, so that regularisation
-/// never outweighs a rare class.
+/// The [`regularisation_unit`] is capped at the smallest class's weight divided by this number, so
+/// that regularisation never outweighs a rare class.
 const MIN_UNITS_PER_CLASS: f64 = 20.0;
 /// The constant factor in [`base_l1`].
 const L1_FACTOR: f64 = 0.75;

@@ -18,8 +18,8 @@ const NEAR_ZERO: f64 = 1e-5;
 #[derive(Clone)]
 pub(crate) struct Gauge {
     pub norm: GaugeNorm,
-    pub factors_if_negative: Arc<[f64]>,
-    pub factors_if_positive: Arc<[f64]>,
+    pub negative_weight_factors: Arc<[f64]>,
+    pub positive_weight_factors: Arc<[f64]>,
 }
 
 /// The norm that a [`Gauge`] applies to the scaled weights.
@@ -41,13 +41,17 @@ pub(crate) enum GaugeNorm {
 
 impl Gauge {
     pub fn symmetric(norm: GaugeNorm, factors: Arc<[f64]>) -> Self {
-        Self { norm, factors_if_negative: factors.clone(), factors_if_positive: factors }
+        Self { norm, negative_weight_factors: factors.clone(), positive_weight_factors: factors }
     }
 
     /// The factor for the weight of `column`, when that weight has this `sign`.
     #[inline]
     pub fn factor(&self, column: usize, sign: f64) -> f64 {
-        if sign > 0.0 { self.factors_if_positive[column] } else { self.factors_if_negative[column] }
+        if sign > 0.0 {
+            self.positive_weight_factors[column]
+        } else {
+            self.negative_weight_factors[column]
+        }
     }
 
     /// The gauge's value when the weight of `column` is `sign` (±1) and all other weights are 0.
@@ -73,7 +77,7 @@ impl Gauge {
     /// Whether the gauge is not twice differentiable where this column's weight is zero.
     pub fn has_kink_at_zero(&self, column: usize) -> bool {
         self.exponent() < 2.0
-            || self.factors_if_negative[column] != self.factors_if_positive[column]
+            || self.negative_weight_factors[column] != self.positive_weight_factors[column]
     }
 
     pub fn value(&self, theta: &[f64]) -> f64 {
@@ -98,7 +102,7 @@ impl Gauge {
 
     /// Multiplies each weight by the factor for its sign.
     pub(super) fn scaled(&self, theta: &[f64]) -> Vec<f64> {
-        let factors = self.factors_if_negative.iter().zip(&*self.factors_if_positive);
+        let factors = self.negative_weight_factors.iter().zip(&*self.positive_weight_factors);
         let scale = |(&theta, (negative, positive)): (&f64, (&f64, &f64))| {
             theta * if theta > 0.0 { positive } else { negative }
         };
@@ -170,7 +174,7 @@ impl GaugeExpansion {
         match &self.gauge.norm {
             GaugeNorm::DualOf { norm, .. } if self.value > 0.0 && is_finite(v) => {
                 // With this norm, the factors are the same for both signs.
-                let factors = &self.gauge.factors_if_positive;
+                let factors = &self.gauge.positive_weight_factors;
                 let mut v_times_factors = vec![0.0; factors.len()];
                 columns
                     .iter()

@@ -97,7 +97,7 @@ impl MarginPenalty {
     /// multiplied by `factor(class, attack_size, column, rising)`. `rising` says whether the
     /// attacker increases the column, which depends on the weight's sign.
     fn add_class_gauges(&mut self, lp: Lp, factor: impl Fn(usize, f64, usize, bool) -> f64) {
-        let n_columns = self.gauges[SPHERE_GAUGE].factors_if_positive.len();
+        let n_columns = self.gauges[SPHERE_GAUGE].positive_weight_factors.len();
         for class in [NEGATIVE, POSITIVE] {
             let attack_size = self.classes[class].attack_size;
             if attack_size == 0.0 {
@@ -110,8 +110,8 @@ impl MarginPenalty {
             self.classes[class].gauge = self.gauges.len();
             self.gauges.push(Gauge {
                 norm: GaugeNorm::Lq(lp.conjugate().p()),
-                factors_if_negative: factors(-1.0),
-                factors_if_positive: factors(1.0),
+                negative_weight_factors: factors(-1.0),
+                positive_weight_factors: factors(1.0),
             });
         }
     }

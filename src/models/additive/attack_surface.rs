@@ -11,7 +11,8 @@ use super::reachable::ReachableIntervals;
 use super::score::FixedPointScorer;
 use crate::data::POSITIVE;
 use crate::threat::{
-    Attacker, ItemOptions, ItemRanking, ItemSource, JumpOption, Knapsack, Level, SeparableMargin,
+    Attacker, ItemOptions, ItemRanking, ItemSource, JumpOption, KnapsackSolver, Level,
+    SeparableMargin,
 };
 
 /// Data for attacking one class that does not depend on the row, and so is computed only once.
@@ -37,7 +38,7 @@ impl ClassAttackCache {
 pub(super) struct AdditiveAttackSurface<'a> {
     pub scorer: &'a FixedPointScorer,
     pub attacker: &'a Attacker,
-    pub knapsack: Knapsack,
+    pub knapsack: KnapsackSolver,
     pub cache: &'a ClassAttackCache,
 }
 
@@ -64,7 +65,7 @@ impl ItemSource for AdditiveAttackSurface<'_> {
         self.attacker
     }
 
-    fn knapsack(&self) -> Knapsack {
+    fn knapsack_solver(&self) -> KnapsackSolver {
         self.knapsack
     }
 

@@ -21,7 +21,7 @@ use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 use crate::threat::{
-    Attacker, ItemSource, Knapsack, Level, SeparableMargin, is_knapsack_tractable,
+    Attacker, ItemSource, KnapsackSolver, Level, SeparableMargin, is_knapsack_tractable,
 };
 
 /// Certifies an additive score against one attacker. The caller must check that rows satisfy the
@@ -30,7 +30,7 @@ use crate::threat::{
 pub(crate) struct AdditiveCertifier {
     pub scorer: FixedPointScorer,
     pub attacker: Attacker,
-    pub knapsack: Knapsack,
+    pub knapsack: KnapsackSolver,
     /// Indexed by class.
     class_caches: [ClassAttackCache; 2],
     /// For each class, the margin reduction of the all-zero row as a function of ε. Certifying a
@@ -100,7 +100,7 @@ impl AdditiveCertifier {
     pub fn new(scorer: FixedPointScorer, attacker: Attacker) -> Result<Self> {
         let common_increment = attacker.edit_increment(scorer.terms.iter().map(|term| term.column));
         let mut certifier = Self {
-            knapsack: Knapsack { lp: supported_norm(&attacker)?, common_increment },
+            knapsack: KnapsackSolver { lp: supported_norm(&attacker)?, common_increment },
             class_caches: [NEGATIVE, POSITIVE]
                 .map(|class| ClassAttackCache::new(&scorer, &attacker, class)),
             zero_row_curves: Default::default(),

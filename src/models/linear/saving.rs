@@ -14,8 +14,9 @@ use crate::models::pairwise::SavedPair;
 use crate::numeric::float::{Float, widen_all};
 use crate::threat::Attacker;
 
-// The layout of a saved file. A `...` marks where the macro inserts fields that all models share.
-// Unlike other files, a linear model's has no `model` field to name its kind.
+// The fields of a saved file, in order. `...classes` and `...threat` stand for fields that all
+// models share, which the macro writes out. Other kinds of model save their kind as `model`. A
+// linear model's file omits it, hence the `skip`.
 model_file! {
     #[serde(rename = "Version1")]
     struct LinearFile<L> {
@@ -75,7 +76,8 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     }
 
     fn from_saved(file: LinearFile<L>) -> Result<Self> {
-        // Check this first, because `open` does not limit the columns of a linear model.
+        // Check this first, or a corrupt count of columns could make `open` allocate a huge threat
+        // model.
         check_weights(&file.weights, file.columns)?;
         let (classes, attacker, weights, intercept, report) = file.open::<F>(ModelKind::Linear)?;
         Self::from_body(

@@ -13,7 +13,7 @@
 //! required gain, and its bound equals that of the linear relaxation, in which a discrete change
 //! may be made in part.
 
-use super::{Knapsack, l_infinity};
+use super::{KnapsackSolver, l_infinity};
 use crate::norm::Lp;
 use crate::numeric::directed::product;
 use crate::numeric::order::{sort_by_key, sort_values};
@@ -34,7 +34,7 @@ const MAX_ITERATIONS: usize = 200;
 /// let `L(c)` be the relaxation's bound without the discrete changes of size `c` or more. An attack
 /// either makes such a change and has size at least `c`, or makes none and has size at least
 /// `L(c)`. So `min(c, L(c))` is a lower bound, and a binary search finds the best `c`.
-pub(super) fn min_attack_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
+pub(super) fn min_attack_size(knapsack: KnapsackSolver, items: &[Item], margin: f64) -> f64 {
     let mut best = relaxed_min_size(knapsack, items, margin);
     let sizes_of = |item: &Item| match &item.options {
         ItemOptions::Fractional { .. } => Vec::new(),
@@ -62,7 +62,7 @@ pub(super) fn min_attack_size(knapsack: Knapsack, items: &[Item], margin: f64) -
 ///
 /// For any multiplier `λ`, every attack has `λ·gain ≤ cost + Σ (maximum profit of each item)`. This
 /// is the inequality behind [`min_attack_size`], solved for the gain.
-pub(super) fn max_gain(knapsack: Knapsack, items: &[Item], size: f64) -> Option<f64> {
+pub(super) fn max_gain(knapsack: KnapsackSolver, items: &[Item], size: f64) -> Option<f64> {
     let (items, p) = (&*smaller_than(items, size.next_up()), knapsack.lp.p());
     let best_alone = items.iter().map(|item| item.options.best_within(size).gain);
     let (gain_unit, sum_of_best) = (best_alone.clone().fold(0.0, f64::max), total_gain(best_alone));
@@ -96,7 +96,7 @@ pub(super) fn max_gain(knapsack: Knapsack, items: &[Item], size: f64) -> Option<
 
 /// The increment of which every change's size is a multiple, if there is one and `p` is an integer.
 /// Every cost is then a multiple of `incrementᵖ`.
-fn integer_cost_increment(knapsack: Knapsack, items: &[Item]) -> Option<f64> {
+fn integer_cost_increment(knapsack: KnapsackSolver, items: &[Item]) -> Option<f64> {
     let are_discrete = !items.iter().any(|item| item.options.is_fractional());
     knapsack.common_increment.filter(|_| are_discrete && knapsack.lp.p().fract() == 0.0)
 }
@@ -122,7 +122,7 @@ fn smaller_than(items: &[Item], size: f64) -> Vec<Item> {
 ///
 /// For any multiplier `λ`, such an attack has `cost ≥ λ·margin − Σ (maximum profit of each item)`.
 /// The search only chooses `λ`, so its rounding errors cannot make the bound unsound.
-fn relaxed_min_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
+fn relaxed_min_size(knapsack: KnapsackSolver, items: &[Item], margin: f64) -> f64 {
     let (p, n_items) = (knapsack.lp.p(), items.len() as f64);
     // The minimum ℓ∞ size of an attack lies between `size_unit` and `sufficient_size`. The minimum
     // ℓp size is then at most `sufficient_size · count^(1/p)`, so no single change needs to exceed

@@ -34,16 +34,16 @@ use fractional::WaterFilling;
 /// gain. To stay sound, the gain that an attack must reach is multiplied by this factor.
 const RANKING_SLACK: f64 = 1.0 - 1e-12;
 
-/// The cost structure of a knapsack problem, which determines the solver to use.
+/// Solves knapsack problems with a given cost structure, which determines the algorithm.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Knapsack {
+pub(crate) struct KnapsackSolver {
     /// The norm that combines the sizes of the items' changes.
     pub lp: Lp,
     /// A size of which every discrete change is a multiple, if there is one.
     pub common_increment: Option<f64>,
 }
 
-impl Knapsack {
+impl KnapsackSolver {
     /// The common increment, if there is one and the norm is ℓ1. The discrete part of an attack's
     /// size is then this value times a number of equal steps (edits).
     pub fn edit_size(self) -> Option<f64> {

@@ -1,5 +1,5 @@
 //! Fuzzing of the public API. With arbitrary shapes and floats, every entry point must return a
-//! finite result or a typed error, and never panic.
+//! valid result or a typed error, and never panic.
 //!
 //! A minimum fraction of the calls to each entry point must also succeed, since otherwise refusing
 //! every input would pass. `Outcomes` counts the successes, and `Source` draws the random inputs,

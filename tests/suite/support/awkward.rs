@@ -1,4 +1,4 @@
-//! A seeded generator of tables that are hard for a linear fit, for the tests in `planted.rs`.
+//! A seeded generator of tables that are hard for a linear fit, for the tests in `planted_solutions.rs`.
 //!
 //! A table mixes badly scaled, nearly collinear, ill-conditioned, high-cardinality and rare binary
 //! columns. Its labels come from a known ("planted") hyperplane, with optional noise, so that

@@ -1,9 +1,9 @@
 //! Data generators, reference implementations and assertions that the integration tests share. Test
 //! files import from this module, and never from each other.
 
+pub mod additive_reference;
 pub mod awkward;
 pub mod boosters;
-pub mod cells;
 pub mod exact;
 mod methods;
 pub mod threats;

@@ -92,12 +92,13 @@ impl<'a> Lagrangian<'a> {
     pub fn derivative(&self, column: usize, sign: f64) -> f64 {
         let via_gauge =
             |term: &GaugeTerm| term.derivatives.first * term.expansion.derivative(column, sign);
-        self.direct_derivative(column, sign) + self.gauges.iter().map(via_gauge).sum::<f64>()
+        self.derivative_at_fixed_gauges(column, sign)
+            + self.gauges.iter().map(via_gauge).sum::<f64>()
     }
 
     /// Like [`derivative`](Self::derivative), but with the values of the gauges held fixed. It
     /// includes the part of the margin penalty that is due to limits on the column's range.
-    pub fn direct_derivative(&self, column: usize, sign: f64) -> f64 {
+    pub fn derivative_at_fixed_gauges(&self, column: usize, sign: f64) -> f64 {
         let range_correction = match self.loss_derivatives.range_corrections.get(column) {
             Some(correction) if sign > 0.0 => correction.positive,
             Some(correction) => correction.negative,
@@ -113,8 +114,9 @@ impl<'a> Lagrangian<'a> {
     /// `∇L·(θ, β) = ∇objective·(θ, β) + λ·‖θ‖`. Setting this to 0 gives
     /// `λ = −radial_derivative / ‖θ‖`, where `radial_derivative` is `∇objective·(θ, β)`.
     fn add_multiplier(&mut self, intercept: f64) {
-        let direct =
-            |(column, &weight): (usize, &f64)| weight * self.direct_derivative(column, weight);
+        let direct = |(column, &weight): (usize, &f64)| {
+            weight * self.derivative_at_fixed_gauges(column, weight)
+        };
         let via_gauge = |term: &GaugeTerm| term.derivatives.first * term.expansion.value;
         let radial_derivative = self.theta.iter().enumerate().map(direct).sum::<f64>()
             + self.gauges.iter().map(via_gauge).sum::<f64>()

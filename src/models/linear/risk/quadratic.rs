@@ -33,7 +33,8 @@ pub(super) fn quadratic_model<'a>(
     let lagrangian = Lagrangian::at(objective, point);
     let working_set = WorkingSet::choose(&lagrangian, objective.monotone);
 
-    let mut gradient = working_set.map(|column, sign| lagrangian.direct_derivative(column, sign));
+    let mut gradient =
+        working_set.map(|column, sign| lagrangian.derivative_at_fixed_gauges(column, sign));
     let hessian = LagrangianHessian::new(
         objective,
         lagrangian,
@@ -41,7 +42,7 @@ pub(super) fn quadratic_model<'a>(
         &working_set,
     );
     // The attack's effect and the norm constraint depend on the weights through norm-like
-    // functions, the *gauges*. `direct_derivative` holds them fixed, so add their part by the chain
+    // functions, the *gauges*. `derivative_at_fixed_gauges` holds them fixed, so add their part by the chain
     // rule.
     for gauge in &hessian.gauges {
         add_scaled(&mut gradient, gauge.derivatives.first, &gauge.gradient);

@@ -4,6 +4,10 @@
 //! weights tie. Each step is therefore restricted to a *face* on which the objective is smooth: an
 //! orthant with some weights fixed at zero, or a face of the ℓ∞ cube with the largest weights tied.
 //! The Karush–Kuhn–Tucker (KKT) conditions decide which weights to release.
+//!
+//! Scaling all the weights changes no prediction, so the fit keeps them on a *sphere*: it fixes a
+//! norm of them, usually the attack's dual norm. That norm and those in the margin penalty are
+//! called *gauges*, because some of them differ between `w` and `−w`.
 
 use super::lagrangian::Lagrangian;
 use crate::estimator::Monotone;
@@ -14,8 +18,8 @@ use crate::solver::Bounds;
 
 /// The relative tolerance within which a weight counts as tied with the largest.
 const TIE_TOLERANCE: f64 = 1e-13;
-/// With the weights on an ℓ1 sphere, one step releases at most
-/// `max(MIN_RELEASE_LIMIT, number of non-zero weights)` zero weights.
+/// With the weights on an ℓ1 sphere, one step releases at most this many zero weights, or as many
+/// as are already free if that is more.
 const MIN_RELEASE_LIMIT: usize = 24;
 
 /// The columns whose weights may change in the next step, and the bounds on those weights.
@@ -96,15 +100,16 @@ impl WorkingSet {
         // The cube bounds the `scaled` weights: each weight times the gauge's factor for its
         // column.
         let GaugeExpansion { gauge, scaled, value: half_side, .. } = &sphere.expansion;
-        let derivatives =
-            (0..scaled.len()).map(|column| (column, lagrangian.direct_derivative(column, 1.0)));
+        let derivatives = (0..scaled.len())
+            .map(|column| (column, lagrangian.derivative_at_fixed_gauges(column, 1.0)));
         let (columns, gradient): (Vec<usize>, Vec<f64>) = derivatives
             .filter(|&(column, derivative)| {
                 !monotone.is_held_at_zero(column, scaled[column], derivative)
             })
             .unzip();
+        // A weight's factor may depend on its sign, but on the sphere both signs have the same one.
         let (factors, scaled) =
-            (select(&gauge.factors_if_positive, &columns), select(scaled, &columns));
+            (select(&gauge.positive_weight_factors, &columns), select(scaled, &columns));
         let is_at_bound = |index: usize| scaled[index].abs() >= half_side * (1.0 - TIE_TOLERANCE);
         // If the cube has size 0, all weights are 0, and each takes the sign that lowers the
         // objective.
@@ -116,11 +121,12 @@ impl WorkingSet {
         let multiplier = |index: usize| -signs[index] * gradient[index] / factors[index];
         let at_bound: Vec<usize> = (0..columns.len()).filter(|&index| is_at_bound(index)).collect();
 
-        // Per unit of growth of the cube, the objective falls by the `total` of the multipliers and
-        // rises by `sphere.derivatives.first`. If the fall is larger, by a `surplus`, the cube is
-        // about to grow. Weights whose multiplier is below an equal share of the surplus would lag
-        // behind the growing bound, so they are released. The largest multiplier's weight always
-        // stays tied.
+        // Per unit of growth of the cube, the objective falls by the `total` of the multipliers. It
+        // also rises by `sphere.derivatives.first`, the derivative with respect to the cube's size.
+        // If the fall is larger, by a `surplus`, the cube is about to grow, and every tied weight
+        // would grow at the same rate: an equal share of the surplus. A weight whose own multiplier
+        // is below that rate would rather grow more slowly, so it is released. The weight with the
+        // largest multiplier always stays tied.
         let total: f64 = at_bound.iter().map(|&index| multiplier(index).max(0.0)).sum();
         let surplus = (total - sphere.derivatives.first).max(0.0);
         let min_multiplier = if *half_side > 0.0 { surplus / at_bound.len() as f64 } else { 0.0 };

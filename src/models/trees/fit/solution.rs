@@ -17,8 +17,8 @@ use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 use crate::solver::StopReason;
 
-/// Boosting updates the margins in `f32`, for about 32 rules at a time. This bounds the rounding
-/// error of an update, relative to the sum of the absolute changes of the rules' coefficients.
+/// A bound on the rounding error of a margin update, relative to the sum of the absolute changes of
+/// the rules' coefficients. Boosting updates the margins in `f32`, for about 32 rules at a time.
 const RELATIVE_ROUNDING_ERROR: f64 = 32.0 * f32::EPSILON as f64;
 /// The search budget (the limit on branch-and-bound work per row) for certifying the training rows
 /// in the fit report. It is small, so that verification does not slow training down.

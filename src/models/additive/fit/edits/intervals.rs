@@ -1,5 +1,6 @@
 //! Maps an additive model's coefficients to a score for each interval of each column, and maps
-//! gradients back. Training against an attacker with one budget for all columns uses these scores.
+//! gradients back. Training uses these scores when the attacker divides one total budget among the
+//! columns, as under ℓ1.
 //!
 //! A column's function is a weighted sum of *steps* (decision stumps). Their thresholds split the
 //! column's values into intervals, and an attack moves a value from one interval to another. The

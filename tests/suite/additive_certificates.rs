@@ -8,7 +8,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::{Csr, Float};
 
-use crate::support::cells::{AdditiveCase, adjacent_float, cartesian_product, widen};
+use crate::support::additive_reference::{AdditiveCase, adjacent_float, cartesian_product, widen};
 use crate::support::exact::{Exact, exact};
 use crate::support::{csr_parts, n_rounding_cases, rng};
 

@@ -155,8 +155,9 @@ impl<F: Float> AdditiveCase<F> {
             let score = self.score(&point).0;
             let reaches_boundary = score.is_zero() || score.is_positive() != is_positive;
             // Distances are measured to the thresholds, because a real number can lie arbitrarily
-            // close below a threshold. A class with a budget of 0 cannot move at all, so its
-            // distance is measured to the point itself.
+            // close below a threshold. But a row that lies on a threshold is then at distance 0
+            // from the interval below, which a class with a budget of 0 must not reach. For such a
+            // class, measure to the candidate `point` instead.
             reaches_boundary
                 && self.is_within(if has_zero_budget { &point } else { &thresholds }, r)
         })
