@@ -136,6 +136,7 @@ impl ImportedEnsemble {
 }
 
 /// The smallest `f64` that rounds to an infinite `f32`: halfway from `f32::MAX` to 2¹²⁸.
+#[cfg(feature = "serde")]
 pub(super) const F32_OVERFLOW: f64 = (f32::MAX as f64).midpoint(u128::MAX as f64);
 
 /// The smallest `f64` that rounds to an `f32` of at least `value`.
