@@ -129,7 +129,11 @@ impl Report {
         self.body.push(html! {
             div.grid { table {
                 tr { @for cell in heading { th { (cell) } } }
-                @for row in rows { tr { @for cell in row { td { (cell) } } } }
+                @for row in rows {
+                    // A row with a single cell is a remark, which spans the table.
+                    @let span = (row.len() == 1).then_some(heading.len());
+                    tr { @for cell in row { td colspan=[span] { (cell) } } }
+                }
             } }
         });
     }
