@@ -291,8 +291,7 @@ pub enum Error {
     /// Only tree ensembles support missing values, but another kind of model has a clearly lower
     /// validation error once the missing values are imputed with column medians.
     #[error(
-        "x has a NaN at row {row}, column {column}, and only tree ensembles support missing values; impute them, because a {} model then has a clearly lower validation error, or train `RobustTrees` directly",
-        if *better == "head" { "multiclass linear" } else { better }
+        "x has a NaN at row {row}, column {column}, and only tree ensembles support missing values; impute them, because a {better} model then has a clearly lower validation error, or train `RobustTrees` directly"
     )]
     #[non_exhaustive]
     MissingValue {
@@ -300,8 +299,8 @@ pub enum Error {
         row: usize,
         /// The column of the first NaN.
         column: usize,
-        /// The kind of model that outperformed the tree ensemble after imputation, named as in
-        /// [`Trial::kind`](crate::Trial::kind), where `"head"` is a multiclass linear model.
+        /// The kind of model that outperformed the tree ensemble after imputation, as
+        /// [`ModelKind`](crate::ModelKind) prints it.
         better: &'static str,
     },
     /// A user-defined [`Norm`](crate::Norm) or [`Smoothing`](crate::Smoothing) returned results

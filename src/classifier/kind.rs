@@ -53,11 +53,10 @@ impl ModelKind {
             Self::PairwiseTrees => "tree pairs",
         }
     }
-}
 
-impl fmt::Display for ModelKind {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
+    /// The name in messages and tables, which `Display` prints.
+    pub(crate) fn display_name(self) -> &'static str {
+        match self {
             Self::Linear => "linear",
             Self::Additive => "additive",
             Self::Trees => "tree ensemble",
@@ -66,6 +65,12 @@ impl fmt::Display for ModelKind {
             Self::PairwiseLinear => "one-vs-one linear",
             Self::PairwiseAdditive => "one-vs-one additive",
             Self::PairwiseTrees => "one-vs-one trees",
-        })
+        }
+    }
+}
+
+impl fmt::Display for ModelKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.display_name())
     }
 }

@@ -66,10 +66,10 @@ impl FileKind {
     }
 
     /// The name of this kind in error messages.
-    fn display_name(self) -> String {
+    fn display_name(self) -> &'static str {
         match self {
-            Self::Model(kind) => kind.to_string(),
-            Self::Calibrated | Self::Pipeline => self.name(),
+            Self::Model(kind) => kind.display_name(),
+            Self::Calibrated | Self::Pipeline => self.description().0,
         }
     }
 

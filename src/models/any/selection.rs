@@ -155,7 +155,7 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
                 && self.mean_error(errors) + MAX_COST_OF_MISSING_VALUES < error_of_trees
                 && is_very_clearly_better(errors, &trees.errors, &self.weights)
             {
-                return Err(Error::MissingValue { row, column, better: kind.name() });
+                return Err(Error::MissingValue { row, column, better: kind.display_name() });
             }
         }
         Ok(())
