@@ -1,10 +1,7 @@
 //! Runs the pipeline on each row of the file for `score_csv`, collects notes about unusual cells,
 //! and evaluates the model if the file has labels.
 
-use std::any::Any;
-
 use rayon::prelude::*;
-use robust_linear::Lp;
 use robust_linear::pipeline::{Decision, Note, NoteKind, Pipeline};
 
 use crate::tabular::{
@@ -114,12 +111,8 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
             }
             None => {}
         }
-        let norm = model.threat().norm();
-        let norm =
-            (norm as &dyn Any).downcast_ref::<Lp>().map_or(format!("{norm:?}"), Lp::to_string);
         print_stderr(format!(
-            "Errors at ε = {} ({norm} norm) on the rows that have a known label and a certificate:\n\n{evaluation}\n",
-            pipeline.eps()
+            "Errors on the rows that have a known label and a certificate:\n\n{evaluation}\n"
         ));
         print_stderr(format!(
             "{ERRORS_LEGEND}\nThese errors are optimistic if the model was trained on any of the rows."
