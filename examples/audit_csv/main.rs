@@ -192,8 +192,7 @@ impl<'a> AuditJob<'a> {
             report.section("Example evasions");
             report.text(&sample.evasions(options.evasions)?);
         }
-        let wants_monotonicity = options.directions;
-        if wants_monotonicity {
+        if options.report_monotonicity {
             report.section("Monotonicity");
             report.text(&analysis::monotonicity(model, schema));
         }

@@ -43,8 +43,8 @@ pub struct AuditArgs {
     #[arg(long, value_name = "RATE", value_parser = parse_fraction, requires = "train", conflicts_with = "balanced")]
     pub false_positive_rate: Option<f64>,
     /// Also report in which numeric columns the model's score is monotone.
-    #[arg(long)]
-    pub directions: bool,
+    #[arg(long = "directions")]
+    pub report_monotonicity: bool,
     /// The number of example evasions (minimal attacks) to show.
     #[arg(long, value_name = "COUNT", default_value_t = 6)]
     pub evasions: usize,
