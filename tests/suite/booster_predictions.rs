@@ -8,13 +8,13 @@ use ndarray::{Array1, Array2};
 use robust_linear::{Finding, Importer, RobustTrees, TreeArrays};
 
 use crate::support::assert_refused;
-use crate::support::boosters::{bytes, load, rows};
+use crate::support::boosters::{bytes, load, rows, text};
 
 /// Reads a numeric CSV fixture of 60 rows. Returns the rows and the original library's predictions,
 /// which are in the last column.
 fn rows_and_predictions(name: &str) -> (Array2<f64>, Array1<bool>) {
-    let text = String::from_utf8(bytes(&format!("served/{name}.csv"))).unwrap();
-    let cells = text.lines().skip(1).flat_map(|line| line.split(','));
+    let csv = text(&format!("served/{name}.csv"));
+    let cells = csv.lines().skip(1).flat_map(|line| line.split(','));
     let values = Vec::from_iter(cells.map(|cell| cell.parse::<f64>().unwrap()));
     let table = Array2::from_shape_vec((60, values.len() / 60), values).unwrap();
     let (x, y) = table.view().split_at(ndarray::Axis(1), table.ncols() - 1);
@@ -35,7 +35,7 @@ fn an_imported_xgboost_classifier_matches_its_predictions() {
 #[test]
 fn a_missing_value_marker_that_the_file_omits_can_be_supplied() {
     // Erase the marker, −999, from the file's settings.
-    let file = String::from_utf8(bytes("served/missing.json")).unwrap().replace("-999,", "NaN,");
+    let file = text("served/missing.json").replace("-999,", "NaN,");
     let (x, y) = rows_and_predictions("missing");
     let predict = |importer: Importer| {
         importer.xgboost(&file, [false, true]).unwrap().model.predict(&x).unwrap()
@@ -47,7 +47,7 @@ fn a_missing_value_marker_that_the_file_omits_can_be_supplied() {
 /// NaN gives, and must leave all other values alone.
 #[test]
 fn a_missing_value_marker_may_be_at_the_limits_of_f32() {
-    let file = String::from_utf8(bytes("served/missing.json")).unwrap().replace("-999,", "NaN,");
+    let file = text("served/missing.json").replace("-999,", "NaN,");
     let scores = |importer: Importer, x: &Array2<f64>| {
         let model: RobustTrees<f64, bool> = importer.xgboost(&file, [false, true]).unwrap().model;
         model.scores(x).unwrap()
