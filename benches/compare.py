@@ -371,7 +371,7 @@ def main() -> None:
     parser.add_argument(
         "--fashion",
         type=Path,
-        default=Path("/usr/percent/datasets/fashion-mnist"),
+        default=Path("/usr/share/datasets/fashion-mnist"),
         help="the folder of Fashion-MNIST's four .gz files",
     )
     options = parser.parse_args()
