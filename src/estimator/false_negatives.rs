@@ -54,6 +54,16 @@ impl NegativeTail {
         self.0.last().map_or(0.0, |&(score, _)| score)
     }
 
+    /// Returns the weighted mean of the scores in the tail, or 0 if there are no rows.
+    pub fn mean(&self) -> f64 {
+        let (mut total, mut weight_above) = (0.0, 0.0);
+        for &(score, cumulative) in &self.0 {
+            total += score * (cumulative - weight_above);
+            weight_above = cumulative;
+        }
+        total / weight_above.max(f64::MIN_POSITIVE)
+    }
+
     /// Returns the false-positive rate that is needed to predict a row with this `score` as
     /// positive. For a score below the stored tail, returns the fraction of the weight that the
     /// whole tail holds.

@@ -37,17 +37,27 @@ impl Task<'_> {
     /// and only those are certified. `None` certifies every row.
     pub fn finalise<M: Trainable>(
         &self,
-        mut model: M,
-        mut convergence: Convergence,
+        model: M,
+        convergence: Convergence,
         rows_to_check: Option<&[usize]>,
         fallback: Fallback,
     ) -> Result<Trained<M>> {
         let reported_values = [convergence.objective, convergence.bandwidth.unwrap_or(0.0)];
         check::no_overflow("the objective or the bandwidth", &reported_values)?;
+        let outcomes = self.certify(&model, rows_to_check)?;
+        self.finalise_certified(Trained { model, outcomes }, convergence, fallback)
+    }
+
+    /// Like [`finalise`](Self::finalise), for a model whose training rows are already certified.
+    pub fn finalise_certified<M: Trainable>(
+        &self,
+        Trained { mut model, mut outcomes }: Trained<M>,
+        mut convergence: Convergence,
+        fallback: Fallback,
+    ) -> Result<Trained<M>> {
         if self.monitor.is_interrupted() {
             convergence.stop = StopReason::Interrupted;
         }
-        let mut outcomes = self.certify(&model, rows_to_check)?;
         if self.options.has_intercept
             && self.false_positive_rate.is_none()
             && fallback == Fallback::MajorityClass
@@ -78,7 +88,7 @@ impl Task<'_> {
 
     /// Returns the certification outcome of every row under `model`. If `rows_to_check` is given,
     /// all other rows are reported as robust without being checked.
-    pub(super) fn certify(
+    pub fn certify(
         &self,
         model: &impl Certify,
         rows_to_check: Option<&[usize]>,

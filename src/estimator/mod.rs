@@ -65,6 +65,7 @@
 // | `finalise` | Certifying the model, falling back to a constant, and the fit report |
 // | `false_negatives`, `threshold_tuning` | The error measure and the threshold for a target false-positive rate |
 // | `validation` | Model selection inside a fit, among candidates from simple to complex |
+// | `training_radius` | The ℓ∞ radius at which additive models and trees train, under other norms |
 // | `cross_validation` | Cross-validation that the user asks for |
 // | `folds` | The assignment of rows to folds, for both kinds of validation |
 // | `binning/` | Binned rows, and the loss and regularisation of additive models and trees |
@@ -93,6 +94,7 @@ pub(crate) mod successive_elimination;
 mod task;
 mod threshold_tuning;
 mod training_error;
+mod training_radius;
 pub(crate) mod two_stage;
 mod validation;
 

@@ -56,15 +56,17 @@ impl<F: Float, L: Label> FitOptions<F, L> {
     shared_setters!(in []);
     shared_setters!(false_positive_rate in []);
     shared_setters!(monotone in []);
+    shared_setters!(headroom in []);
 
     /// Returns these options, overridden by every option that was set on `overrides`. Monotone
     /// constraints are appended to the existing ones.
     pub(crate) fn merged(mut self, overrides: &Self) -> Self {
-        let (options, TaskOptions { threat, monotone, chosen_seed, progress, .. }) =
+        let (options, TaskOptions { threat, monotone, chosen_seed, chosen_headroom, progress, .. }) =
             (&mut self.options, overrides.options.clone());
         options.threat = threat;
         options.monotone.extend(monotone);
         options.chosen_seed = chosen_seed.or(options.chosen_seed);
+        options.chosen_headroom = chosen_headroom.or(options.chosen_headroom);
         options.progress = progress.or(options.progress.take());
         Self { class_options: self.class_options.merged(overrides.class_options.clone()), ..self }
     }
@@ -80,6 +82,8 @@ pub(crate) struct TaskOptions {
     pub monotone: Vec<(Columns, i8)>,
     /// `None` if the user has not set a seed.
     pub chosen_seed: Option<u64>,
+    /// `None` if the user has not turned headroom on or off.
+    pub chosen_headroom: Option<bool>,
     pub progress: Option<Callback>,
 }
 
@@ -90,6 +94,7 @@ impl Default for TaskOptions {
             has_intercept: true,
             monotone: Vec::new(),
             chosen_seed: None,
+            chosen_headroom: None,
             progress: None,
         }
     }
@@ -98,6 +103,10 @@ impl Default for TaskOptions {
 impl TaskOptions {
     pub fn seed(&self) -> u64 {
         self.chosen_seed.unwrap_or(0)
+    }
+
+    pub fn keeps_headroom(&self) -> bool {
+        self.chosen_headroom.unwrap_or(true)
     }
 
     /// Creates a new progress monitor, for one fit.

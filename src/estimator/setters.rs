@@ -137,6 +137,21 @@ macro_rules! shared_setters {
             self
         }
     };
+    (headroom in [$($path:ident)?]) => {
+        /// Whether additive models and tree ensembles keep headroom against an attacker who is a
+        /// little stronger than expected. The default is `true`.
+        ///
+        /// With headroom, a threshold stays out of reach of frequent values, such as 0, up to a
+        /// radius of 1.1ε. Without it, the robust error at ε is often a few tenths of a percentage
+        /// point lower, but may jump to almost 100% just above ε. Turn it off only if ε is exact.
+        ///
+        /// Linear and piecewise-linear models have no thresholds on columns, and are the same
+        /// either way.
+        pub fn headroom(mut self, headroom: bool) -> Self {
+            self$(.$path)?.options.chosen_headroom = Some(headroom);
+            self
+        }
+    };
     (intercept in [$($path:ident)?]) => {
         /// Whether to fit an intercept, which is never regularised and is not part of the weights'
         /// norm. Without an intercept, the fit never falls back to predicting the majority class.

@@ -13,6 +13,9 @@ use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
+/// Nobody knows ε exactly, so some fits also guard against this multiple of it.
+const HEADROOM_FACTOR: f64 = 1.1;
+
 /// The rows, their classes and weights, the attacker and the shared options of one fit.
 ///
 /// It is not generic over the caller's float and label types, so each trainer is compiled only
@@ -91,6 +94,11 @@ impl<'a> Task<'a> {
     /// Returns this task at another radius, with a new progress monitor.
     pub fn at_radius(&self, eps: f64) -> Self {
         Self { eps, monitor: self.options.monitor(), ..self.clone() }
+    }
+
+    /// The radius slightly above ε at which the robust error should not be much higher.
+    pub fn eps_with_headroom(&self) -> f64 {
+        (HEADROOM_FACTOR * self.eps).min(f64::MAX)
     }
 
     /// Returns an error saying that `what` is unsupported, if the task has a target false-positive

@@ -1,6 +1,6 @@
 //! Model selection on validation splits, among candidates ordered from simple to complex.
 //!
-//! A fit uses this module to choose its own complexity, such as the number of boosting rounds.
+//! A fit uses this module to choose its own complexity, such as its number of linear pieces.
 //! Training error always favours the most complex candidate. Validation error is unbiased but
 //! noisy, so a candidate replaces a simpler one only if it is better by McNemar's paired test. This
 //! is similar in spirit to the one-standard-error rule.
@@ -35,6 +35,9 @@ const PASSES_PER_CANDIDATE: usize = 20;
 /// row, from 0 to 1.
 pub(crate) type CandidateErrors<'a> = Box<dyn Iterator<Item = Result<Vec<f64>>> + Send + 'a>;
 
+/// A function that trains a model on the task of one split.
+pub(crate) type Refit<'f> = &'f (dyn Fn(&Task<'_>) -> Result<Box<dyn Scoring>> + Sync);
+
 /// How a sequence of candidates is ordered, which determines when model selection stops early.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum CandidateOrder {
@@ -44,9 +47,9 @@ pub(crate) enum CandidateOrder {
     /// it by [`STRICT_STANDARD_ERRORS`]. Selection stops when a model is worse than the previous,
     /// smaller one.
     IncreasingSize,
-    /// A simple model, followed by snapshots of another model after more and more training rounds.
-    /// Selection stops when a snapshot does not improve on the previous one.
-    IncreasingRounds,
+    /// Models of the same type that are trained at smaller and smaller radii. Selection stops when
+    /// a model is worse than the previous one.
+    DecreasingRadius,
 }
 
 /// One split of a task's rows into a training set and a validation set.
@@ -123,6 +126,16 @@ impl Task<'_> {
         });
         let models = models.into_iter().collect::<Result<_>>()?;
         Ok(PendingFit { split_models: models, is_eligible: true, train: Box::new(train) })
+    }
+
+    /// Trains a model on each of the `splits` with `fit`, and returns the concatenated
+    /// [`validation_errors`](Self::validation_errors).
+    pub fn errors_on_splits(&self, splits: &[ValidationSplit], fit: Refit<'_>) -> Result<Vec<f64>> {
+        let work = PASSES_PER_CANDIDATE * splits.len() * self.rows.work();
+        let errors = parallel::map(splits, work, |split| {
+            self.validation_errors(split, &*fit(&self.for_split(split))?)
+        });
+        Ok(errors.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// Returns the error of `model` under attack on each validation row: 1 if the row is not
@@ -232,23 +245,21 @@ fn select_sequentially(
             STANDARD_ERRORS
         }
     };
-    let (mut winner, mut index, mut previous_errors) = (0, 0, Vec::new());
+    let (mut winner, mut index, mut previous_errors) = (0, 0, best_errors.clone());
     while is_better(&perfect, &best_errors, weights, standard_errors(winner))
         && let Some(errors) = candidates.next().transpose()?
     {
         index += 1;
-        // Only `IncreasingSize` uses this. While the simple model (candidate 0) is still the best,
-        // all sizes may be at chance level, so being slightly worse than the previous size is no
-        // reason to stop.
+        // While candidate 0 is still the best, all candidates may be at chance level, so being
+        // slightly worse than the previous one is no reason to stop.
         let stop_standard_errors = if winner == 0 { STRICT_STANDARD_ERRORS } else { 0.0 };
         let should_stop = match order {
             // Candidate 1 has no predecessor of its own type to be compared with.
-            _ if index == 1 => false,
+            CandidateOrder::IncreasingSize if index == 1 => false,
             CandidateOrder::SameType => false,
-            CandidateOrder::IncreasingSize => {
+            CandidateOrder::IncreasingSize | CandidateOrder::DecreasingRadius => {
                 is_better(&previous_errors, &errors, weights, stop_standard_errors)
             }
-            CandidateOrder::IncreasingRounds => !is_better(&errors, &previous_errors, weights, 0.0),
         };
         if should_stop {
             break;
@@ -307,15 +318,6 @@ mod tests {
         assert_eq!(choice(&["xxx.", "...x"], &[1.0, 1.0, 1.0, 0.1]), (1, 0));
         assert_eq!(choice(&["xxx.", "...x"], &[1.0, 1.0, 1.0, 4.0]), (0, 0));
         assert_eq!(choice(&["", ""], &[]), (0, 1));
-    }
-
-    #[test]
-    fn increasing_rounds_stop_when_the_error_stops_falling() {
-        let choice = |candidates: &[&str]| {
-            choice_with(CandidateOrder::IncreasingRounds, candidates, &[1.0; 6])
-        };
-        assert_eq!(choice(&["xxxx..", "xxxxxx", "xxxxx.", "xx....", "xx....", "......"]), (3, 1));
-        assert_eq!(choice(&["xxxx..", "xxxxx.", "xxxxx.", "......"]), (0, 1));
     }
 
     #[test]

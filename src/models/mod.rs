@@ -6,8 +6,8 @@
 //! | `any` | An enum of all the other models, and automatic model selection | All the others |
 //! | `piecewise` | Piecewise-linear: several linear scores for each class | `linear_scores`, and the default fits of `linear` and `multiclass` |
 //! | `multiclass` | Multiclass linear: one linear score for each class | `linear_scores` |
-//! | `trees` | Tree ensemble: a sum of trees | `pairwise`, and `additive` as a starting model and to certify single-column trees |
-//! | `additive` | Additive: a step function for each column | `pairwise` |
+//! | `trees` | Tree ensemble: a sum of trees | `pairwise`, and `additive` as a simpler candidate and to certify single-column trees |
+//! | `additive` | Additive: a step function for each column | `pairwise`, and the default fit of `linear` |
 //! | `linear` | Linear: one hyperplane between two classes | `pairwise` |
 //! | `pairwise` | One-vs-one, for any two-class model | |
 //! | `linear_scores` | No public model: certificates and attacks for an argmax over linear scores | |

@@ -97,18 +97,22 @@ fn tied_negatives_stay_negative_and_certified_at_a_false_positive_rate() {
 
 /// The negative class lies at 0 and the positive class at 10. At ε = 3, the first threat model
 /// moves them to 3 and 7. The second does not attack negative rows, which gives 0 and 7. The third
-/// allows only increases, of up to 3ε, which gives 9 and 10.
+/// allows only increases, of up to 3ε, which gives 9 and 10. Headroom multiplies each of those
+/// moves by 1.1.
 #[test]
 fn a_step_lies_midway_between_the_attacked_classes() {
     let (x, y) = table((100, 1), 0, |_, y, _| 5.0 + 5.0 * y);
-    for (threat, expected) in [
-        (Threat::new(Lp::INFINITY), 5.0),
-        (Threat::new(Lp::INFINITY).negative_budget(0.0), 3.5),
-        (Threat::new(Lp::INFINITY).only_rise(0).scales([3.0]), 9.5),
+    for (threat, thresholds) in [
+        (Threat::new(Lp::INFINITY), [5.0, 5.0]),
+        (Threat::new(Lp::INFINITY).negative_budget(0.0), [3.5, 3.35]),
+        (Threat::new(Lp::INFINITY).only_rise(0).scales([3.0]), [9.5, 9.95]),
     ] {
-        let model = RobustAdditive::builder().threat(threat).fit(&x, &y, 3.0).unwrap();
-        assert_relative_eq!(model.steps()[0].thresholds(), &[expected][..], epsilon = 1e-9);
-        assert_eq!(model.robust_error(&x, &y, 3.0).unwrap(), 0.0);
+        for (headroom, expected) in [false, true].into_iter().zip(thresholds) {
+            let builder = RobustAdditive::builder().threat(threat.clone()).headroom(headroom);
+            let model = builder.fit(&x, &y, 3.0).unwrap();
+            assert_relative_eq!(model.steps()[0].thresholds(), &[expected][..], epsilon = 1e-9);
+            assert_eq!(model.robust_error(&x, &y, 3.0).unwrap(), 0.0);
+        }
     }
 }
 

@@ -5,10 +5,12 @@
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2};
 use rand::RngExt;
-use robust_linear::{Csr, Lp, Mahalanobis, RobustAdditive, RobustTrees, StopReason, Threat};
+use robust_linear::{
+    Csr, Lp, Mahalanobis, RobustAdditive, RobustLinear, RobustTrees, StopReason, Threat,
+};
 
 use crate::support::{
-    Rng, assert_refused, checkerboard, csr_parts, overlapping, parameter_bits, rng, table,
+    Rng, assert_refused, checkerboard, csr_parts, normal, overlapping, parameter_bits, rng, table,
 };
 
 type Data = (Array2<f64>, Array1<bool>);
@@ -245,10 +247,8 @@ fn a_rare_class_in_two_corners_is_found() {
     let row = |rng: &mut Rng| [digit(rng), digit(rng), digit(rng)];
     let [(x, y), (x_test, y_test)] =
         train_and_test(6000, row, |x| (x[0] - x[1]).abs() == 9.0 && x[2] > 4.0);
-    assert_eq!(
-        RobustTrees::fit(&x, &y, 0.4).unwrap().robust_error(&x_test, &y_test, 0.4).unwrap(),
-        0.0
-    );
+    let model = RobustTrees::fit(&x, &y, 0.4).unwrap();
+    assert_eq!(model.robust_error(&x_test, &y_test, 0.4).unwrap(), 0.0, "{model}");
     // With balanced classes, about a hundred negative rows weigh as much as one positive row.
     // Removing a few false positives then gains too little to justify another rule.
     let balanced = RobustTrees::builder().balanced(true).fit(&x, &y, 0.4).unwrap();
@@ -263,4 +263,76 @@ fn an_adjusted_threshold_meets_its_false_positive_rate() {
     let strict = model.with_false_positive_rate(&x_new, &y_new, 0.05).unwrap();
     let rate = strict.evaluate(&x_new, &y_new, 0.0).unwrap().negative().clean_error();
     assert!((0.01..=0.05).contains(&rate) && strict.rules() == model.rules(), "{rate}");
+}
+
+/// The label is the exclusive or of two bits, each of which is copied into five columns. An ℓ∞
+/// attack of 0.6 can bring every column to the midpoint, but an ℓ2 attack of 0.6 can bring only one
+/// there, so rules that use several copies are robust.
+#[test]
+fn under_l2_a_smaller_training_radius_finds_an_interaction() {
+    let row = |rng: &mut Rng| -> [f64; 10] {
+        let halves: [bool; 2] = rng.random();
+        std::array::from_fn(|column| f64::from(halves[column / 5]))
+    };
+    let [(x, y), (x_test, y_test)] = train_and_test(800, row, |x| x[0] != x[5]);
+    let model = RobustTrees::builder().norm(Lp::TWO).fit(&x, &y, 0.6).unwrap();
+    assert_eq!(model.robust_error(&x_test, &y_test, 0.6).unwrap(), 0.0);
+    assert_eq!(model.report().unwrap().robust_error, 0.0);
+}
+
+/// Every column carries a weak signal, so the best model is linear, and a few large steps would be
+/// cheap to cross. The report's error must still be an upper bound.
+#[test]
+fn under_l2_steps_come_close_to_the_linear_model_on_gaussian_classes() {
+    let [(x, y), (x_test, y_test)] =
+        [0, 1].map(|seed| table((800, 12), seed, |rng, y, _| 0.6 * y + normal(rng)));
+    let linear_error =
+        RobustLinear::fit(&x, &y, 1.0).unwrap().robust_error(&x_test, &y_test, 1.0).unwrap();
+    let additive = RobustAdditive::builder().norm(Lp::TWO).fit(&x, &y, 1.0).unwrap();
+    let trees = RobustTrees::builder().norm(Lp::TWO).fit(&x, &y, 1.0).unwrap();
+    for error in
+        [additive.robust_error(&x_test, &y_test, 1.0), trees.robust_error(&x_test, &y_test, 1.0)]
+    {
+        assert!(error.unwrap() < linear_error + 0.03);
+    }
+    assert_eq!(
+        additive.report().unwrap().robust_error,
+        additive.robust_error(&x, &y, 1.0).unwrap()
+    );
+}
+
+/// The report is computed on binned rows. It must agree with the model's own evaluation, also on
+/// integer values that equal a threshold, and when negative rows are attacked only after training.
+#[test]
+fn the_report_of_a_large_ensemble_matches_its_evaluation() {
+    let row =
+        |rng: &mut Rng| -> [f64; 5] { std::array::from_fn(|_| rng.random_range(-99..100).into()) };
+    let [(x, y), _] = train_and_test(6000, row, |x| x[0] * x[1] + x[2] * x[3] > 20.0 * x[4]);
+    for builder in [RobustTrees::builder(), RobustTrees::builder().false_positive_rate(0.02)] {
+        let model = builder.fit(&x, &y, 2.0).unwrap();
+        let (report, errors) =
+            (model.report().unwrap(), model.evaluate(&x, &y, 2.0).unwrap().overall());
+        assert_abs_diff_eq!(report.clean_error, errors.clean_error(), epsilon = 1e-12);
+        let slack = report.robust_error - errors.robust_error();
+        assert!((-1e-12..0.03).contains(&slack), "{slack}");
+    }
+}
+
+/// One row in a hundred has a flag that decides its label. The other rows follow a noisy signal,
+/// over which many rules spread.
+#[test]
+fn a_limit_on_the_rules_keeps_a_rare_decisive_flag() {
+    let row =
+        |rng: &mut Rng| [normal(rng), normal(rng), f64::from(rng.random_bool(0.01)), normal(rng)];
+    let [(x, y), (x_test, y_test)] =
+        train_and_test(5000, row, |x| x[2] > 0.0 || x[0] * x[1] + 0.2 * x[3] > 0.8);
+    let model = RobustTrees::builder().max_rules(20).fit(&x, &y, 0.02).unwrap();
+    let predictions = model.predict(&x_test).unwrap();
+    let flagged = Vec::from_iter((0..y_test.len()).filter(|&row| x_test[(row, 2)] > 0.0));
+    let n_caught = flagged.iter().filter(|&&row| predictions[row]).count();
+    assert!(
+        flagged.len() > 30 && 10 * n_caught >= 9 * flagged.len(),
+        "{n_caught} of {}: {model}",
+        flagged.len()
+    );
 }

@@ -13,9 +13,9 @@ use crate::data::{NEGATIVE, POSITIVE};
 use crate::numeric::simd::{self, BINS, Histogram};
 use crate::numeric::vector::cumulative_sum;
 
-/// The maximum number of rising steps in one column, and also of falling steps, not counting the
-/// step at [`MISSING`].
-pub(crate) const MAX_STEPS: usize = 32;
+/// The maximum number of rising steps that a column's one-byte bins can encode, and also of falling
+/// steps, not counting the step at [`MISSING`].
+pub(super) const MAX_STEPS: usize = 62;
 /// The value that stands for a missing one. A step with this threshold tests whether a value is
 /// present: only missing values fail to pass it.
 pub(super) const MISSING: f64 = f64::NEG_INFINITY;

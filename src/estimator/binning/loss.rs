@@ -5,7 +5,6 @@
 //! Regularisation therefore fades as the training set grows.
 
 use crate::data::Targets;
-use crate::numeric::vector::scale;
 use crate::smoothing::{Gaussian, Loss};
 
 /// The [`regularisation_unit`] is capped at the smallest class's weight divided by this number, so
@@ -40,18 +39,6 @@ impl ScaledLoss {
         centre: 0.0,
         l2: 0.5,
     };
-
-    /// Returns `[losses, derivatives]`, each with one entry for each of the `margins`.
-    pub fn losses_and_derivatives(self, margins: &[f64]) -> [Vec<f64>; 2] {
-        let Self { shape, amplitude, sharpness, centre, .. } = self;
-        let arguments: Vec<f64> =
-            margins.iter().map(|margin| sharpness * (margin - centre)).collect();
-        let [mut values, mut first, mut second] = std::array::from_fn(|_| vec![0.0; margins.len()]);
-        shape.evaluate(&arguments, [&mut values, &mut first, &mut second]);
-        scale(&mut values, amplitude);
-        scale(&mut first, amplitude * sharpness);
-        [values, first]
-    }
 }
 
 /// Returns the factor that converts a regularisation strength from rows to the scale of the mean

@@ -7,10 +7,10 @@ use crate::classifier::TwoClass;
 use crate::data::{Label, label_pair};
 use crate::error::{Result, check};
 use crate::estimator::{Fit, PendingFit, Task, Train, ValidationSplit};
-use crate::models::additive::{self, RobustAdditive};
+use crate::models::additive;
 use crate::models::linear::{self, RobustLinear};
 use crate::models::multiclass::RobustMulticlass;
-use crate::models::pairwise::{self, PAIR_LABELS, PairwiseBuilder, TrainPairs};
+use crate::models::pairwise::{self, PairwiseBuilder, TrainPairs};
 use crate::models::piecewise;
 use crate::models::trees::{self, RobustTrees};
 use crate::norm::{Lp, as_lp};
@@ -97,11 +97,8 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
         if kind != PairwiseAdditive || self.check_supported(kind).is_err() {
             return 0.0;
         }
-        let settings = additive::fit::AdditiveSettings {
-            n_other_classes: labels.len() - 1,
-            ..Default::default()
-        };
-        let fit_pair = |pair: &Task<'_>| additive::fit::train::<F, _>(pair, settings, PAIR_LABELS);
+        let n_classes = labels.len();
+        let fit_pair = |pair: &Task<'_>| additive::fit::train_candidate_pair::<F>(pair, n_classes);
         pairwise::training_error_lower_bound(task, &fit_pair).unwrap_or(0.0)
     }
 
@@ -122,14 +119,10 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
                 linear::fit::train_with_defaults::<F>,
                 self.deferred_fit(RobustLinear::builder()),
             ),
-            Additive => task.fit_on_splits(
-                splits,
-                |split_task| {
-                    Ok(additive::fit::train::<F, _>(split_task, Default::default(), PAIR_LABELS)?
-                        .model)
-                },
-                self.deferred_fit(RobustAdditive::builder()),
-            ),
+            Additive => {
+                Ok(additive::fit::fit_on_splits(task, splits, label_pair(labels))?
+                    .map(AnyModel::from))
+            }
             Multiclass => task.fit_on_splits(
                 splits,
                 |split_task| RobustMulticlass::<F, _>::builder().train(split_task, index_labels),
@@ -140,13 +133,9 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
                 |split_task| RobustLinear::<F, _>::builder().train_pairs(split_task, index_labels),
                 self.deferred_fit(PairwiseBuilder::new(RobustLinear::builder())),
             ),
-            PairwiseAdditive => task.fit_on_splits(
-                splits,
-                |split_task| {
-                    RobustAdditive::<F, _>::builder().train_pairs(split_task, index_labels)
-                },
-                self.deferred_fit(PairwiseBuilder::new(RobustAdditive::builder())),
-            ),
+            PairwiseAdditive => {
+                Ok(additive::fit::fit_pairs_on_splits(task, splits, labels)?.map(AnyModel::from))
+            }
             Trees => Ok(trees::fit::fit_on_splits(task, splits)?
                 .map(|model| RobustTrees::labelled(model, label_pair(labels)).into())),
             PairwiseTrees => {

@@ -63,7 +63,7 @@ builder! {
     pub struct Chooser {
         model: AnyModel,
         settings: (),
-        setters: [false_positive_rate, monotone],
+        setters: [false_positive_rate, monotone, headroom],
         // Each class needs at least one linear score (piece).
         max_classes: MAX_PIECES,
         default_norm: Lp::TWO,

@@ -115,6 +115,13 @@ pub(crate) fn add_masked(sums: &mut [f32], mask: &[i8], value: f32) {
 }
 
 #[inline(always)]
+pub(crate) fn add_masked_f64(sums: &mut [f64], mask: &[i8], value: f64) {
+    for (sum, &flag) in sums.iter_mut().zip(mask) {
+        *sum += f64::from_bits(value.to_bits() & i64::from(flag) as u64);
+    }
+}
+
+#[inline(always)]
 pub(crate) fn sum_masked(values: &[f32], mask: &[i8]) -> f32 {
     let (mask, tail_flags) = mask[..values.len()].as_chunks::<ACCUMULATORS>();
     let (values, tail_values) = values.as_chunks::<ACCUMULATORS>();

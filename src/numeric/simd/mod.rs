@@ -6,8 +6,8 @@ pub(crate) mod single;
 mod special;
 
 pub(crate) use bins::{
-    BINS, Histogram, add_from_bin, add_masked, indices_within, intersect_mask, sum_from_bin,
-    sum_masked, write_bins,
+    BINS, Histogram, add_from_bin, add_masked, add_masked_f64, indices_within, intersect_mask,
+    sum_from_bin, sum_masked, write_bins,
 };
 pub(crate) use products::{Lane, PADDING, add_rows, bounded_scores, scores};
 pub(crate) use special::{

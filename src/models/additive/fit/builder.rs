@@ -1,10 +1,12 @@
 //! `AdditiveBuilder`, the public entry point for training an additive model, and its input checks.
 
-use super::trainer::{AdditiveSettings, solve};
-use crate::data::{Label, label_pair};
+use super::solution::AdditiveSolution;
+use super::strategy::AdditiveStrategy;
+use super::trainer::AdditiveSettings;
+use crate::data::{ClassIndex, Label, label_pair};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::FineTuning;
-use crate::estimator::{Stage, Task, Trained, builder};
+use crate::estimator::{PendingFit, Stage, Task, Trained, ValidationSplit, builder};
 use crate::models::additive::certificate::supported_norm;
 use crate::models::additive::model::RobustAdditive;
 use crate::models::pairwise::{PAIR_LABELS, Pairwise, TrainPairs, fit_pairwise_method};
@@ -17,7 +19,8 @@ builder! {
     ///
     /// The norm must be an [`Lp`]. Under ℓ1 with integer or categorical columns, the model is
     /// trained against the worst combination of changes that fits each row's budget. With
-    /// continuous columns only, it is trained against the stronger ℓ∞ attacker with the same ε.
+    /// continuous columns under ℓ1 or ℓ2, a validation set chooses between training against smaller
+    /// ℓ∞ attacks, and approximating the robust linear model by many small steps.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustAdditive, Threat, ndarray::array};
@@ -33,7 +36,7 @@ builder! {
     pub struct AdditiveBuilder {
         model: RobustAdditive,
         settings: AdditiveSettings,
-        setters: [false_positive_rate, monotone],
+        setters: [false_positive_rate, monotone, headroom],
         max_classes: 2,
         default_norm: Lp::INFINITY,
     }
@@ -42,7 +45,7 @@ builder! {
     /// of [`AdditiveBuilder`].
     ///
     /// `x` has one example in each row, and `y` has one of two labels for each row. The thresholds
-    /// are optimised for this `eps`, so the robust error may rise sharply just above it.
+    /// are optimised for this `eps`, with some [headroom](AdditiveBuilder::headroom) above it.
     ///
     /// # Errors
     /// The same as for [`RobustLinear::fit`](crate::RobustLinear::fit).
@@ -78,12 +81,13 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustAdditive<F, L>> {
         task.rows.check_finite()?;
         check_task(task)?;
-        let settings = self.settings;
-        // The closure refits the model on each fold of the cross-validation that sets the
-        // threshold.
-        task.tune_threshold(train(task, settings, label_pair(labels))?.model, &|fold| {
-            Ok(Box::new(train::<F, _>(fold, settings, PAIR_LABELS)?.model))
-        })
+        let strategy = AdditiveStrategy::choose::<F>(
+            task,
+            None,
+            self.settings,
+            AdditiveSolution::to_scoring::<F>,
+        )?;
+        train_with_threshold(task, strategy, self.settings, label_pair(labels))
     }
 }
 
@@ -96,6 +100,33 @@ impl<F: Float, L: Label> TrainPairs<F, L, RobustAdditive<F, L>> for AdditiveBuil
     }
 }
 
+/// Prepares a one-vs-one model with the default options as a candidate for model selection.
+pub(crate) fn fit_pairs_on_splits<'a, F: Float, L: Label>(
+    task: &'a Task<'_>,
+    splits: &[ValidationSplit],
+    labels: &'a [L],
+) -> Result<PendingFit<'a, Pairwise<RobustAdditive<F, L>>>> {
+    let n_classes = labels.len();
+    let fit_pair = move |pair: &Task<'_>| train_candidate_pair::<F>(pair, n_classes);
+    let fit_fold = |fold: &Task<'_>| {
+        Pairwise::<RobustAdditive<F, _>>::fit(fold, &fold.targets.class_indices(), &fit_pair)
+    };
+    task.fit_on_splits(splits, fit_fold, move || Pairwise::fit(task, labels, &fit_pair))
+}
+
+/// Trains one pair of a one-vs-one candidate for model selection, on a task with `n_classes`.
+pub(crate) fn train_candidate_pair<F: Float>(
+    pair: &Task<'_>,
+    n_classes: usize,
+) -> Result<Trained<RobustAdditive<F, ClassIndex>>> {
+    let settings = AdditiveSettings {
+        n_other_classes: n_classes - 1,
+        may_discretise: false,
+        ..Default::default()
+    };
+    train(pair, settings, PAIR_LABELS)
+}
+
 /// Rejects a task that neither additive models nor tree ensembles can train on: too many rows, or a
 /// norm other than ℓp.
 pub(crate) fn check_task(task: &Task<'_>) -> Result<()> {
@@ -104,11 +135,56 @@ pub(crate) fn check_task(task: &Task<'_>) -> Result<()> {
 }
 
 /// Trains a two-class model, without adjusting its threshold to a target false-positive rate.
-pub(crate) fn train<F: Float, L: Label>(
+fn train<F: Float, L: Label>(
     task: &Task<'_>,
     settings: AdditiveSettings,
     labels: [L; 2],
 ) -> Result<Trained<RobustAdditive<F, L>>> {
+    train_by_strategy(
+        task,
+        AdditiveStrategy::choose::<F>(task, None, settings, AdditiveSolution::to_scoring::<F>)?,
+        settings,
+        labels,
+    )
+}
+
+/// Prepares a two-class model with the default options as a candidate for model selection.
+pub(crate) fn fit_on_splits<'a, F: Float, L: Label + 'a>(
+    task: &'a Task<'_>,
+    splits: &[ValidationSplit],
+    labels: [L; 2],
+) -> Result<PendingFit<'a, RobustAdditive<F, L>>> {
+    let settings = AdditiveSettings { may_discretise: false, ..Default::default() };
+    let strategy = AdditiveStrategy::choose::<F>(
+        task,
+        Some(splits),
+        settings,
+        AdditiveSolution::to_scoring::<F>,
+    )?;
+    task.fit_on_splits(
+        splits,
+        |fold| Ok(train_by_strategy::<F, _>(fold, strategy, settings, PAIR_LABELS)?.model),
+        move || train_with_threshold(task, strategy, settings, labels),
+    )
+}
+
+fn train_by_strategy<F: Float, L: Label>(
+    task: &Task<'_>,
+    strategy: AdditiveStrategy,
+    settings: AdditiveSettings,
+    labels: [L; 2],
+) -> Result<Trained<RobustAdditive<F, L>>> {
     let task = &task.begin(Stage::Search);
-    solve::<F>(task, settings).into_model(task, labels)
+    strategy.solve::<F>(task, settings)?.into_trained(task, labels)
+}
+
+/// Trains a two-class model, and sets its threshold if the task has a target false-positive rate.
+fn train_with_threshold<F: Float, L: Label>(
+    task: &Task<'_>,
+    strategy: AdditiveStrategy,
+    settings: AdditiveSettings,
+    labels: [L; 2],
+) -> Result<RobustAdditive<F, L>> {
+    let model = train_by_strategy(task, strategy, settings, labels)?.model;
+    task.tune_threshold(model, &|fold| strategy.solve::<F>(fold, settings)?.to_scoring::<F>(fold))
 }

@@ -13,6 +13,7 @@
 //! | File | Contents |
 //! | --- | --- |
 //! | `builder` | The public options, and input checks |
+//! | `strategy`, `discretised` | Under ℓ1 or ℓ2, the choice between a smaller training radius and steps that approximate the linear model |
 //! | `trainer` | The two stages: a convex fit, then fine-tuning on the smoothed 0-1 loss |
 //! | `training_set` | The [binned rows](crate::estimator::binning) with their weights |
 //! | `edits/` | The attacker for threat models in which the columns share one budget |
@@ -21,12 +22,14 @@
 //! | `solution` | Converts the fitted coefficients into a model |
 
 mod builder;
+mod discretised;
 mod edits;
 mod hessian;
 mod loss;
 mod objective;
 mod regulariser;
 mod solution;
+mod strategy;
 #[cfg(test)]
 mod tests;
 mod trainer;
@@ -34,8 +37,9 @@ mod training_set;
 
 pub use builder::AdditiveBuilder;
 
-pub(crate) use builder::{check_task, train};
+pub(crate) use builder::{check_task, fit_on_splits, fit_pairs_on_splits, train_candidate_pair};
 
-// Training a tree ensemble starts from an additive fit.
+// A tree ensemble falls back on an additive fit.
 pub(crate) use solution::{AdditiveSolution, Stump};
-pub(crate) use trainer::{AdditiveSettings, solve};
+pub(crate) use strategy::AdditiveStrategy;
+pub(crate) use trainer::AdditiveSettings;

@@ -4,7 +4,7 @@
 //! in the mean loss, so regularisation weakens as the training set grows.
 
 use super::training_set::BinnedTrainingSet;
-use crate::estimator::binning::{MAX_STEPS, base_l1, regularisation_unit};
+use crate::estimator::binning::{ADDITIVE_STEPS, base_l1, regularisation_unit};
 use crate::numeric::vector::scale;
 
 /// With this many columns or more, a step's L1 strength is at least one standard deviation of the
@@ -78,7 +78,7 @@ fn l1_strengths(data: &BinnedTrainingSet<'_>, rms_derivative: f64) -> Vec<f64> {
 /// compensates, so that the single step of a binary column can grow as large as the total of a
 /// column with many steps.
 fn l2_strengths(data: &BinnedTrainingSet<'_>, l2: f64) -> Vec<f64> {
-    let unit = l2 * regularisation_unit(&data.targets) / MAX_STEPS as f64;
+    let unit = l2 * regularisation_unit(&data.targets) / ADDITIVE_STEPS as f64;
     let columns = data.design.columns.iter();
     let runs = columns.flat_map(|column| column.steps.chunk_by(|a, b| a.is_rising == b.is_rising));
     runs.flat_map(|same_direction| {

@@ -2,13 +2,14 @@
 //! a `RobustAdditive`.
 
 use super::training_set::BinnedTrainingSet;
-use crate::classifier::{Certify, Convergence};
+use crate::classifier::{Certify, Convergence, Scoring};
 use crate::data::{Label, class_sign};
 use crate::error::Result;
 use crate::estimator::binning::RowOrder;
 use crate::estimator::{EvaluatedFit, Fallback, FittedParameters, Task, Trainable, Trained};
 use crate::models::additive::function::StepFunction;
 use crate::models::additive::model::RobustAdditive;
+use crate::models::pairwise::PAIR_LABELS;
 use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
 
@@ -26,13 +27,28 @@ pub(crate) struct Stump {
     pub has_missing_values: bool,
 }
 
+impl Stump {
+    /// The stump for a column without missing values whose score changes by `score_change` at
+    /// `threshold`. Also returns what the shift took from its scores, to be added to the intercept.
+    pub(super) fn new(
+        column: usize,
+        threshold: f64,
+        score_change: f64,
+        variance: f64,
+    ) -> (Self, f64) {
+        let score_at_zero = if threshold <= 0.0 { score_change } else { 0.0 };
+        let values = [0.0 - score_at_zero, score_change - score_at_zero];
+        (Self { column, threshold, values, variance, has_missing_values: false }, score_at_zero)
+    }
+}
+
 /// The result of training an additive model, before it is rounded to the user's float type.
 pub(crate) struct AdditiveSolution {
     pub stumps: Vec<Stump>,
     pub intercept: f64,
     /// The indices of the training rows that still need certifying, because training did not prove
-    /// them robust. `None` means all rows. That is the case if the columns share one attack budget,
-    /// because the training margins then come from a smoothed attack and prove nothing.
+    /// them robust. `None` means all rows. That is the case if training used a smoothed attack or a
+    /// radius below ε, because its margins then prove nothing.
     pub uncertified_rows: Option<Vec<usize>>,
     pub convergence: Convergence,
 }
@@ -49,15 +65,14 @@ impl AdditiveSolution {
                 if score_change == 0.0 {
                     continue;
                 }
-                let score_at_zero = if step.threshold <= 0.0 { score_change } else { 0.0 };
+                let (stump, score_at_zero) = Stump::new(
+                    column.index,
+                    step.threshold,
+                    score_change,
+                    data.variance(step_index),
+                );
                 intercept += score_at_zero;
-                stumps.push(Stump {
-                    column: column.index,
-                    threshold: step.threshold,
-                    values: [0.0 - score_at_zero, score_change - score_at_zero],
-                    variance: data.variance(step_index),
-                    has_missing_values: column.has_missing_values(),
-                });
+                stumps.push(Stump { has_missing_values: column.has_missing_values(), ..stump });
             }
         }
 
@@ -76,11 +91,25 @@ impl AdditiveSolution {
 
     /// Rounds the model to `F`, and passes it to [`Task::finalise`], which certifies the training
     /// rows and writes the fit report.
-    pub(super) fn into_model<F: Float, L: Label>(
+    pub(super) fn into_trained<F: Float, L: Label>(
         self,
         task: &Task<'_>,
         labels: [L; 2],
     ) -> Result<Trained<RobustAdditive<F, L>>> {
+        let (model, uncertified) = (self.to_model(task, labels)?, self.uncertified_rows.as_deref());
+        task.finalise(model, self.convergence, uncertified, Fallback::MajorityClass)
+    }
+
+    /// The model in `F`, with no fit report, for evaluation on a validation set.
+    pub(super) fn to_scoring<F: Float>(&self, task: &Task<'_>) -> Result<Box<dyn Scoring>> {
+        Ok(Box::new(self.to_model::<F, _>(task, PAIR_LABELS)?))
+    }
+
+    fn to_model<F: Float, L: Label>(
+        &self,
+        task: &Task<'_>,
+        labels: [L; 2],
+    ) -> Result<RobustAdditive<F, L>> {
         let to_function = |stump: &Stump| {
             StepFunction::new(
                 stump.column,
@@ -91,18 +120,7 @@ impl AdditiveSolution {
         let functions = StepFunction::merge_by_column(
             self.stumps.iter().map(to_function).collect::<Result<_>>()?,
         )?;
-        let model = RobustAdditive::new(
-            functions,
-            F::nearest(self.intercept),
-            labels,
-            task.attacker.clone(),
-        )?;
-        task.finalise(
-            model,
-            self.convergence,
-            self.uncertified_rows.as_deref(),
-            Fallback::MajorityClass,
-        )
+        RobustAdditive::new(functions, F::nearest(self.intercept), labels, task.attacker.clone())
     }
 }
 

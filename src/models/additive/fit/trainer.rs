@@ -42,11 +42,19 @@ pub(crate) struct AdditiveSettings {
     /// The number of classes in the whole task, minus 1. It exceeds 1 only when this two-class
     /// model is one pair of a one-vs-one model.
     pub n_other_classes: usize,
+    /// Whether the fit may approximate the linear model. Model selection turns that off, because it
+    /// tries the linear model itself.
+    pub may_discretise: bool,
 }
 
 impl Default for AdditiveSettings {
     fn default() -> Self {
-        Self { fine_tuning: FineTuning::Interpolated, max_iterations: 200, n_other_classes: 1 }
+        Self {
+            fine_tuning: FineTuning::Interpolated,
+            max_iterations: 200,
+            n_other_classes: 1,
+            may_discretise: true,
+        }
     }
 }
 
@@ -57,8 +65,15 @@ struct AdditiveStages<'a> {
     data: &'a BinnedTrainingSet<'a>,
 }
 
-/// Bins the rows and runs both stages. The solution's thresholds are representable in `F`.
-pub(crate) fn solve<F: Float>(task: &Task<'_>, settings: AdditiveSettings) -> AdditiveSolution {
+/// Bins the rows and runs both stages, against attacks of this `radius`, which may be less than ε.
+/// The solution's thresholds are representable in `F`.
+pub(super) fn solve<F: Float>(
+    task: &Task<'_>,
+    radius: f64,
+    settings: AdditiveSettings,
+) -> AdditiveSolution {
+    let is_full_radius = radius == task.eps;
+    let task = &Task { eps: radius, ..task.clone() };
     let order = RowOrder::new(&task.targets);
     // A target false-positive rate needs a good ranking of the rows. Fine-tuning minimises the
     // error count instead, which harms the ranking when one class is rare.
@@ -66,11 +81,11 @@ pub(crate) fn solve<F: Float>(task: &Task<'_>, settings: AdditiveSettings) -> Ad
         if task.false_positive_rate.is_some() { FineTuning::Never } else { settings.fine_tuning };
     parallel::within_pool(task.rows.work(), || {
         let data = &bin_training_set::<F>(task, &order);
-        AdditiveSolution::new(
-            data,
-            &order,
-            two_stage::fit(&AdditiveStages { task, settings, data }, fine_tuning),
-        )
+        let fitted = two_stage::fit(&AdditiveStages { task, settings, data }, fine_tuning);
+        let mut solution = AdditiveSolution::new(data, &order, fitted);
+        // Margins at a smaller radius prove nothing at ε.
+        solution.uncertified_rows.take_if(|_| !is_full_radius);
+        solution
     })
 }
 

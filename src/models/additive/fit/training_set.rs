@@ -14,7 +14,7 @@ use std::ops::Range;
 use super::edits::{EditAttacker, edit_norm_exponent};
 use crate::data::Targets;
 use crate::estimator::Task;
-use crate::estimator::binning::{DesignMatrix, RowOrder, bin_rows};
+use crate::estimator::binning::{Binning, DesignMatrix, RowOrder, bin_rows};
 use crate::numeric::float::Float;
 use crate::numeric::pool::{BufferPool, PooledBuffer};
 use crate::numeric::vector::{add_scaled, dot, sum, zip};
@@ -29,8 +29,8 @@ pub(super) fn bin_training_set<'a, F: Float>(
     order: &'a RowOrder,
 ) -> BinnedTrainingSet<'a> {
     let (targets, edit_exponent) = (task.targets.subset(&order.rows), edit_norm_exponent(task));
-    let attack_applied_later = edit_exponent.is_some();
-    let design = bin_rows::<F>(task, order, &targets, attack_applied_later);
+    let binning = edit_exponent.map_or(Binning::Additive, |_| Binning::AdditiveAgainstEdits);
+    let design = bin_rows::<F>(task, order, &targets, binning);
     let edit_attacker = edit_exponent.map(|p| EditAttacker::new(task, p, order, &design));
     BinnedTrainingSet::new(design, targets, edit_attacker)
 }

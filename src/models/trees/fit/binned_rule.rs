@@ -1,4 +1,4 @@
-//! A rule as boosting represents it, on binned columns, and the regularisation of its coefficient.
+//! Rules and ensembles of rules as boosting represents them, on binned columns.
 //!
 //! A rule adds a constant to the score of the rows that meet all its threshold conditions. The
 //! binned training data is a [`DesignMatrix`], which lists the candidate thresholds (*steps*) of
@@ -7,18 +7,19 @@
 
 use std::ops::Range;
 
-use crate::estimator::binning::{DesignMatrix, base_l1};
-use crate::numeric::simd;
+use crate::data::{NEGATIVE, POSITIVE};
+use crate::estimator::Monitor;
+use crate::estimator::binning::DesignMatrix;
+use crate::numeric::float::Float;
+use crate::numeric::{parallel, simd};
 
-/// The L2 strength for each condition of a rule. The loss is a sum over rows, not a mean.
-const L2_PER_CONDITION: f64 = 4.0;
-/// The L1 strength for each condition of a rule, as a fraction of [`base_l1`], which is the
-/// strength for one step of an additive model.
-const L1_PER_CONDITION: f64 = 0.8;
+/// The number of rows in a chunk, chosen so that a chunk stays in the L1 cache while a batch of
+/// rules is applied to it.
+const CHUNK_ROWS: usize = 2048;
 
 /// A threshold condition: the index of a column in the [`DesignMatrix`], and of a step in that
 /// column.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct BinnedCondition {
     pub column: usize,
     pub step: usize,
@@ -37,17 +38,19 @@ pub(super) struct BinnedCondition {
 pub(super) struct BinnedRule {
     /// 1 if the rule favours the positive class, and −1 if it favours the negative class.
     pub sign: f64,
-    /// The conditions that must all hold. A rule without conditions is the intercept.
+    /// The conditions that must all hold, sorted. A rule without conditions is a constant.
     pub conditions: Vec<BinnedCondition>,
-    /// The magnitude of the rule's value. Only the intercept may have a negative coefficient.
+    /// The magnitude of the rule's value.
     pub coefficient: f64,
     /// The fraction of the rows that meet all the conditions.
     pub coverage: f64,
+    /// The number of rounds that have grown this rule.
+    pub times_grown: u32,
 }
 
 impl BinnedRule {
     pub fn new(sign: f64) -> Self {
-        Self { sign, conditions: Vec::new(), coefficient: 0.0, coverage: 0.0 }
+        Self { sign, conditions: Vec::new(), coefficient: 0.0, coverage: 0.0, times_grown: 1 }
     }
 
     /// Whether `condition` holds for values at or above its threshold, rather than below it.
@@ -59,21 +62,19 @@ impl BinnedRule {
         design.columns[condition.column].steps[condition.step].sign() == self.sign
     }
 
-    /// Whether the two rules have the same sign and the same conditions, in any order.
     pub fn has_same_conditions(&self, other: &Self) -> bool {
-        (self.sign, self.conditions.len()) == (other.sign, other.conditions.len())
-            && self.conditions.iter().all(|condition| other.conditions.contains(condition))
+        self.sign == other.sign && self.conditions == other.conditions
+    }
+
+    /// The amount that the rule adds to the score of a row that meets its conditions.
+    pub fn value(&self) -> f64 {
+        self.sign * self.coefficient
     }
 
     /// Half the mean absolute deviation of the rule's output over the rows, which is
     /// `coefficient · p · (1 − p)` for a coverage of `p`.
     pub fn importance(&self) -> f64 {
-        self.coefficient * self.variance()
-    }
-
-    /// The variance of the 0/1 indicator that a row meets the conditions.
-    fn variance(&self) -> f64 {
-        self.coverage * (1.0 - self.coverage)
+        self.coefficient * self.coverage * (1.0 - self.coverage)
     }
 
     /// Writes one byte of `mask` for each of `rows`, which all belong to `class`: −1 (all bits set)
@@ -101,33 +102,61 @@ impl BinnedRule {
     }
 }
 
-/// The elastic-net penalty `l1·c + l2·c²/2` on a rule's coefficient `c`. It is added to the sum of
-/// the rows' losses, not to their mean.
-///
-/// Both strengths are proportional to the number of conditions. Each condition is penalised about
-/// as much as one step of an additive model, so a rule grows long only if that lowers the loss a
-/// lot.
-#[derive(Clone, Copy)]
-pub(super) struct RuleRegulariser {
-    /// The effective sample size of the weighted training rows.
-    effective_size: f64,
+/// A sum of rules and an intercept.
+#[derive(Clone, Default)]
+pub(super) struct BinnedEnsemble {
+    /// The rules, which all have a coefficient above 0.
+    pub rules: Vec<BinnedRule>,
+    pub intercept: f64,
+    /// The number of boosting rounds that built the ensemble.
+    pub rounds: usize,
 }
 
-impl RuleRegulariser {
-    pub fn new(effective_size: f64) -> Self {
-        Self { effective_size }
+impl BinnedEnsemble {
+    pub fn n_conditions(&self) -> usize {
+        self.rules.iter().map(|rule| rule.conditions.len()).sum()
     }
 
-    /// The strengths `[l1, l2]` for a rule whose coverage is not known yet. They are lower bounds
-    /// on [`Self::strengths`].
-    pub fn base_strengths(self, n_conditions: usize) -> [f64; 2] {
-        [L1_PER_CONDITION, L2_PER_CONDITION].map(|factor| factor * n_conditions as f64)
+    /// Rounds the coefficients and the intercept to the model's float type.
+    pub fn round_values<F: Float>(&mut self) {
+        let coefficients = self.rules.iter_mut().map(|rule| &mut rule.coefficient);
+        coefficients
+            .chain([&mut self.intercept])
+            .for_each(|value| *value = F::nearest(*value).widen());
     }
 
-    /// The strengths `[l1, l2]` for `rule`. The L1 strength grows with the standard deviation of
-    /// the number of rows that the rule covers.
-    pub fn strengths(self, rule: &BinnedRule) -> [f64; 2] {
-        let [l1, l2] = self.base_strengths(rule.conditions.len());
-        [l1 * base_l1((self.effective_size * rule.variance()).sqrt()), l2]
+    /// The score of each row of `design`, under the attack with which the rows were binned.
+    pub fn scores(&self, design: &DesignMatrix<'_>, monitor: &Monitor) -> Vec<f64> {
+        let chunk_scores = |(class, rows): (usize, Range<usize>)| {
+            let (mut scores, mut mask) = (vec![self.intercept; rows.len()], vec![0; rows.len()]);
+            simd::vectorised(
+                #[inline(always)]
+                || {
+                    for rule in &self.rules {
+                        rule.write_mask(design, class, &rows, &mut mask);
+                        simd::add_masked_f64(&mut scores, &mask, rule.value());
+                    }
+                },
+            );
+            monitor.report_work(self.rules.len() * rows.len());
+            scores
+        };
+        parallel::map(row_chunks(design), self.rules.len() * design.n_rows, chunk_scores).concat()
     }
+
+    /// A bound on the rounding error of each of the [`scores`](Self::scores).
+    pub fn rounding_error(&self) -> f64 {
+        let magnitude =
+            self.rules.iter().map(|rule| rule.coefficient).sum::<f64>() + self.intercept.abs();
+        f64::EPSILON * (self.rules.len() + 1) as f64 * magnitude
+    }
+}
+
+/// Divides the rows of `design` into chunks, and yields each chunk's class and rows.
+pub(super) fn row_chunks(design: &DesignMatrix<'_>) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let classes = [(NEGATIVE, 0..design.n_negative), (POSITIVE, design.n_negative..design.n_rows)];
+    classes.into_iter().flat_map(|(class, rows)| {
+        let end = rows.end;
+        rows.step_by(CHUNK_ROWS).map(move |start| (class, start..end.min(start + CHUNK_ROWS)))
+    })
 }

@@ -3,41 +3,42 @@
 //!
 //! Each round grows a batch of rules on samples of the rows, and sets their coefficients by a
 //! Newton step on all rows. The coefficients of earlier rules are refitted periodically, as in
-//! fully corrective boosting, so there is no learning rate. The objective is a smoothed hinge loss
-//! of the margins under attack, with L1 and L2 regularisation.
+//! fully corrective boosting, so there is no learning rate.
+//!
+//! A row's *gradient* is the absolute derivative of its weighted loss with respect to its margin.
+//! It also stands in for the second derivative, on which it is an upper bound. That keeps Newton
+//! steps small where rows are badly misclassified.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::binned_rule::{BinnedRule, RuleRegulariser};
-use super::growth::{HESSIAN_PER_GRADIENT, RuleGrower};
+use super::binned_rule::{BinnedEnsemble, BinnedRule};
+use super::growth::{GradientSample, RuleGrower};
+use super::loss::RampLoss;
 use super::margins::BoosterMargins;
-use crate::data::{NEGATIVE, POSITIVE, Targets, class_sign};
-use crate::estimator::Monitor;
-use crate::estimator::binning::{DesignMatrix, regularisation_unit};
-use crate::numeric::order::sort_by_key;
+use super::regulariser::RuleRegulariser;
+use crate::data::{NEGATIVE, POSITIVE, class_sign};
+use crate::estimator::binning::{DesignMatrix, RowOrder};
+use crate::estimator::{Monitor, Task};
+use crate::models::additive::fit::AdditiveSettings;
 use crate::numeric::parallel;
 
 /// The number of rules that one round grows in parallel, and that one Newton step updates.
 const BATCH_SIZE: usize = 32;
 /// The number of row samples that the rules of one round share.
-const SAMPLES_PER_BATCH: usize = 4;
+const SAMPLES_PER_BATCH: usize = 2;
 /// A sample from `n` training rows has at most about `max(SAMPLE_ROWS, SAMPLE_ROWS_PER_SQRT · √n)`
 /// rows.
 const SAMPLE_ROWS: f64 = 2000.0;
 const SAMPLE_ROWS_PER_SQRT: f64 = 16.0;
+/// The number of Newton steps that fit the intercept on its own.
+const INTERCEPT_STEPS: usize = 4;
 /// All coefficients are refitted once the number of rounds has grown by this fraction since the
 /// last refit.
 const REFIT_GROWTH: f64 = 0.2;
-/// The fraction of the rules that is dropped at a time while there are more than `max_rules`.
-const PRUNED_FRACTION: f64 = 0.2;
-/// After each pruning, the remaining rules are refitted until about this many coefficient updates
-/// have been made. A smaller ensemble thus gets more refits. It needs them, because its
-/// coefficients must move further and each Newton step is short.
-const UPDATES_AFTER_PRUNING: usize = 512;
-/// The maximum number of refits after each pruning.
-const MAX_REFITS: usize = 16;
+/// The size of the hash table that finds the earlier rules which a round has grown again.
+const HASH_SLOTS: usize = 4096;
 
 /// The options that are specific to training a tree ensemble.
 #[derive(Clone, Copy, Debug)]
@@ -45,134 +46,111 @@ pub(super) struct TreesSettings {
     /// The maximum number of conditions in a rule.
     pub max_depth: usize,
     pub max_rules: usize,
-    /// The number of classes in the whole task, minus 1. It sets the regularisation of the additive
-    /// model that boosting starts from, and exceeds 1 only in one-vs-one training.
-    pub n_other_classes: usize,
+    /// The settings of the additive model that the boosted rules must beat.
+    pub additive: AdditiveSettings,
 }
 
 impl Default for TreesSettings {
     fn default() -> Self {
-        Self { max_depth: 16, max_rules: usize::MAX, n_other_classes: 1 }
+        Self { max_depth: 16, max_rules: usize::MAX, additive: AdditiveSettings::default() }
     }
 }
 
 /// The state of boosting: the rules so far, and the margins that they give the training rows.
-pub(super) struct Booster {
-    pub margins: BoosterMargins,
-    /// The rules, which all have a coefficient above 0.
-    pub rules: Vec<BinnedRule>,
-    pub intercept: f64,
-    /// The number of rounds completed.
-    pub rounds: usize,
-    /// The sum of the absolute values of all coefficient changes. The accumulated rounding error of
-    /// the margins is at most proportional to it.
-    pub total_change: f64,
+pub(super) struct Booster<'a> {
+    pub ensemble: BinnedEnsemble,
+    pub margins: BoosterMargins<'a>,
+    pub loss: RampLoss,
     settings: TreesSettings,
-    regulariser: RuleRegulariser,
-    /// The factor that converts the summed loss and the penalties to a mean over the rows.
-    mean_factor: f64,
-    /// The indices in the binned table of the columns that the initial additive model uses. New
-    /// rules try these columns more often.
-    additive_columns: Vec<usize>,
     rng: Xoshiro256PlusPlus,
     monitor: Monitor,
 }
 
-impl Booster {
-    /// A booster with no rules. `targets` must be in the row order of `design`. `additive_columns`
-    /// are the columns that the additive model uses, as indices in the original table.
+impl<'a> Booster<'a> {
+    /// A booster that continues from `ensemble`, which may be empty. It tracks the margins of all
+    /// rows of `design`, including validation rows, to which `task` gives no weight. `order` maps
+    /// the rows of `design` to those of `task`.
     pub fn new(
-        design: DesignMatrix<'static>,
-        targets: &Targets,
-        additive_columns: &[usize],
+        task: &Task<'_>,
+        order: &RowOrder,
+        design: &'a DesignMatrix<'a>,
         settings: TreesSettings,
-        seed: u64,
-        monitor: Monitor,
+        mut ensemble: BinnedEnsemble,
     ) -> Self {
-        let design_index =
-            |index| design.columns.binary_search_by_key(index, |column| column.index).ok();
-        Self {
-            additive_columns: additive_columns.iter().filter_map(design_index).collect(),
-            margins: BoosterMargins::new(design, targets, monitor.clone()),
-            rules: Vec::new(),
-            intercept: 0.0,
-            rounds: 0,
-            total_change: 0.0,
-            settings,
-            regulariser: RuleRegulariser::new(targets.effective_size),
-            mean_factor: regularisation_unit(targets),
-            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
-            monitor,
+        let (targets, loss) = (&task.targets.subset(&order.rows), RampLoss::new(task));
+        if ensemble.rounds == 0 {
+            let [negative, positive] = [NEGATIVE, POSITIVE].map(|class| {
+                (loss.class_weight(class) * targets.class_fractions[class]).max(f64::EPSILON)
+            });
+            ensemble.intercept = libm::log(positive / negative);
         }
+        let mut booster = Self {
+            margins: BoosterMargins::new(design, targets, &ensemble, loss, task.monitor.clone()),
+            rng: Xoshiro256PlusPlus::seed_from_u64(
+                task.options.seed().wrapping_add(ensemble.rounds as u64),
+            ),
+            ensemble,
+            loss,
+            settings,
+            monitor: task.monitor.clone(),
+        };
+        booster.fit_intercept();
+        booster.refit();
+        booster
     }
 
-    /// Switches to new sample weights for the same rows, and refits the coefficients.
-    pub fn with_targets(mut self, targets: &Targets) -> Self {
-        self.margins.set_weights(targets);
-        self.regulariser = RuleRegulariser::new(targets.effective_size);
-        self.mean_factor = regularisation_unit(targets);
-        self.refit();
-        self
-    }
-
-    /// Runs `rounds` more rounds, and then prunes the ensemble to at most `max_rules` rules.
-    /// `observe(round, self)` is called before each round.
-    pub fn run(&mut self, rounds: usize, observe: impl Fn(usize, &Self)) {
-        let mut last_refit = self.rounds;
-        for round in 0..rounds {
-            observe(round, self);
+    /// Boosts until the ensemble has had `total_rounds` rounds.
+    /// `observe(self)` is called before each round.
+    pub fn run_until(&mut self, total_rounds: usize, observe: impl Fn(&Self)) {
+        let mut last_refit = self.ensemble.rounds;
+        for round in last_refit + 1..=total_rounds {
+            observe(self);
             if self.monitor.is_interrupted() {
                 break;
             }
+            self.ensemble.rounds = round;
             let batch = self.grow_batch();
             self.newton_step(batch);
-            self.rounds += 1;
-            if self.rounds as f64 >= (1.0 + REFIT_GROWTH) * last_refit as f64 || round + 1 == rounds
-            {
+            if round as f64 >= (1.0 + REFIT_GROWTH) * last_refit as f64 || round == total_rounds {
                 self.refit();
-                last_refit = self.rounds;
-            }
-        }
-        while self.rules.len() > self.settings.max_rules {
-            self.prune();
-            for _ in 0..(UPDATES_AFTER_PRUNING / self.rules.len()).clamp(1, MAX_REFITS) {
-                self.refit();
+                last_refit = round;
             }
         }
     }
 
-    /// The training objective: the mean loss plus the regularisation.
+    /// Returns the ensemble, and frees the rows' margins.
+    pub fn into_ensemble(self) -> BinnedEnsemble {
+        self.ensemble
+    }
+
+    /// The mean loss of the training rows.
     pub fn objective(&self) -> f64 {
-        let penalty = |rule: &BinnedRule| {
-            let [l1, l2] = self.regulariser.strengths(rule);
-            rule.coefficient * (l1 + 0.5 * l2 * rule.coefficient)
-        };
-        self.mean_factor * (self.margins.total_loss() + self.rules.iter().map(penalty).sum::<f64>())
+        self.margins.mean_loss(self.loss)
     }
 
-    /// Grows a batch of rules, half of them for each class, with coefficients of 0. Rules that are
-    /// empty or duplicates are left out.
+    /// Grows a batch of rules, half of them for each class. A new rule has a coefficient of 0. If a
+    /// grown rule is already in the ensemble, it is moved from there to the batch.
     fn grow_batch(&mut self) -> Vec<BinnedRule> {
-        let Self { margins, rules, rng, .. } = self;
-        let (margins, n_rows) = (&*margins, margins.design.n_rows);
-        let sample_size = SAMPLE_ROWS.max(SAMPLE_ROWS_PER_SQRT * (n_rows as f64).sqrt());
+        let Self { margins, ensemble: BinnedEnsemble { rules, .. }, rng, .. } = self;
+        let (margins, design) = (&*margins, margins.design);
+        let sample_size = SAMPLE_ROWS.max(SAMPLE_ROWS_PER_SQRT * (design.n_rows as f64).sqrt());
         let seeds: Vec<u64> = (0..BATCH_SIZE).map(|_| rng.random()).collect();
-        let draw = |&seed: &u64| margins.sample_rows(sample_size, seed);
-        let samples =
-            parallel::map(&seeds[..SAMPLES_PER_BATCH], 4 * SAMPLES_PER_BATCH * n_rows, draw);
+        let draw =
+            |&seed: &u64| GradientSample::new(margins.sample_rows(sample_size, seed), design);
+        let samples = parallel::map(
+            &seeds[..SAMPLES_PER_BATCH],
+            16 * SAMPLES_PER_BATCH * design.n_rows,
+            draw,
+        );
 
-        let columns_in_use =
-            rules.iter().flat_map(|rule| &rule.conditions).map(|condition| condition.column);
-        let preferred_columns =
-            &Vec::from_iter(columns_in_use.chain(self.additive_columns.iter().copied()));
         let grower = RuleGrower {
-            design: &margins.design,
-            regulariser: self.regulariser,
+            design,
+            regulariser: RuleRegulariser::new(margins.total_gradient()),
             max_depth: self.settings.max_depth,
-            preferred_columns,
+            earlier_rules: rules,
         };
         // A rough estimate of the time, which decides whether to use threads.
-        let work = 8 * BATCH_SIZE * samples[0].rows.len() * grower.n_columns_tried();
+        let work = 8 * BATCH_SIZE * (samples[0].len() + 256) * grower.n_columns_tried();
         self.monitor.report_work(work);
         let grown = parallel::map(0..BATCH_SIZE, work, |index| {
             let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seeds[index]);
@@ -189,17 +167,31 @@ impl Booster {
         let mut batch: Vec<BinnedRule> = Vec::new();
         for rule in grown {
             if !rule.conditions.is_empty()
-                && !batch.iter().chain(&*rules).any(|other| other.has_same_conditions(&rule))
+                && !batch.iter().any(|other| other.has_same_conditions(&rule))
             {
                 batch.push(rule);
             }
         }
+        // Comparing every earlier rule with the whole batch would be slow, so a hash filters them
+        // first.
+        let mut is_slot_taken = [false; HASH_SLOTS];
+        batch.iter().for_each(|rule| is_slot_taken[hash_slot(rule)] = true);
+        rules.retain(|earlier| {
+            if is_slot_taken[hash_slot(earlier)]
+                && let Some(rule) = batch.iter_mut().find(|rule| rule.has_same_conditions(earlier))
+            {
+                (rule.coefficient, rule.times_grown) =
+                    (earlier.coefficient, earlier.times_grown + 1);
+                return false;
+            }
+            true
+        });
         batch
     }
 
     /// Gives every rule one Newton step, in randomly drawn batches.
-    fn refit(&mut self) {
-        let mut pending = std::mem::take(&mut self.rules);
+    pub fn refit(&mut self) {
+        let mut pending = std::mem::take(&mut self.ensemble.rules);
         pending.shuffle(&mut self.rng);
         while !pending.is_empty() {
             self.newton_step(pending.split_off(pending.len().saturating_sub(BATCH_SIZE)));
@@ -207,30 +199,28 @@ impl Booster {
     }
 
     /// Updates the intercept and the coefficients of `batch`, and adds the rules whose coefficient
-    /// remains above 0 to `self.rules`.
+    /// remains above 0 to the ensemble.
     ///
     /// The direction is a Newton step with a diagonal Hessian. That step overshoots if rules cover
     /// the same rows, so it is scaled to minimise a quadratic model of the objective along the
     /// direction. A coefficient that the full step would set to 0 is set to 0 regardless of the
     /// scaling.
-    fn newton_step(&mut self, mut batch: Vec<BinnedRule>) {
+    pub fn newton_step(&mut self, mut batch: Vec<BinnedRule>) {
         // A rule without conditions stands for the intercept.
         batch.push(BinnedRule::new(1.0));
+        let regulariser = RuleRegulariser::new(self.margins.total_gradient());
         let (mut changes, mut predicted_decrease, mut second_derivative) = (Vec::new(), 0.0, 0.0);
         let all_sums = self.margins.coverage_sums(&batch);
         for (rule, sums) in batch.iter_mut().zip(all_sums) {
             rule.coverage = sums.count as f64 / self.margins.design.n_rows as f64;
-            let ([l1, l2], [negative_class_sum, positive_class_sum]) = (
-                self.regulariser.strengths(rule),
-                [NEGATIVE, POSITIVE].map(|class| sums.gradients[class]),
-            );
+            let [negative_class_sum, positive_class_sum] = sums.gradients;
+            let loss_hessian = negative_class_sum + positive_class_sum;
+            let [l1, l2] = regulariser.strengths(rule, loss_hessian);
             let negative_gradient =
                 rule.sign * (positive_class_sum - negative_class_sum) - l1 - l2 * rule.coefficient;
-            // A row's second derivative is approximated by a multiple of its gradient's magnitude.
-            let loss_hessian = HESSIAN_PER_GRADIENT * (positive_class_sum + negative_class_sum);
             // The intercept has no L2 penalty, so the floor of 1 keeps its denominator above 0.
             let newton_change = negative_gradient / (loss_hessian + l2.max(1.0));
-            // Only the intercept's coefficient may become negative.
+            // Only the intercept may become negative.
             let change = if rule.conditions.is_empty() {
                 newton_change
             } else {
@@ -241,38 +231,53 @@ impl Booster {
             changes.push(change);
         }
         // `propose_step` stores the step, and returns `Σ gradient · (score change)²` over the rows.
-        second_derivative += HESSIAN_PER_GRADIENT * self.margins.propose_step(&batch, &changes);
+        second_derivative += self.margins.propose_step(&batch, &changes);
         let step_size = (predicted_decrease / second_derivative).min(1.0);
 
         // For a coefficient that goes to 0, the part of its change that the scaled step omits.
         let mut extra_changes = vec![0.0; batch.len()];
         for ((rule, change), extra) in batch.iter_mut().zip(changes).zip(&mut extra_changes) {
-            self.total_change += change.abs();
             if change == -rule.coefficient {
                 (rule.coefficient, *extra) = (0.0, (1.0 - step_size) * change);
             } else {
                 rule.coefficient += step_size * change;
             }
         }
-        self.margins.apply_step(step_size, &batch, &extra_changes);
-        self.intercept += batch.pop().map_or(0.0, |intercept| intercept.coefficient);
-        self.rules.extend(batch.into_iter().filter(|rule| rule.coefficient > 0.0));
+        self.margins.apply_step(
+            step_size,
+            &batch,
+            &extra_changes,
+            self.loss.after_rounds(self.ensemble.rounds),
+        );
+        self.ensemble.intercept += batch.pop().map_or(0.0, |intercept| intercept.coefficient);
+        self.ensemble.rules.extend(batch.into_iter().filter(|rule| rule.coefficient > 0.0));
     }
 
-    /// Drops the least important rules, and adds their mean output to the intercept.
-    fn prune(&mut self) {
-        sort_by_key(&mut self.rules, |rule| -rule.importance());
-        let n_kept = ((1.0 - PRUNED_FRACTION) * self.rules.len() as f64) as usize;
-        let mut dropped = self.rules.split_off(n_kept.max(self.settings.max_rules));
-        let mean: f64 =
-            dropped.iter().map(|rule| rule.sign * rule.coefficient * rule.coverage).sum();
-        let changes: Vec<f64> =
-            dropped.iter().map(|rule| -rule.coefficient).chain([mean]).collect();
-        // A rule without conditions stands for the intercept. The step size of 0 ignores the last
-        // proposed step, so only `changes` are applied.
-        dropped.push(BinnedRule::new(1.0));
-        self.margins.apply_step(0.0, &dropped, &changes);
-        self.intercept += mean;
-        self.total_change += changes.iter().map(|change| change.abs()).sum::<f64>();
+    /// Removes all but the first `n_kept` rules from the ensemble, and returns them with
+    /// coefficients of 0.
+    pub fn split_off_rules(&mut self, n_kept: usize) -> Vec<BinnedRule> {
+        let mut rules = self.ensemble.rules.split_off(n_kept);
+        let changes =
+            Vec::from_iter(rules.iter_mut().map(|rule| -std::mem::take(&mut rule.coefficient)));
+        // The step size of 0 ignores the last proposed step, so only `changes` are applied.
+        self.margins.apply_step(
+            0.0,
+            &rules,
+            &changes,
+            self.loss.after_rounds(self.ensemble.rounds),
+        );
+        self.fit_intercept();
+        rules
     }
+
+    fn fit_intercept(&mut self) {
+        (0..INTERCEPT_STEPS).for_each(|_| self.newton_step(Vec::new()));
+    }
+}
+
+/// A hash of the rule's first condition and its length, below [`HASH_SLOTS`].
+fn hash_slot(rule: &BinnedRule) -> usize {
+    let first =
+        rule.conditions.first().map_or(0, |condition| 131 * condition.column + condition.step);
+    (17 * first + rule.conditions.len()) % HASH_SLOTS
 }

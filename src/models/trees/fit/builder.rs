@@ -16,13 +16,12 @@ builder! {
     /// The options for training a [`RobustTrees`]. Setters never fail; [`fit`](Self::fit) validates
     /// all options.
     ///
-    /// Training starts with an additive model, which is equivalent to [rules](crate::Rule) with one
-    /// condition each. A validation set decides whether rules with more conditions do better, and
-    /// how many to grow.
+    /// The ensemble is a sum of [rules](crate::Rule), and a validation set decides how many to grow.
+    /// If they do no better there than an additive model, the result is that model, written as rules
+    /// with one condition each.
     ///
-    /// The norm must be an [`Lp`]. For any `p`, rules with several conditions are trained against
-    /// an ℓ∞ attacker with the same ε. That attacker is at least as strong as the ℓp attacker,
-    /// because the ℓ∞ ball contains every ℓp ball of the same radius.
+    /// The norm must be an [`Lp`]. Rules are trained against an ℓ∞ attacker. Under any other norm,
+    /// that attacker's radius is chosen by the robust error on the validation set.
     ///
     /// ```
     /// use robust_linear::{RobustTrees, ndarray::Array2};
@@ -37,7 +36,7 @@ builder! {
     pub struct TreesBuilder {
         model: RobustTrees,
         settings: TreesSettings,
-        setters: [false_positive_rate, monotone],
+        setters: [false_positive_rate, monotone, headroom],
         max_classes: 2,
         default_norm: Lp::INFINITY,
     }
@@ -46,8 +45,8 @@ builder! {
     /// of [`TreesBuilder`].
     ///
     /// `x` has one example in each row, with NaN for a missing value, and `y` has one of two labels
-    /// for each row. The rules' thresholds are optimised for this `eps`, so the robust error may
-    /// rise sharply just above it.
+    /// for each row. The rules' thresholds are optimised for this `eps`, with some
+    /// [headroom](TreesBuilder::headroom) above it.
     ///
     /// # Errors
     /// The same as for [`RobustLinear::fit`](crate::RobustLinear::fit), except that `x` may contain
@@ -66,7 +65,7 @@ impl<F: Float, L: Label> TreesBuilder<F, L> {
     }
 
     /// The maximum number of rules in the model, or in each classifier of a one-vs-one model.
-    /// Training grows more rules and keeps the most important. By default there is no limit, and a
+    /// Training grows more rules, and then selects those that help most together. By default there is no limit, and a
     /// large table gets a few thousand rules.
     ///
     /// There is no learning rate, because the rules' values are refitted together.

@@ -1,133 +1,187 @@
 //! The weak learner of boosting: grows one rule (a conjunction of threshold conditions) greedily,
 //! and then prunes it.
 //!
+//! Most rules start from a random subset of the conditions of an earlier rule. Greedy growth from
+//! nothing keeps finding the same first conditions, and rarely reaches a long rule whose first
+//! conditions are weak on their own. Starting from earlier rules turns the rounds into a local
+//! search that refines them.
+//!
 //! Conditions are added one at a time, on a sample of the rows and a random subset of the columns.
 //! Each is found from gradient histograms and scored by its second-order gain, like a split in
 //! LightGBM. Conditions that do not help on a second sample are then removed, as in the
 //! grow-and-prune step of RIPPER (Cohen, 1995).
 //!
 //! A row's *gradient* is the absolute derivative of its weighted loss with respect to its margin. A
-//! sampled row's weight is its gradient divided by its probability of being sampled. A column's
-//! *steps* are its candidate thresholds, each marked as rising (sign 1) or falling (sign −1).
+//! column's *steps* are its candidate thresholds, each marked as rising (sign 1) or falling (−1).
 
+use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, index};
 
-use super::binned_rule::{BinnedCondition, BinnedRule, RuleRegulariser};
+use super::binned_rule::{BinnedCondition, BinnedRule};
+use super::histograms::{GradientHistograms, LANES};
+use super::regulariser::RuleRegulariser;
 use crate::data::{NEGATIVE, POSITIVE, SampledRows};
 use crate::estimator::binning::DesignMatrix;
-use crate::numeric::simd::Histogram;
-use crate::numeric::vector::cumulative_sum;
 
-/// The second derivative of a row's loss is approximated as this multiple of its gradient. That is
-/// about right for a row with a good margin. For a badly misclassified row it is an overestimate,
-/// which keeps Newton updates small.
-pub(super) const HESSIAN_PER_GRADIENT: f64 = 3.0;
+/// The probability that a rule starts from an earlier rule, and that it keeps each of that rule's
+/// conditions.
+const INHERIT_PROBABILITY: f64 = 0.7;
+const KEEP_PROBABILITY: f64 = 0.65;
+/// The number of earlier rules that are drawn, at most, to find one of the right sign.
+const PARENT_DRAWS: usize = 16;
 /// The fraction of the columns that is tried for each condition.
-const COLUMN_FRACTION: f64 = 0.6;
-/// The maximum number of columns that is tried for each condition.
-const MAX_COLUMNS: usize = 48;
+const COLUMN_FRACTION: f64 = 0.5;
+/// The number of columns that is tried for each condition is at most this multiple of the square
+/// root of their number.
+const COLUMNS_PER_SQRT: f64 = 2.0;
+/// The maximum number of a column's steps that is tried for each condition.
+const STEPS_TRIED: usize = 16;
+
+/// Sampled rows in increasing order, each with its gradient divided by its probability of being
+/// sampled.
+#[derive(Clone)]
+pub(super) struct GradientSample {
+    rows: Vec<u32>,
+    gradients: Vec<f32>,
+    /// The number of negative rows, which come first.
+    n_negative: usize,
+}
+
+impl GradientSample {
+    pub fn new(SampledRows { rows, weights }: SampledRows, design: &DesignMatrix<'_>) -> Self {
+        Self {
+            n_negative: rows.partition_point(|&row| row < design.n_negative),
+            rows: rows.into_iter().map(|row| row as u32).collect(),
+            gradients: weights.into_iter().map(|weight| weight as f32).collect(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The gradient sums of the negative and of the positive rows.
+    fn class_sums(&self) -> [f32; 2] {
+        <[&[f32]; 2]>::from(self.gradients.split_at(self.n_negative))
+            .map(|class| class.iter().sum())
+    }
+
+    /// Keeps the rows whose entry in `flags` is 1, and drops those whose entry is 0.
+    fn retain(&mut self, flags: &[u8]) {
+        let (rows, gradients) = (&mut self.rows[..flags.len()], &mut self.gradients[..flags.len()]);
+        let mut n_kept = 0;
+        for (index, &flag) in flags.iter().enumerate() {
+            (rows[n_kept], gradients[n_kept]) = (rows[index], gradients[index]);
+            n_kept += usize::from(flag);
+        }
+        self.n_negative = flags[..self.n_negative].iter().map(|&flag| usize::from(flag)).sum();
+        self.rows.truncate(n_kept);
+        self.gradients.truncate(n_kept);
+    }
+}
 
 /// Grows and prunes rules on the binned training data.
 pub(super) struct RuleGrower<'a> {
     pub design: &'a DesignMatrix<'a>,
     pub regulariser: RuleRegulariser,
     pub max_depth: usize,
-    /// The indices in the design of the columns that earlier rules or the additive model use. A
-    /// column is listed once for each use, so that sampling favours the columns used most.
-    pub preferred_columns: &'a [usize],
-}
-
-/// The sampled rows that meet all conditions of the rule so far, with scratch space.
-struct CoveredRows {
-    rows: Vec<u32>,
-    gradients: Vec<f64>,
-    /// The rows' bins in the column that was read last. `add_condition` reuses it for 0/1 flags.
-    bins: Vec<u8>,
-    histogram: Histogram,
+    pub earlier_rules: &'a [BinnedRule],
 }
 
 impl RuleGrower<'_> {
     pub fn n_columns_tried(&self) -> usize {
         let n_columns = self.design.columns.len();
-        ((COLUMN_FRACTION * n_columns as f64) as usize).clamp(1, MAX_COLUMNS).min(n_columns)
+        let count = (COLUMN_FRACTION * n_columns as f64)
+            .min(COLUMNS_PER_SQRT * (n_columns as f64).sqrt()) as usize;
+        // Histograms cost the same for any number of columns up to a multiple of `LANES`.
+        if count > LANES { count.next_multiple_of(LANES) } else { count.max(1).min(n_columns) }
     }
 
     /// Grows a rule with a coefficient of 0. `sign` is 1 for a rule that favours the positive
-    /// class, and −1 for the negative class. If no condition has a positive gain, the rule is
+    /// class, and −1 for the negative class. If no condition has a positive gain, the rule may be
     /// empty.
     pub fn grow(
         &self,
         sign: f64,
-        sample: &SampledRows,
+        sample: &GradientSample,
         rng: &mut Xoshiro256PlusPlus,
     ) -> BinnedRule {
-        let mut rule = BinnedRule::new(sign);
-        let mut covered = CoveredRows {
-            rows: sample.rows.iter().map(|&row| row as u32).collect(),
-            gradients: sample.weights.clone(),
-            bins: Vec::new(),
-            histogram: Histogram::new(),
-        };
+        let (mut rule, mut covered, mut flags) =
+            (BinnedRule::new(sign), sample.clone(), Vec::new());
         let mut gain = 0.0;
-        for depth in 1..=self.max_depth {
-            let mut best = None;
-            for column in self.columns_to_try(rng) {
-                if let Some((step, higher_gain)) =
-                    self.best_step(column, sign, depth, gain, &mut covered)
-                {
-                    (best, gain) = (Some(BinnedCondition { column, step }), higher_gain);
-                }
-            }
-            let Some(condition) = best else { break };
-            self.add_condition(&mut rule, condition, &mut covered);
+        for condition in self.inherited_conditions(sign, rng) {
+            self.add_condition(&mut rule, condition, &mut covered, &mut flags);
         }
+        if !rule.conditions.is_empty() {
+            gain =
+                self.regulariser.gain(sign, rule.conditions.len())(covered.class_sums()).max(0.0);
+        }
+        let mut histograms = GradientHistograms::new();
+        for _ in rule.conditions.len()..self.max_depth {
+            let best = self.best_condition(&rule, gain, &covered, &mut histograms, rng);
+            let Some((condition, higher_gain)) = best else { break };
+            gain = higher_gain;
+            self.add_condition(&mut rule, condition, &mut covered, &mut flags);
+        }
+        rule.conditions.sort_unstable();
         rule
     }
 
     /// Repeatedly removes the condition whose removal raises the gain on `sample` most, until no
     /// removal raises it or one condition is left.
-    pub fn prune_conditions(&self, mut rule: BinnedRule, sample: &SampledRows) -> BinnedRule {
-        let rows: Vec<u32> = sample.rows.iter().map(|&row| row as u32).collect();
-        let (mut flags, n_conditions) = (Vec::new(), rule.conditions.len());
+    pub fn prune_conditions(&self, mut rule: BinnedRule, sample: &GradientSample) -> BinnedRule {
+        let n_conditions = rule.conditions.len();
+        if n_conditions < 2 {
+            return rule;
+        }
+        let mut flags = Vec::new();
         // For each row: the number of conditions that it fails, and the sum of their indices. If it
         // fails exactly one condition, the sum identifies that condition.
-        let mut failures = vec![[0_i32; 2]; rows.len()];
+        let (mut n_failed, mut index_sums) = (vec![0_i32; sample.len()], vec![0_i32; sample.len()]);
         // `increment` is 1 to count the failures of a condition, and −1 to remove them again.
-        let mut count_failures = |index: usize, increment: i32, failures: &mut [[i32; 2]]| {
-            self.evaluate_condition(&rule, rule.conditions[index], &rows, &mut flags);
-            for ([n_failed, index_sum], &holds) in failures.iter_mut().zip(&flags) {
-                let change = increment * i32::from(1 - holds);
-                (*n_failed, *index_sum) = (*n_failed + change, *index_sum + change * index as i32);
+        let mut count_failures = |index: usize,
+                                  increment: i32,
+                                  n_failed: &mut [i32],
+                                  index_sums: &mut [i32]| {
+            self.evaluate_condition(&rule, rule.conditions[index], sample, &mut flags);
+            for ((n_failed, index_sum), &holds) in n_failed.iter_mut().zip(index_sums).zip(&flags) {
+                let fails = i32::from(holds) - 1;
+                *n_failed += fails & increment;
+                *index_sum += fails & (increment * index as i32);
             }
         };
-        (0..n_conditions).for_each(|index| count_failures(index, 1, &mut failures));
+        (0..n_conditions)
+            .for_each(|index| count_failures(index, 1, &mut n_failed, &mut index_sums));
 
-        let mut kept = Vec::from_iter(0..n_conditions);
+        let (mut kept, mut near_rows) = (Vec::from_iter(0..n_conditions), vec![0; sample.len()]);
         while kept.len() > 1 {
-            // Gradient sums by class: of the rows that the rule covers, and for each condition, of
-            // the rows that fail only that condition.
-            let (mut covered, mut excluded_by) = ([0.0; 2], vec![[0.0; 2]; n_conditions]);
-            for ((&row, gradient), failure) in
-                sample.rows.iter().zip(&sample.weights).zip(&failures)
-            {
-                let class = usize::from(row >= self.design.n_negative);
-                match *failure {
-                    [0, _] => covered[class] += gradient,
-                    [1, index] => excluded_by[index as usize][class] += gradient,
-                    _ => {}
-                }
+            // List the rows that fail at most one condition, without branching.
+            let mut n_near = 0;
+            for (row, &n_failed) in n_failed.iter().enumerate() {
+                near_rows[n_near] = row;
+                n_near += usize::from(n_failed <= 1);
             }
-            let gain_without = |index: usize| {
-                let gradients =
-                    [NEGATIVE, POSITIVE].map(|class| covered[class] + excluded_by[index][class]);
-                self.gain(rule.sign, kept.len() - 1, gradients)
+            // Gradient sums by class. Entry 0 is for the rows that the rule covers, and entry
+            // `i + 1` for the rows that fail only condition `i`.
+            let mut sums = vec![[0.0; 2]; n_conditions + 1];
+            for &row in &near_rows[..n_near] {
+                let class = usize::from(row >= sample.n_negative);
+                sums[(n_failed[row] + index_sums[row]) as usize][class] += sample.gradients[row];
+            }
+            let shorter_gain = self.regulariser.gain(rule.sign, kept.len() - 1);
+            let gain_without = |&index: &usize| {
+                shorter_gain(
+                    [NEGATIVE, POSITIVE].map(|class| sums[0][class] + sums[index + 1][class]),
+                )
             };
-            let gains = kept.iter().map(|&index| gain_without(index)).enumerate();
-            let best_removal = gains.max_by(|a, b| a.1.total_cmp(&b.1));
-            match best_removal.filter(|&(_, gain)| gain > self.gain(rule.sign, kept.len(), covered))
-            {
-                Some((position, _)) => count_failures(kept.remove(position), -1, &mut failures),
+            let best_removal =
+                kept.iter().map(gain_without).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
+            let current_gain = self.regulariser.gain(rule.sign, kept.len())(sums[0]);
+            match best_removal.filter(|&(_, gain)| gain > current_gain) {
+                Some((position, _)) => {
+                    count_failures(kept.remove(position), -1, &mut n_failed, &mut index_sums)
+                }
                 None => break,
             }
         }
@@ -135,86 +189,83 @@ impl RuleGrower<'_> {
         rule
     }
 
-    /// The second-order gain `g·|g| / h` of a new rule, where `g` and `h` are the negative gradient
-    /// and the second derivative of the regularised objective in the rule's coefficient. The gain
-    /// is negative if the coefficient would be negative.
-    ///
-    /// `negative` and `positive` are the gradient sums of the covered rows of each class.
-    #[inline(always)]
-    fn gain(&self, sign: f64, n_conditions: usize, [negative, positive]: [f64; 2]) -> f64 {
-        let [l1, l2] = self.regulariser.base_strengths(n_conditions);
-        let g = sign * (positive - negative) - l1;
-        let h = HESSIAN_PER_GRADIENT * (positive + negative) + l2;
-        g * g.abs() / h
+    /// The conditions with which a new rule starts: none, or some of those of an earlier rule with
+    /// the same `sign`.
+    fn inherited_conditions(
+        &self,
+        sign: f64,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Vec<BinnedCondition> {
+        if !rng.random_bool(INHERIT_PROBABILITY) {
+            return Vec::new();
+        }
+        let parent = (0..PARENT_DRAWS)
+            .filter_map(|_| self.earlier_rules.choose(rng))
+            .find(|rule| rule.sign == sign);
+        let conditions = parent.into_iter().flat_map(|rule| &rule.conditions).copied();
+        conditions.filter(|_| rng.random_bool(KEEP_PROBABILITY)).collect()
     }
 
     /// Draws the columns to try for one condition. On a wide table a uniform sample would rarely
-    /// contain a useful column, so half of the sample is then drawn from `preferred_columns`.
+    /// contain a useful column, so half of the sample is then drawn from the conditions of earlier
+    /// rules.
     fn columns_to_try(&self, rng: &mut Xoshiro256PlusPlus) -> Vec<usize> {
         let (count, n_columns) = (self.n_columns_tried(), self.design.columns.len());
         let mut columns = index::sample(rng, n_columns, count).into_vec();
-        if count == MAX_COLUMNS {
+        if (count as f64) < COLUMN_FRACTION * n_columns as f64 && count > LANES {
             for column in &mut columns[..count / 2] {
-                *column = *self.preferred_columns.choose(rng).unwrap_or(column);
+                let condition =
+                    self.earlier_rules.choose(rng).and_then(|rule| rule.conditions.choose(rng));
+                *column = condition.map_or(*column, |condition| condition.column);
             }
         }
         columns
     }
 
-    /// The index and the gain of the best step of `column`, as the last of `depth` conditions in a
-    /// rule with this `sign`. `None` if no step beats `best_gain`.
-    fn best_step(
+    /// The best condition to add to `rule` among a random subset, and the gain that the rule would
+    /// then have. `None` if no condition beats `best_gain`. `covered` has the rows that meet the
+    /// rule's conditions so far.
+    fn best_condition(
         &self,
-        column: usize,
-        sign: f64,
-        depth: usize,
-        mut best_gain: f64,
-        covered: &mut CoveredRows,
-    ) -> Option<(usize, f64)> {
-        let column = &self.design.columns[column];
-        column.gather_bins(&covered.rows, self.design.n_negative, &mut covered.bins);
-        covered.histogram.add(&covered.bins, &covered.gradients, |&gradient| gradient);
+        rule: &BinnedRule,
+        mut best_gain: f32,
+        covered: &GradientSample,
+        histograms: &mut GradientHistograms,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Option<(BinnedCondition, f32)> {
+        let gain_of = self.regulariser.gain(rule.sign, rule.conditions.len() + 1);
         let mut best = None;
-        covered.histogram.drain(2 * column.bins_per_class, |sums| {
-            // `sums` holds the negative class's bins and then the positive class's. After these
-            // suffix sums, each bin holds the gradient sum of its class's rows in that bin or a
-            // higher one.
-            sums.chunks_mut(column.bins_per_class)
-                .for_each(|sums| cumulative_sum(sums.iter_mut().rev()));
-            let totals = [sums[0], sums[column.bins_per_class]];
-            for (index, step) in column.steps.iter().enumerate() {
-                let gradients = [NEGATIVE, POSITIVE].map(|class| {
-                    let high_side = sums[usize::from(step.first_bins[class])];
-                    let covers_high_side = step.sign() == sign;
-                    if covers_high_side { high_side } else { totals[class] - high_side }
-                });
-                let gain = self.gain(sign, depth, gradients);
-                if gain > best_gain {
-                    (best, best_gain) = (Some((index, gain)), gain);
+        for columns in self.columns_to_try(rng).chunks(LANES) {
+            histograms.fill(self.design, columns, &covered.rows, &covered.gradients);
+            for (lane, &column) in columns.iter().enumerate() {
+                let binned = &self.design.columns[column];
+                // Try evenly spaced steps from a random start. As in extremely randomised trees,
+                // the varied thresholds make the ensemble smoother.
+                let stride = binned.steps.len().div_ceil(STEPS_TRIED);
+                for step in (rng.random_range(0..stride)..binned.steps.len()).step_by(stride) {
+                    let is_high = binned.steps[step].sign() == rule.sign;
+                    let gain = gain_of(histograms.class_sums(lane, binned, step, is_high));
+                    if gain > best_gain {
+                        (best, best_gain) = (Some(BinnedCondition { column, step }), gain);
+                    }
                 }
             }
-        });
-        best
+        }
+        Some((best?, best_gain))
     }
 
     /// Adds `condition` to `rule`, and removes the rows that fail it from `covered`. If the rule
     /// already bounds the same column on the same side, the new, tighter condition replaces the old
-    /// one.
+    /// one. `flags` is scratch space.
     fn add_condition(
         &self,
         rule: &mut BinnedRule,
         condition: BinnedCondition,
-        covered: &mut CoveredRows,
+        covered: &mut GradientSample,
+        flags: &mut Vec<u8>,
     ) {
-        let CoveredRows { rows, gradients, bins: flags, .. } = covered;
-        self.evaluate_condition(rule, condition, rows, flags);
-        let mut n_kept = 0;
-        for (index, &holds) in flags.iter().enumerate() {
-            (rows[n_kept], gradients[n_kept]) = (rows[index], gradients[index]);
-            n_kept += usize::from(holds);
-        }
-        rows.truncate(n_kept);
-        gradients.truncate(n_kept);
+        self.evaluate_condition(rule, condition, covered, flags);
+        covered.retain(flags);
 
         let steps = &self.design.columns[condition.column].steps;
         let is_weaker = |old: &&mut BinnedCondition| {
@@ -227,20 +278,18 @@ impl RuleGrower<'_> {
         }
     }
 
-    /// Fills `flags` with 1 for each of `rows` that meets `condition`, and 0 for the others. `rows`
-    /// must be in increasing order.
+    /// Fills `flags` with 1 for each row of `sample` that meets `condition`, and 0 for the others.
     fn evaluate_condition(
         &self,
         rule: &BinnedRule,
         condition: BinnedCondition,
-        rows: &[u32],
+        sample: &GradientSample,
         flags: &mut Vec<u8>,
     ) {
-        let (column, n_negative) = (&self.design.columns[condition.column], self.design.n_negative);
+        let column = &self.design.columns[condition.column];
         let requires_high_side = rule.requires_high_side(self.design, condition);
-        column.gather_bins(rows, n_negative, flags);
-        let (negative, positive) =
-            flags.split_at_mut(rows.partition_point(|&row| (row as usize) < n_negative));
+        column.gather_bins(&sample.rows, self.design.n_negative, flags);
+        let (negative, positive) = flags.split_at_mut(sample.n_negative);
         for (bins, first_bin) in
             [negative, positive].into_iter().zip(column.steps[condition.step].first_bins)
         {

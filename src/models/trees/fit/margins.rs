@@ -1,4 +1,4 @@
-//! The margins, losses and gradients of the training rows during boosting, and the passes over all
+//! The margins and gradients of the training rows during boosting, and the passes over all
 //! rows that update them.
 //!
 //! A row's *gradient* here is the absolute derivative of its weighted loss with respect to its
@@ -9,19 +9,20 @@
 
 use std::ops::Range;
 
-use super::binned_rule::BinnedRule;
-use crate::data::{NEGATIVE, POSITIVE, SampledRows, Targets, class_sign};
+use super::binned_rule::{BinnedEnsemble, BinnedRule, row_chunks};
+use super::loss::RampLoss;
+use crate::data::{SampledRows, Targets, class_sign};
 use crate::estimator::Monitor;
-use crate::estimator::binning::{DesignMatrix, ScaledLoss, regularisation_unit};
+use crate::estimator::binning::{DesignMatrix, regularisation_unit};
 use crate::numeric::{parallel, simd};
 
-/// The number of rows in a chunk, chosen so that a chunk stays in the L1 cache while a batch of
-/// rules is applied to it.
-const CHUNK_ROWS: usize = 2048;
 /// The time to evaluate one row's loss, in multiply-adds.
-const LOSS_WORK: usize = 64;
-/// Smaller gradients are set to 0, because arithmetic on subnormal numbers is slow.
-const MIN_GRADIENT: f64 = 1e-20;
+const LOSS_WORK: usize = 32;
+/// A row's probability of being sampled is at most `MAX_PROBABILITY`, and at most
+/// `MAX_DRAWS_PER_GRADIENT` times its gradient. So even a small table is subsampled, and different
+/// samples give different rules.
+const MAX_PROBABILITY: f64 = 0.7;
+const MAX_DRAWS_PER_GRADIENT: f64 = 8.0;
 
 /// The state of a range of consecutive rows, all of one class.
 struct MarginChunk {
@@ -29,13 +30,12 @@ struct MarginChunk {
     rows: Range<usize>,
     /// The sample weights, scaled so that a typical row has a weight of about 1.
     weights: Vec<f32>,
-    margins: Vec<f64>,
+    margins: Vec<f32>,
     /// Each row's gradient, which is never negative.
     gradients: Vec<f32>,
     /// The change in each row's score under the step that has been proposed but not yet applied.
     score_changes: Vec<f32>,
     total_gradient: f64,
-    total_loss: f64,
 }
 
 /// Sums over the rows that one rule covers.
@@ -47,75 +47,72 @@ pub(super) struct CoverageSums {
     pub count: usize,
 }
 
-/// The binned training rows, with each row's margin under attack for the current rules.
-pub(super) struct BoosterMargins {
-    pub design: DesignMatrix<'static>,
+/// Each binned training row's margin under attack, for the current rules.
+pub(super) struct BoosterMargins<'a> {
+    pub design: &'a DesignMatrix<'a>,
     chunks: Vec<MarginChunk>,
     monitor: Monitor,
 }
 
-impl BoosterMargins {
-    /// Starts with all margins at 0. `targets` must be in the row order of `design`.
-    pub fn new(design: DesignMatrix<'static>, targets: &Targets, monitor: Monitor) -> Self {
-        let mut chunks = Vec::new();
-        for (class, rows) in
-            [(NEGATIVE, 0..design.n_negative), (POSITIVE, design.n_negative..design.n_rows)]
-        {
-            for start in rows.clone().step_by(CHUNK_ROWS) {
-                let rows = start..rows.end.min(start + CHUNK_ROWS);
-                let [weights, gradients, score_changes] =
-                    std::array::from_fn(|_| vec![0.0; rows.len()]);
-                let margins = vec![0.0; rows.len()];
-                chunks.push(MarginChunk {
-                    class,
-                    rows,
-                    weights,
-                    margins,
-                    gradients,
-                    score_changes,
-                    total_gradient: 0.0,
-                    total_loss: 0.0,
-                });
-            }
-        }
-        let mut margins = Self { design, chunks, monitor };
-        margins.set_weights(targets);
-        margins
-    }
-
-    pub fn set_weights(&mut self, targets: &Targets) {
-        let unit_weight = regularisation_unit(targets);
-        self.map_chunks(LOSS_WORK, |chunk, _| {
-            chunk.weights =
-                chunk.rows.clone().map(|row| (targets.weight(row) / unit_weight) as f32).collect();
-            chunk.update_losses();
-        });
+impl<'a> BoosterMargins<'a> {
+    /// Starts with the margins of `ensemble`. `targets` must be in the row order of `design`.
+    pub fn new(
+        design: &'a DesignMatrix<'a>,
+        targets: &Targets,
+        ensemble: &BinnedEnsemble,
+        loss: RampLoss,
+        monitor: Monitor,
+    ) -> Self {
+        let (scores, unit_weight) =
+            (ensemble.scores(design, &monitor), regularisation_unit(targets));
+        let new_chunk = |(class, rows): (usize, Range<usize>)| {
+            let weight =
+                |row| (loss.class_weight(class) * targets.weight(row) / unit_weight) as f32;
+            let mut chunk = MarginChunk {
+                class,
+                weights: rows.clone().map(weight).collect(),
+                margins: rows.clone().map(|row| (class_sign(class) * scores[row]) as f32).collect(),
+                gradients: vec![0.0; rows.len()],
+                score_changes: vec![0.0; rows.len()],
+                total_gradient: 0.0,
+                rows,
+            };
+            chunk.update_gradients(loss.after_rounds(ensemble.rounds));
+            chunk
+        };
+        Self { design, chunks: row_chunks(design).map(new_chunk).collect(), monitor }
     }
 
     /// Every row's margin, in the row order of the design.
-    pub fn iter(&self) -> impl Iterator<Item = f64> {
+    pub fn iter(&self) -> impl Iterator<Item = f32> {
         self.chunks.iter().flat_map(|chunk| &chunk.margins).copied()
     }
 
-    /// The weighted sum of the rows' losses, in which a typical row has a weight of about 1.
-    pub fn total_loss(&self) -> f64 {
-        self.chunks.iter().map(|chunk| chunk.total_loss).sum()
+    /// The weighted mean of the rows' losses.
+    pub fn mean_loss(&self, loss: RampLoss) -> f64 {
+        let (mut total, mut total_weight) = (0.0, 0.0);
+        for chunk in &self.chunks {
+            for (value, &weight) in loss.values(&chunk.margins).iter().zip(&chunk.weights) {
+                total += value * f64::from(weight);
+                total_weight += f64::from(weight);
+            }
+        }
+        total / total_weight
+    }
+
+    pub fn total_gradient(&self) -> f64 {
+        self.chunks.iter().map(|chunk| chunk.total_gradient).sum()
     }
 
     /// Draws at most about `count` rows with probabilities proportional to their gradients. The
     /// sample's weights give unbiased estimates of gradient sums.
-    ///
-    /// A row's probability is also capped at its gradient, which is usually well below 1. So even a
-    /// table with fewer than `count` rows is subsampled, and different seeds give different rules.
     pub fn sample_rows(&self, count: f64, seed: u64) -> SampledRows {
-        let total: f64 = self.chunks.iter().map(|chunk| chunk.total_gradient).sum();
-        let draws_per_gradient = (count / total).min(1.0);
+        let draws_per_gradient = (count / self.total_gradient()).min(MAX_DRAWS_PER_GRADIENT);
+        let with_rate = |&gradient: &f32| {
+            (gradient.into(), draws_per_gradient.min(MAX_PROBABILITY / f64::from(gradient)))
+        };
         let draw = |chunk: &MarginChunk| {
-            SampledRows::stratified(
-                chunk.rows.start,
-                chunk.gradients.iter().map(|&gradient| (gradient.into(), draws_per_gradient)),
-                seed,
-            )
+            SampledRows::stratified(chunk.rows.start, chunk.gradients.iter().map(with_rate), seed)
         };
         SampledRows::concatenate(self.chunks.iter().map(draw).collect())
     }
@@ -150,16 +147,22 @@ impl BoosterMargins {
     }
 
     /// Applies `step_size` times the proposed step, plus `extra_changes` to the coefficients of
-    /// `rules`, and updates the losses and gradients.
-    pub fn apply_step(&mut self, step_size: f64, rules: &[BinnedRule], extra_changes: &[f64]) {
+    /// `rules`, and updates the gradients of `loss`.
+    pub fn apply_step(
+        &mut self,
+        step_size: f64,
+        rules: &[BinnedRule],
+        extra_changes: &[f64],
+        loss: RampLoss,
+    ) {
         self.map_chunks(LOSS_WORK, |chunk, design| {
             chunk.score_changes.iter_mut().for_each(|change| *change *= step_size as f32);
             chunk.add_score_changes(design, rules, extra_changes);
-            let sign = class_sign(chunk.class);
+            let sign = class_sign(chunk.class) as f32;
             for (margin, &change) in chunk.margins.iter_mut().zip(&chunk.score_changes) {
-                *margin += sign * f64::from(change);
+                *margin += sign * change;
             }
-            chunk.update_losses();
+            chunk.update_gradients(loss);
         });
     }
 
@@ -169,22 +172,16 @@ impl BoosterMargins {
         work_per_row: usize,
         job: impl Fn(&mut MarginChunk, &DesignMatrix<'_>) -> T + Sync,
     ) -> Vec<T> {
-        let (design, work) = (&self.design, work_per_row * self.design.n_rows);
+        let (design, work) = (self.design, work_per_row * self.design.n_rows);
         self.monitor.report_work(work);
         parallel::map(&mut self.chunks, work, |chunk| job(chunk, design))
     }
 }
 
 impl MarginChunk {
-    fn update_losses(&mut self) {
-        let [losses, derivatives] = ScaledLoss::HINGE.losses_and_derivatives(&self.margins);
-        (self.total_gradient, self.total_loss) = (0.0, 0.0);
-        for (row, (gradient, &weight)) in self.gradients.iter_mut().zip(&self.weights).enumerate() {
-            let unrounded = -f64::from(weight) * derivatives[row];
-            *gradient = if unrounded > MIN_GRADIENT { unrounded as f32 } else { 0.0 };
-            self.total_gradient += unrounded;
-            self.total_loss += f64::from(weight) * losses[row];
-        }
+    fn update_gradients(&mut self, loss: RampLoss) {
+        loss.write_gradients(&self.margins, &self.weights, &mut self.gradients);
+        self.total_gradient = simd::sum_masked(&self.gradients, &vec![-1; self.rows.len()]).into();
     }
 
     /// For each rule, the gradient sum and the number of the rows that it covers in this chunk.

@@ -9,26 +9,41 @@
 //! margin under attack, because a real attacker must use one perturbation for all rules.
 //!
 //! The objective is that of provably robust boosting (Andriushchenko and Hein, 2019), with a
-//! smoothed hinge loss. Unlike that method, this module grows single rules and refits all
+//! smoothed ramp loss. Unlike that method, this module grows single rules and refits all
 //! coefficients under L1 and L2 regularisation: a form of column generation, as in LPBoost.
 //!
 //! | File | Job |
 //! | --- | --- |
 //! | `builder` | The public options, and input validation |
-//! | `trainer` | The whole training procedure, and early stopping on a validation set |
+//! | `trainer` | The entry points, for two classes and for one-vs-one |
+//! | `comparison` | The choices on validation sets: the training radius, and rules or an additive model |
+//! | `early_stopping` | The number of rounds |
+//! | `final_fit` | Training on all rows, and the threshold for a false-positive rate |
+//! | `training_set` | The binned rows that all boosting runs of a fit share |
 //! | `booster` | The boosting rounds that add rules and refit their coefficients |
-//! | `growth` | Growing and pruning one rule on samples of the rows |
-//! | `margins` | The training rows' margins, losses and gradients |
-//! | `binned_rule` | A rule on binned columns, and its regularisation |
-//! | `solution` | Converting the result of training to a model |
+//! | `growth`, `histograms` | Growing and pruning one rule on samples of the rows |
+//! | `selection` | Keeping at most `max_rules` rules |
+//! | `loss`, `regulariser` | The two parts of the objective |
+//! | `margins` | The training rows' margins and gradients |
+//! | `binned_rule` | Rules and ensembles on binned columns |
+//! | `solution`, `report` | Converting the result to a model, and certifying the training rows |
 
 mod binned_rule;
 mod booster;
 mod builder;
+mod comparison;
+mod early_stopping;
+mod final_fit;
 mod growth;
+mod histograms;
+mod loss;
 mod margins;
+mod regulariser;
+mod report;
+mod selection;
 mod solution;
 mod trainer;
+mod training_set;
 
 pub use builder::TreesBuilder;
 
