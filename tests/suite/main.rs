@@ -23,6 +23,7 @@ mod explanation;
 mod few_rows;
 mod fuzz;
 mod generic_fits;
+mod headroom;
 mod inputs;
 mod integer_constraints;
 mod messy_tables;

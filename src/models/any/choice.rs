@@ -42,6 +42,10 @@ pub struct Trial {
     /// If the fit has a target false-positive rate, both errors are false-negative rates, averaged
     /// over false-positive rates from 0 to twice the target.
     pub errors: Result<[f64; 2], String>,
+    /// The robust error on the validation set at 1.1ε, or `None` if this kind was skipped. It does
+    /// not affect the selection. If it is much higher than the error at ε, the model depends on ε
+    /// being exact.
+    pub error_above_eps: Option<f64>,
     /// The time spent on this kind. For the selected kind it includes the final fit on all rows. It
     /// is 0 on `wasm32-unknown-unknown`, which has no clock.
     pub time: Duration,
@@ -52,13 +56,19 @@ impl<F: Float, L: Label> fmt::Display for Choice<F, L> {
         let title = format!("{} validation rows", self.n_validation_rows);
         let name_lengths = self.trials.iter().map(|trial| trial.model_kind.to_string().len());
         let width = name_lengths.fold(title.len(), usize::max);
-        write!(formatter, "{title:width$}  clean error  robust error       time")?;
-        for (index, Trial { model_kind, errors, time, .. }) in self.trials.iter().enumerate() {
+        write!(formatter, "{title:width$}  clean error  robust error  at 1.1ε       time")?;
+        for (index, Trial { model_kind, errors, error_above_eps, time, .. }) in
+            self.trials.iter().enumerate()
+        {
             write!(formatter, "\n{model_kind:width$}  ")?;
             match errors.as_ref().map(|errors| errors.map(|error| 100.0 * error)) {
                 Ok([clean, robust]) => {
-                    let seconds = time.as_secs_f64();
-                    write!(formatter, "{clean:10.2}%  {robust:11.2}%  {seconds:7.3} s")?
+                    let (above, seconds) =
+                        (100.0 * error_above_eps.unwrap_or(f64::NAN), time.as_secs_f64());
+                    write!(
+                        formatter,
+                        "{clean:10.2}%  {robust:11.2}%  {above:6.2}%  {seconds:7.3} s"
+                    )?
                 }
                 // The simplest kind is chosen without validation if the table is too small.
                 Err(reason) if index == self.winner => {

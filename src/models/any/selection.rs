@@ -27,8 +27,9 @@ const NOTHING_TO_GAIN: &str = "too few validation rows or remaining errors to sh
 /// values imputed, another kind has a validation error that is lower by more than this amount.
 const MAX_COST_OF_MISSING_VALUES: f64 = 0.02;
 
-/// A candidate's clean and robust validation error, or the reason why it was skipped.
-type ValidationErrors = std::result::Result<[f64; 2], String>;
+/// A candidate's validation error with no attack, at ε and a little above ε, or the reason why it
+/// was skipped.
+type ValidationErrors = std::result::Result<[f64; 3], String>;
 
 struct ModelSelection<'a, F: Float, L: Label> {
     task: &'a Task<'a>,
@@ -61,7 +62,16 @@ pub(super) fn choose<F: Float, L: Label>(task: &Task<'_>, labels: &[L]) -> Resul
             Some(reason) => Ok(Err(reason)),
             None => selection.try_kind(kind),
         });
-        selection.trials.push(Trial { model_kind: kind, kind: kind.name(), errors: errors?, time });
+        let errors = errors?;
+        let error_above_eps = errors.as_ref().ok().map(|&[.., above_eps]| above_eps);
+        let errors = errors.map(|[clean, robust, _]| [clean, robust]);
+        selection.trials.push(Trial {
+            model_kind: kind,
+            kind: kind.name(),
+            errors,
+            error_above_eps,
+            time,
+        });
     }
 
     selection.check_cost_of_missing_values(labels)?;
@@ -191,7 +201,7 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         let tried = self.candidates.fit_on_splits(kind, &self.splits);
         let tried =
             tried.and_then(|fitted| Ok((self.validation_errors(&fitted.split_models)?, fitted)));
-        let ([clean, robust], PendingFit { is_eligible, train, .. }) = match tried {
+        let ([clean, robust, above_eps], PendingFit { is_eligible, train, .. }) = match tried {
             // A simpler kind has succeeded, so skip this one if the table is too large for it,
             // overflows, or needs something that it does not support.
             Err(
@@ -203,10 +213,10 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         };
         let mean_errors = match robust.is_empty() {
             true => Err(NOTHING_TO_GAIN.into()),
-            false => Ok([self.mean_error(&clean), self.mean_error(&robust)]),
+            false => Ok([&clean, &robust, &above_eps].map(|errors| self.mean_error(errors))),
         };
         // A kind is eligible unless its own validation preferred the simpler model that it extends.
-        if let (Ok([_, error]), true) = (&mean_errors, is_eligible)
+        if let (Ok([_, error, _]), true) = (&mean_errors, is_eligible)
             && self.lowest_error.is_none_or(|(_, lowest)| *error < lowest)
         {
             self.lowest_error = Some((kind, *error));
@@ -221,15 +231,17 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         Ok(mean_errors)
     }
 
-    /// Returns the clean and the robust error of each validation row, from 0 to 1, under the model
-    /// of its split.
-    fn validation_errors(&self, models: &[Box<dyn Scoring + Send>]) -> Result<[Vec<f64>; 2]> {
-        let [mut clean, mut robust] = [Vec::new(), Vec::new()];
+    /// Returns the error of each validation row, from 0 to 1, under the model of its split: with no
+    /// attack, at ε, and a little above ε.
+    fn validation_errors(&self, models: &[Box<dyn Scoring + Send>]) -> Result<[Vec<f64>; 3]> {
+        let stronger = Task { eps: self.task.eps_with_headroom(), ..self.task.clone() };
+        let [mut clean, mut robust, mut above_eps] = [Vec::new(), Vec::new(), Vec::new()];
         for (split, model) in self.splits.iter().zip(models) {
             clean.extend(self.task.clean_validation_errors(split, &**model)?);
             robust.extend(self.task.validation_errors(split, &**model)?);
+            above_eps.extend(stronger.validation_errors(split, &**model)?);
         }
-        Ok([clean, robust])
+        Ok([clean, robust, above_eps])
     }
 
     /// Returns the weighted mean of the per-row validation `errors`. With a target false-positive
