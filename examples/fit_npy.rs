@@ -73,6 +73,10 @@ struct Options {
     /// Give the classes the same total weight.
     #[arg(long)]
     balanced: bool,
+    /// Place the thresholds of additive models and trees for exactly EPS. The robust error may then
+    /// jump just above it.
+    #[arg(long, conflicts_with = "audit")]
+    no_headroom: bool,
     /// Maximise the certified recall of the positive class at this false-positive rate.
     #[arg(long, value_name = "RATE", conflicts_with_all = ["paper", "pairwise", "audit", "balanced"])]
     false_positive_rate: Option<f64>,
@@ -129,7 +133,8 @@ fn fit(
     x: &impl Features<f64>,
     y: &Array1<Number>,
 ) -> Result<Value, Box<dyn Error>> {
-    let mut fit_options = FitOptions::new(threat(options)).balanced(options.balanced);
+    let mut fit_options =
+        FitOptions::new(threat(options)).balanced(options.balanced).headroom(!options.no_headroom);
     if let Some(rate) = options.false_positive_rate {
         fit_options = fit_options.false_positive_rate(rate);
     }

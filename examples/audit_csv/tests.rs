@@ -39,7 +39,11 @@ fn with_audit<T>(
 /// Trains the comparison model and returns its errors on the test set.
 fn comparison_errors(job: &AuditJob<'_>) -> Evaluation {
     let Dataset { x, y, .. } = &job.test.dataset;
-    let audited = TestErrors { all: job.booster.model.evaluate(x, y, 0.0).unwrap(), unseen: None };
+    let audited = TestErrors {
+        all: job.booster.model.evaluate(x, y, 0.0).unwrap(),
+        unseen: None,
+        error_above_eps: None,
+    };
     job.compare(&mut Report::new(String::new()), &audited, &[]).unwrap().unwrap()
 }
 

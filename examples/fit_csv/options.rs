@@ -67,6 +67,10 @@ pub struct ObjectiveOptions {
     /// Give each class the same weight in training, however rare it is.
     #[arg(long)]
     pub balanced: bool,
+    /// Place the thresholds of additive models and trees for exactly --eps. The robust error may
+    /// then jump just above it.
+    #[arg(long)]
+    pub no_headroom: bool,
     /// The cost of misclassifying a row with this label, as in fraud=20 [default: 1].
     #[arg(long, value_name = "LABEL=COST", allow_hyphen_values = true)]
     pub class_cost: Vec<String>,

@@ -82,6 +82,7 @@ fn shared_options(
         [true, false].map(|score_rises| objective.monotone_columns(score_rises));
     let mut fit_options = FitOptions::new(attacker.threat.clone())
         .balanced(options.objective.balanced)
+        .headroom(!options.objective.no_headroom)
         .increasing(increasing)
         .decreasing(decreasing)
         .seed(options.seed);
@@ -115,6 +116,7 @@ fn show_model_selection(
                 trial.model_kind.to_string(),
                 clean,
                 robust,
+                trial.error_above_eps.map_or_else(String::new, percent),
                 format!("{:.2} s", trial.time.as_secs_f64()),
             ]
         }
@@ -126,8 +128,8 @@ fn show_model_selection(
     let kind = choice.trials[choice.winner].model_kind;
     report.text(&format!("Selected model: {kind}. The candidates were compared at {} on a validation set taken from the training set:", attacker.eps_with_norm()));
     let heading = match options.objective.false_positive_rate {
-        Some(_) => ["model", "false-negative rate", "under attack", "time"],
-        None => ["model", "clean error", "robust error", "time"],
+        Some(_) => ["model", "false-negative rate", "under attack", "at 1.1ε", "time"],
+        None => ["model", "clean error", "robust error", "at 1.1ε", "time"],
     };
     let printed_choice = choice.to_string();
     // `Choice` prints a header line, one line per candidate, and then any remarks.

@@ -13,6 +13,8 @@ use crate::tabular::{Result, design_effect};
 
 /// The label of the summary row that gives the overall error.
 const OVERALL: &str = "Error over all classes";
+/// The report also gives the robust error at this multiple of ε, because ε is rarely known exactly.
+const STRONGER_ATTACK: f64 = 1.1;
 
 /// A model's clean and robust errors on the test set.
 pub struct TestErrors {
@@ -21,6 +23,9 @@ pub struct TestErrors {
     /// The errors on the test rows not seen in training, or `None` if there are no such rows. Only
     /// these errors give a valid confidence bound for new data.
     pub unseen: Option<Evaluation>,
+    /// The robust error on the unseen rows at [`STRONGER_ATTACK`] times ε. `None` if there are no
+    /// such rows, or ε is 0.
+    pub error_above_eps: Option<f64>,
 }
 
 impl TestErrors {
@@ -34,7 +39,7 @@ impl TestErrors {
         unseen_rows: &[usize],
     ) -> Result<Self> {
         if unseen_rows.is_empty() {
-            return Ok(Self { all, unseen: None });
+            return Ok(Self { all, unseen: None, error_above_eps: None });
         }
         let unseen_set = test.select(unseen_rows);
         let evaluation = match unseen_rows.len() == test.y.len() {
@@ -43,7 +48,12 @@ impl TestErrors {
         };
         let rows_per_independent_sample =
             design_effect(&groups::from_group_column(&[&unseen_set], schema.spelling()));
-        Ok(Self { all, unseen: Some(evaluation.with_design_effect(rows_per_independent_sample)?) })
+        let unseen = Some(evaluation.with_design_effect(rows_per_independent_sample)?);
+        let larger_eps = (STRONGER_ATTACK * eps).min(f64::MAX);
+        let error_above_eps = (eps > 0.0)
+            .then(|| unseen_set.apply(schema, |x, y| model.robust_error(x, y, larger_eps)))
+            .transpose()?;
+        Ok(Self { all, unseen, error_above_eps })
     }
 }
 
@@ -52,7 +62,7 @@ impl Report {
     /// With two classes, the summary gives the recall of `labels[recall_class]`.
     pub fn errors(
         &mut self,
-        TestErrors { all, unseen }: &TestErrors,
+        TestErrors { all, unseen, error_above_eps }: &TestErrors,
         labels: &[Word],
         recall_class: usize,
     ) {
@@ -89,6 +99,11 @@ impl Report {
         });
         baseline.iter().for_each(|baseline| self.text(baseline));
 
+        let stronger_attack = error_above_eps.map(|error| {
+            format!("Against a slightly stronger attacker, at {STRONGER_ATTACK}ε, the robust error is {}.", percent(error))
+        });
+        stronger_attack.iter().for_each(|sentence| self.text(sentence));
+
         let [clean, robust, bound] = error_cells(overall);
         let which_rows = match has_seen_rows {
             true => format!("the {n_unseen} test rows not seen in training"),
@@ -97,8 +112,8 @@ impl Report {
         let mut summary = format!(
             "On {which_rows}, the clean error is {clean} and the robust error is {robust}. With 95% confidence, the robust error on new rows from the same distribution is at most {bound}."
         );
-        if let Some(baseline) = &baseline {
-            summary += &format!(" {baseline}");
+        for sentence in stronger_attack.iter().chain(&baseline) {
+            summary += &format!(" {sentence}");
         }
         if overall.undecided() > 0 {
             summary += &format!(
