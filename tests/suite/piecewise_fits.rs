@@ -162,6 +162,50 @@ fn sentinel_values_outliers_and_offsets_do_not_harm_the_fit() {
     }
 }
 
+/// Appends `count` columns of uniform noise, which spread as widely as a 4 × 4 checkerboard does.
+fn with_noise_columns(mut x: Array2<f64>, count: usize, seed: u64) -> Array2<f64> {
+    let mut rng = rng(seed);
+    let noise = Array2::from_shape_simple_fn((x.nrows(), count), || rng.random_range(0.0..3.0));
+    x.append(Axis(1), noise.view()).unwrap();
+    x
+}
+
+/// No single column of a 4 × 4 checkerboard says anything about the class.
+#[test]
+fn irrelevant_columns_get_no_weight_and_do_not_hide_a_checkerboard() {
+    let ((x, y), (x_test, y_test)) = (checkerboard(800, 4, 2, 0), checkerboard(800, 4, 2, 1));
+    let (x, x_test) = (with_noise_columns(x, 20, 2), with_noise_columns(x_test, 20, 3));
+    let (offsets, indices, values) = csr_parts(&x);
+    let builder = RobustPiecewise::builder();
+    for model in [
+        builder.fit(&x, &y, 0.1),
+        builder.fit(&Csr::new(22, &offsets, &indices, &values), &y, 0.1),
+        builder.clone().threat(Threat::new(Lp::INFINITY)).pieces(16).fit(&x, &y, 0.1),
+    ] {
+        let model = model.unwrap();
+        assert!(model.robust_error(&x_test, &y_test, 0.1).unwrap() < 0.02);
+        assert!(model.weights().columns().into_iter().skip(2).flatten().all(|&w| w == 0.0));
+    }
+}
+
+/// The class is the parity of four columns, which the independence tests cannot detect. They do
+/// detect the fifth column, which is a weak hint.
+#[test]
+fn columns_that_matter_only_in_a_large_interaction_are_kept() {
+    let table = |seed| {
+        let mut rng = rng(seed);
+        let y = Array1::from_shape_fn(1600, |row| (row % 16).count_ones() as usize % 2);
+        let x = Array2::from_shape_fn((1600, 5), |(row, column)| match column {
+            4 => 0.5 * y[row] as f64 + rng.random_range(0.0..1.0),
+            _ => (row >> column & 1) as f64 + rng.random_range(-0.1..0.1),
+        });
+        (x, y)
+    };
+    let ((x, y), (x_test, y_test)) = (table(0), table(1));
+    let model = RobustPiecewise::fit(&x, &y, 0.05).unwrap();
+    assert!(model.robust_error(&x_test, &y_test, 0.05).unwrap() < 0.02);
+}
+
 #[test]
 fn the_model_depends_on_the_seed_but_not_on_the_number_of_threads() {
     let (mut x, y) = checkerboard(2500, 3, 2, 0);

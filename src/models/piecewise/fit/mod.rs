@@ -15,6 +15,7 @@
 //! | `builder` | The public options, and input checks |
 //! | `trainer` | The top level, which chooses the number of pieces on a validation set |
 //! | `space`, `points` | The rows and the attack set in standardised coordinates, as `f32` |
+//! | `screening`, `independence` | Feature selection, and the χ² tests that it uses |
 //! | `prototypes` | The parameters, and nearest-prototype search |
 //! | `clusters` | Initialisation by k-means |
 //! | `sampler` | Mini-batches of rows with added noise |
@@ -25,9 +26,11 @@ mod builder;
 mod clusters;
 mod descent;
 mod gradient;
+mod independence;
 mod points;
 mod prototypes;
 mod sampler;
+mod screening;
 mod space;
 #[cfg(test)]
 mod tests;

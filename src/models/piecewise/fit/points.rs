@@ -100,6 +100,24 @@ impl F32Rows {
         offsets.push(columns.len());
     }
 
+    /// Sets every value in the given `columns` to zero.
+    pub fn zero_columns(&mut self, columns: &[usize]) {
+        let mut factors = vec![1.0; self.n_columns];
+        columns.iter().for_each(|&column| factors[column] = 0.0);
+        match &self.pattern {
+            None => {
+                for row in self.values.chunks_mut(self.n_columns) {
+                    row.iter_mut().zip(&factors).for_each(|(value, factor)| *value *= factor);
+                }
+            }
+            Some(SparsityPattern { columns, .. }) => {
+                for (value, &column) in self.values.iter_mut().zip(columns) {
+                    *value *= factors[column as usize];
+                }
+            }
+        }
+    }
+
     /// Returns a copy of the given `rows`.
     pub fn select_rows(&self, rows: &[usize]) -> Self {
         let mut selected = self.empty();

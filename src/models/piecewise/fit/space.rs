@@ -1,6 +1,6 @@
 //! The coordinates in which a piecewise-linear model is trained, as a nearest-prototype classifier.
-//! This file standardises the rows and the attack set, and converts the prototypes back to linear
-//! scores in the table's units.
+//! This file standardises the rows and the attack set, zeroes the irrelevant columns, and converts
+//! the prototypes back to linear scores in the table's units.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use ndarray::{Array1, Array2, Axis};
 
 use super::points::F32Rows;
 use super::prototypes::Prototypes;
+use super::screening::irrelevant_columns;
 use crate::data::{Precision, table_with_columns};
 use crate::error::{Result, check};
 use crate::estimator::{Coordinates, Task};
@@ -99,7 +100,12 @@ impl TrainingSpace {
         let max_budget = attacker.budgets.into_iter().fold(f64::MIN_POSITIVE, f64::max);
         let fraction = |class: usize| (attacker.budget(class) / max_budget) as f32;
         let budgets = (0..targets.n_classes()).map(fraction).collect();
-        let attack_changes = coordinates.attack_changes(eps * max_budget);
+        let mut attack_changes = coordinates.attack_changes(eps * max_budget);
+        // If a column is zero in every row and cannot be attacked, it stays zero in every
+        // prototype. It is not removed, because a norm other than ℓp needs full-width vectors.
+        let irrelevant = irrelevant_columns(task, &points);
+        points.zero_columns(&irrelevant);
+        irrelevant.iter().for_each(|&column| attack_changes[column] = 0.0);
         let ball = match as_lp(&*attacker.norm) {
             Some(Lp::TWO) => AttackBall::Ellipsoid(
                 attack_changes.iter().map(|change| change.powi(2) as f32).collect(),
