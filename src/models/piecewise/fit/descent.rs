@@ -3,8 +3,9 @@
 //! point, its *prototype*, and the descent moves those points.
 //!
 //! The update is RMSProp (Tieleman and Hinton, 2012), with one scale per prototype instead of one
-//! per coordinate. The learning rate follows cosine annealing, and the bandwidth of the loss
-//! decreases linearly.
+//! per coordinate. As in sparse variants of Adam, a prototype's scale is updated only on the steps
+//! that give it a gradient. The learning rate follows cosine annealing, and the bandwidth of the
+//! loss decreases linearly.
 
 use std::f32::consts::PI;
 
@@ -69,6 +70,21 @@ impl RunLength {
     }
 }
 
+/// An exponential moving average, which is a plain mean over the first values.
+#[derive(Clone, Copy, Default)]
+struct MovingAverage {
+    mean: f32,
+    count: usize,
+}
+
+impl MovingAverage {
+    #[inline(always)]
+    fn push(&mut self, value: f32) {
+        self.count += 1;
+        self.mean += MOVING_AVERAGE_WEIGHT.max((self.count as f32).recip()) * (value - self.mean);
+    }
+}
+
 /// Trains the prototypes of `fit` in place.
 pub(super) fn run_sgd(
     task: &Task<'_>,
@@ -91,11 +107,13 @@ pub(super) fn run_sgd(
     // The rough cost of a step, in multiply-adds. 16 and 64 allow for the overhead per prototype
     // and per row.
     let work = BATCHES * BATCH_ROWS * (row_work + 16) * (n_prototypes + 64);
-    let mut mean_squares = vec![0.0; n_prototypes];
-    let (mut objective, mut iterations) = (1.0, 0);
+    let mut mean_squares = vec![MovingAverage::default(); n_prototypes];
+    let (mut loss, mut iterations) = (MovingAverage { mean: 1.0, count: 0 }, 0);
     parallel::within_pool(work, || {
         while iterations < n_steps
-            && monitor.report_iteration(iterations, targets.n_rows(), objective).is_continue()
+            && monitor
+                .report_iteration(iterations, targets.n_rows(), loss.mean.into())
+                .is_continue()
         {
             let progress = iterations as f32 / n_steps as f32;
             let bandwidth =
@@ -105,31 +123,32 @@ pub(super) fn run_sgd(
                 batch.accumulate_gradient(&state, bandwidth)
             });
             iterations += 1;
-            // An exponential moving average, which is a plain mean over the first steps.
-            let average_weight = MOVING_AVERAGE_WEIGHT.max((iterations as f32).recip());
-            let mean_loss = losses.iter().sum::<f32>() / (BATCHES * BATCH_ROWS) as f32;
-            objective += f64::from(average_weight) * (f64::from(mean_loss) - objective);
+            loss.push(losses.iter().sum::<f32>() / (BATCHES * BATCH_ROWS) as f32);
             let step_size = LEARNING_RATE * margin_std * (1.0 + libm::cosf(PI * progress)) / 2.0;
-            rmsprop_step(&mut state, &mut batches, &mut mean_squares, average_weight, step_size);
+            rmsprop_step(&mut state, &mut batches, &mut mean_squares, step_size);
             if iterations % REFRESH_PERIOD.max(n_prototypes / REFRESH_PERIOD) == 0 {
                 state.refresh_distances();
             }
             monitor.report_work(work);
         }
     });
-    Convergence { bandwidth: None, objective, iterations, stop: StopReason::Completed }
+    Convergence {
+        bandwidth: None,
+        objective: loss.mean.into(),
+        iterations,
+        stop: StopReason::Completed,
+    }
 }
 
 /// Takes one RMSProp step, and clears the batches' gradients.
 ///
-/// `mean_squares` holds the moving average of each prototype's squared gradient norm, in which the
-/// new gradient gets the weight `average_weight`. A gradient of average norm moves its prototype by
-/// about `step_size`.
+/// `mean_squares` holds the moving average of each prototype's squared gradient norm, over the steps
+/// on which it had a gradient. So a gradient of average norm moves its prototype by about
+/// `step_size`, however rarely that prototype is updated.
 fn rmsprop_step<R>(
     state: &mut PrototypeState<'_>,
     batches: &mut [(MiniBatch, R)],
-    mean_squares: &mut [f32],
-    average_weight: f32,
+    mean_squares: &mut [MovingAverage],
     step_size: f32,
 ) {
     let [(first, _), others @ ..] = batches else { return };
@@ -150,18 +169,19 @@ fn rmsprop_step<R>(
                         first.has_gradient[prototype] = true;
                     }
                 }
-                let squared_norm =
-                    if first.has_gradient[prototype] { dot(direction, direction) } else { 0.0 };
-                *mean_square += average_weight * (squared_norm - *mean_square);
+                if first.has_gradient[prototype] {
+                    mean_square.push(dot(direction, direction));
+                }
             }
-            let damping = DAMPING * mean_squares.iter().sum::<f32>() / mean_squares.len() as f32;
+            let total: f32 = mean_squares.iter().map(|mean_square| mean_square.mean).sum();
+            let damping = DAMPING * total / mean_squares.len() as f32;
             for (prototype, mean_square) in mean_squares.iter().enumerate() {
                 if std::mem::take(&mut first.has_gradient[prototype]) {
                     let direction = row_mut(&mut first.negative_gradients, prototype);
                     let position = row_mut(&mut state.prototypes.positions, prototype);
                     add_scaled(
                         position,
-                        step_size / (mean_square + damping + f32::MIN_POSITIVE).sqrt(),
+                        step_size / (mean_square.mean + damping + f32::MIN_POSITIVE).sqrt(),
                         direction,
                     );
                     state.intercepts[prototype] = intercept(position);
