@@ -217,8 +217,14 @@ fn the_model_depends_on_the_seed_but_not_on_the_number_of_threads() {
     let expected = fit(0);
     // The model must have more than nine pieces, each of which has nine parameters.
     assert!(expected.len() > 9 * 9 && expected != fit(1));
+    // This model has more weights than the table has rows, so it is trained with dropout.
+    let (x, y) = checkerboard(300, 3, 2, 0);
+    let fit_large =
+        || parameter_bits(&RobustPiecewise::builder().pieces(128).fit(&x, &y, 0.2).unwrap());
+    let expected_large = fit_large();
     for threads in [1, 8] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         assert_eq!(pool.install(|| fit(0)), expected);
+        assert_eq!(pool.install(fit_large), expected_large);
     }
 }

@@ -13,6 +13,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::clusters::PrototypeFit;
+use super::dropout::Dropout;
 use super::gradient::{MiniBatch, PrototypeState};
 use super::prototypes::intercept;
 use super::sampler::BatchSampler;
@@ -103,6 +104,8 @@ pub(super) fn run_sgd(
 
     let (n_prototypes, n_steps) =
         (state.prototypes.len(), run_length.n_steps(targets.effective_size));
+    let n_weights = n_prototypes * space.n_common_columns;
+    state.dropout = Dropout::new(n_weights, targets.effective_size, rng.fork());
     let row_work = space.points.work() / space.points.len();
     // The rough cost of a step, in multiply-adds. 16 and 64 allow for the overhead per prototype
     // and per row.
@@ -118,6 +121,9 @@ pub(super) fn run_sgd(
             let progress = iterations as f32 / n_steps as f32;
             let bandwidth =
                 margin_std * (BANDWIDTHS[0] + progress * (BANDWIDTHS[1] - BANDWIDTHS[0]));
+            if let Some(dropout) = &mut state.dropout {
+                dropout.resample(state.prototypes, progress);
+            }
             let losses = parallel::map(&mut batches, work, |(batch, rng)| {
                 sampler.fill(batch, rng);
                 batch.accumulate_gradient(&state, bandwidth)

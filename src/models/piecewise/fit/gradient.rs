@@ -14,6 +14,7 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
+use super::dropout::Dropout;
 use super::points::F32Rows;
 use super::prototypes::{Prototypes, UNIT_FACTORS, intercept};
 use super::space::TrainingSpace;
@@ -36,13 +37,15 @@ pub(super) struct PrototypeState<'a> {
     /// The reciprocal of the distance between each pair of prototypes. The gradient uses these only
     /// to select competitors, so they may be out of date.
     inverse_distances: Array2<f32>,
+    /// `None` if rows are compared with all prototypes.
+    pub dropout: Option<Dropout>,
 }
 
 impl<'a> PrototypeState<'a> {
     pub fn new(space: &'a TrainingSpace, prototypes: &'a mut Prototypes) -> Self {
         let intercepts = rows(&prototypes.positions).map(intercept).collect();
         let inverse_distances = Array2::zeros((prototypes.len(), prototypes.len()));
-        let mut state = Self { space, prototypes, intercepts, inverse_distances };
+        let mut state = Self { space, prototypes, intercepts, inverse_distances, dropout: None };
         state.refresh_distances();
         state
     }
@@ -169,6 +172,7 @@ pub(super) struct MiniBatch {
     pub negative_gradients: Array2<f32>,
     pub has_gradient: Vec<bool>,
     products: Array2<f32>,
+    dropout_buffer: Array2<f32>,
     comparisons: Vec<RowComparison>,
 }
 
@@ -181,6 +185,7 @@ impl MiniBatch {
             negative_gradients: Array2::zeros(positions.dim()),
             has_gradient: vec![false; positions.nrows()],
             products: Array2::zeros((n_rows, positions.nrows())),
+            dropout_buffer: Array2::zeros((0, 0)),
             comparisons: Vec::new(),
         }
     }
@@ -255,7 +260,11 @@ impl MiniBatch {
     }
 
     fn compare_rows(&mut self, state: &PrototypeState<'_>) {
-        self.points.write_products(&state.prototypes.positions, &mut self.products);
+        let Self { points, products, dropout_buffer, .. } = self;
+        match &state.dropout {
+            Some(dropout) => dropout.write_products(points, products, dropout_buffer),
+            None => points.write_products(&state.prototypes.positions, products),
+        }
         self.comparisons.clear();
         for (index, (products, &class)) in rows(&self.products).zip(&self.classes).enumerate() {
             self.comparisons.push(state.compare_row(index, class, products));

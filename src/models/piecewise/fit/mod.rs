@@ -19,12 +19,14 @@
 //! | `prototypes` | The parameters, and nearest-prototype search |
 //! | `clusters` | Initialisation by k-means |
 //! | `sampler` | Mini-batches of rows with added noise |
+//! | `dropout` | The random subset of prototypes that each step trains |
 //! | `gradient` | The loss and its gradient on a mini-batch |
 //! | `descent` | Stochastic gradient descent with RMSProp, and its schedules |
 
 mod builder;
 mod clusters;
 mod descent;
+mod dropout;
 mod gradient;
 mod independence;
 mod points;

@@ -37,6 +37,10 @@ impl Prototypes {
         self.classes.len()
     }
 
+    pub fn n_classes(&self) -> usize {
+        self.class_starts.len() - 1
+    }
+
     #[inline(always)]
     pub fn indices_of_class(&self, class: usize) -> Range<usize> {
         self.class_starts[class]..self.class_starts[class + 1]

@@ -30,7 +30,8 @@ const QUERY_ROWS: usize = 512;
 const QUERY_BLOCK: usize = 64;
 const N_NEIGHBOURS: usize = 5;
 
-/// Returns the columns of `points` that training should ignore. They are never all of its columns.
+/// Returns the columns of `points` that training should ignore, in increasing order. At least one
+/// column is always kept.
 pub(super) fn irrelevant_columns(task: &Task<'_>, points: &F32Rows) -> Vec<usize> {
     let Task { targets, monitor, .. } = task;
     let n_columns = points.n_columns();

@@ -37,6 +37,9 @@ const MAX_WHITENED_VALUES: u64 = 1 << 29;
 /// The rows and the attack set, in the coordinates of the prototypes.
 pub(super) struct TrainingSpace {
     pub points: F32Rows,
+    /// The number of columns that feature selection kept and that are not nearly constant. It
+    /// measures a prototype's capacity, to which a rare word or flag adds little.
+    pub n_common_columns: usize,
     pub ball: AttackBall,
     /// For each class, the factor by which `ball` is scaled for its rows. It is at most 1.
     pub budgets: Vec<f32>,
@@ -112,7 +115,11 @@ impl TrainingSpace {
             ),
             _ => AttackBall::General(attacker.norm.clone(), attack_changes),
         };
-        Ok(Self { points, ball, budgets, coordinates, whitening: None })
+        let is_common = |&column: &usize| {
+            !coordinates.are_rare[column] && irrelevant.binary_search(&column).is_err()
+        };
+        let n_common_columns = (0..points.n_columns()).filter(is_common).count();
+        Ok(Self { points, n_common_columns, ball, budgets, coordinates, whitening: None })
     }
 
     pub fn n_columns(&self) -> usize {

@@ -1,15 +1,17 @@
 //! Tests of the prototypes' smoothed 0-1 loss against its formula, and of its gradient against
-//! finite differences.
+//! finite differences, and of dropout.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, ArrayView1, array};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::dropout::Dropout;
 use super::gradient::{MiniBatch, PrototypeState};
+use super::points::F32Rows;
 use super::prototypes::Prototypes;
 use super::space::TrainingSpace;
-use crate::data::{ClassOptions, TrainingSet};
+use crate::data::{ClassOptions, Row, TrainingSet, table_with_columns};
 use crate::estimator::{Task, TaskOptions};
 use crate::{Csr, Features, Lp, Threat};
 
@@ -118,5 +120,29 @@ fn gradient_matches_finite_differences_under_every_norm() {
             &threat,
             column_scales,
         );
+    }
+}
+
+#[test]
+fn dropout_scores_only_the_kept_prototypes_and_keeps_some_of_every_class() {
+    let new = |n_weights| Dropout::new(n_weights, 100.0, Xoshiro256PlusPlus::seed_from_u64(0));
+    assert!(new(100).is_none());
+    // Four weights per row give an initial rate of 1/2.
+    let mut dropout = new(400).unwrap();
+    let classes = [vec![0; 40], vec![1; 6], vec![2; 1]].concat();
+    let prototypes = Prototypes::new(Array2::from_shape_fn((47, 1), |(k, _)| k as f32), classes);
+    let x = array![[2.0]];
+    let mut points = F32Rows::new(1, &*table_with_columns(&x, 1).unwrap());
+    points.push(Row { columns: None, values: &[2.0] });
+    let (mut products, mut buffer) = (Array2::zeros((1, 47)), Array2::zeros((0, 0)));
+    for (progress, expected) in [(0.0, [20, 4, 1]), (1.0, [30, 5, 1])] {
+        dropout.resample(&prototypes, progress);
+        dropout.write_products(&points, &mut products, &mut buffer);
+        let mut n_kept = [0; 3];
+        for (k, &product) in products.iter().enumerate().filter(|(_, p)| **p != f32::NEG_INFINITY) {
+            assert_eq!(product, 2.0 * k as f32);
+            n_kept[prototypes.classes[k]] += 1;
+        }
+        assert_eq!(n_kept, expected);
     }
 }
