@@ -32,9 +32,12 @@ const DEFAULT_MAX_PIECES: usize = 256;
 /// A candidate size is skipped if it leaves fewer rows per piece than this.
 const MIN_ROWS_PER_PIECE: f64 = 2.0;
 /// A candidate size is skipped if it has more weights than this, because every step touches every
-/// weight, however sparse the rows are.
+/// weight, however sparse the rows are. A large table may exceed it, with up to one weight for every
+/// `VALUES_PER_WEIGHT` stored values.
 const MAX_WEIGHTS_TO_TRY: usize = 1 << 20;
-/// The limit on the weights of a model of fixed size. Training holds a few copies of them.
+const VALUES_PER_WEIGHT: usize = 16;
+/// The limit on the weights of any model with several pieces per class. Training holds a few
+/// copies of them.
 const MAX_WEIGHTS_TO_TRAIN: u64 = 1 << 24;
 
 type IndexedPiecewise<F> = RobustPiecewise<F, ClassIndex>;
@@ -170,10 +173,12 @@ impl SizeSelection {
         splits: &[ValidationSplit],
         max_count: usize,
     ) -> Result<Option<Self>> {
+        let max_weights = (task.rows.n_entries() / VALUES_PER_WEIGHT)
+            .clamp(MAX_WEIGHTS_TO_TRY, MAX_WEIGHTS_TO_TRAIN as usize);
         let is_allowed = |count: usize, n_columns: usize| {
             let total_pieces = n_pieces(&task.targets, count);
             total_pieces as f64 * MIN_ROWS_PER_PIECE <= task.targets.effective_size
-                && total_pieces * n_columns <= MAX_WEIGHTS_TO_TRY
+                && total_pieces * n_columns <= max_weights
                 && check_limits(task, total_pieces).is_ok()
         };
         let powers = successors(Some(SIZE_RATIO), |count| count.checked_mul(SIZE_RATIO));
