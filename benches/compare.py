@@ -1,11 +1,8 @@
 """Compares the crate with Pymanopt, LIBLINEAR, LightGBM and others, and prints the tables of docs/benchmarks.md."""
 
 import argparse
-import json
 import os
 import subprocess
-import tempfile
-import time
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,50 +14,18 @@ from scipy.stats import gmean
 
 import boosters
 import datasets
+import defences
 import peers
+import published
 from certificates import error_after_flips, multiclass_error, two_class_error
 from datasets import Case, Split
 from peers import Fit
+from runner import NORMS, ROOT, build_driver, print_header, print_row, run_driver
 
-ROOT = Path(__file__).resolve().parent.parent
 METHODS = ["hinge", "tuned", "default"]
 N_DRAWS = 10
 AUDITED_ROWS = 100
 AUDITED_EPS = 0.021
-NORMS = {"2": "ℓ2", "inf": "ℓ∞"}
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_header(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
-
-
-def build_driver() -> str:
-    command = ["cargo", "bench", "--no-run", "--bench", "driver", "--message-format", "json"]
-    messages = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout.splitlines()
-    return next(str(path) for message in reversed(messages) if (path := json.loads(message).get("executable")))
-
-
-def run_driver(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int, model: bytes = b"") -> Any:
-    """The driver's JSON output for the fastest of `repeats` fits. Each fit runs in a new process."""
-    with tempfile.TemporaryDirectory() as folder:
-        parts = ["x"] if isinstance(data.x, np.ndarray) else ["indptr", "indices", "data", "shape"]
-        for part in parts:
-            np.save(f"{folder}/{part}", data.x if part == "x" else getattr(data.x, part))
-        np.save(f"{folder}/y", data.y)
-        Path(folder, "model").write_bytes(model)
-        if method in ("piecewise", "trees", "tree-pairs", "rare", "kinds"):
-            np.save(f"{folder}/x_test", data.x_test)
-            np.save(f"{folder}/y_test", data.y_test)
-        if repeats > 1:
-            time.sleep(0.2)  # The peers' BLAS threads spin for a moment after their last call.
-        runs = [json.loads(subprocess.check_output([driver, method, folder, norm, repr(eps)])) for _ in range(repeats)]
-    return min(runs, key=lambda run: run["seconds"])
 
 
 def ours(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int = 3) -> Fit:
@@ -200,8 +165,11 @@ def pieces(driver: str, fashion: Path) -> None:
 
 
 def trees(driver: str, fashion: Path) -> None:
-    print_header("data", "ε", "LightGBM", "trees at ε = 0", "clean", "attacked", "robust", "additive", "rules", "time")
-    for cases in [datasets.unseen(), datasets.used_in_tuning(fashion), datasets.many_classes(fashion)]:
+    print_header(
+        "data", "ε", "LightGBM", "trees at ε = 0", "clean", "attacked", "robust", "at 1.1ε", "additive", "rules", "time"
+    )
+    # All ten classes of Fashion-MNIST, which come last, are among the published cases.
+    for cases in [datasets.unseen(), datasets.used_in_tuning(fashion), [*datasets.many_classes(fashion)][:-1]]:
         for name, splits, attacks in cases:
             for eps in [eps for norm, eps in attacks if norm == "inf"][-1:]:
                 print_row(name, eps, *cells_of_trees(driver, splits, "classes" in name, eps))
@@ -215,14 +183,30 @@ def cells_of_trees(driver: str, splits: list[Split], is_pairs: bool, eps: float)
     steps = np.mean([error(run_driver(driver, simple, data, "inf", eps, 1), data, "inf", eps) for data in splits])
     runs = [run_driver(driver, method, data, "inf", eps, 1) for data in splits]
     errors, size, seconds = (np.mean([run[key] for run in runs], 0) for key in ["errors", "size", "seconds"])
-    percents = (f"{percent:.1f}%" for percent in [100 * undefended, *100 * errors, steps])
+    above_eps = np.mean([run["above_eps"] for run in runs])
+    percents = (f"{percent:.1f}%" for percent in [100 * undefended, *100 * errors, 100 * above_eps, steps])
     return [f"{plain_error:.1f}%, {plain_seconds:.2f} s", *percents, f"{size:.0f}", f"{seconds:.2f} s"]
+
+
+def norms(driver: str, fashion: Path) -> None:
+    """Additive models and trees under ℓ2, beside the linear model."""
+    print_header("data", "ε", "linear", "additive", "trees", "times")
+    errors = []
+    for name, splits, attacks in [*datasets.unseen(), *datasets.used_in_tuning(fashion)]:
+        eps = max(eps for norm, eps in attacks if norm == "2")
+        figures = np.mean([run_driver(driver, "norms", data, "2", eps, 1)["figures"] for data in splits], 0)
+        errors.append(100 * figures[:, 0])
+        times = ", ".join(f"{seconds:.2f}" for seconds in figures[:, 1])
+        print_row(name, eps, *(f"{error:.1f}%" for error in errors[-1]), f"{times} s")
+    print_row("mean", "", *(f"{mean:.1f}%" for mean in np.mean(errors, 0)), "")
 
 
 def choice(driver: str, fashion: Path) -> None:
     print_header("data", "attack", "best kind", "its error", "selected model's error", "its time", "time of selection")
     kinds, cases = ["piecewise-linear", "linear", "additive", "trees", "one-vs-one linear"], []
-    for name, splits, attacks in [*datasets.unseen(), *datasets.many_classes(fashion)]:
+    # Fitting every one-vs-one kind to ten classes of images would take a quarter of an hour.
+    multiclass = [case for case in datasets.many_classes(fashion) if "MNIST" not in case[0]]
+    for name, splits, attacks in [*datasets.unseen(), *multiclass]:
         for norm, eps in dict(attacks).items():
             chosen, *singles = np.mean([run_driver(driver, "kinds", s, norm, eps, 1)["figures"] for s in splits], 0)
             # If several kinds have the same error, take the fastest.
@@ -363,16 +347,22 @@ def scaling(driver: str, _: Path) -> None:
 
 
 def main() -> None:
-    every = [unseen, accuracy, few, additive, classes, pieces, trees, choice, rare, audits]
+    every = [unseen, accuracy, few, additive, classes, pieces, trees, norms, choice, rare, audits]
     every += [speed, solver, sparse, edits, scaling]
     parts = {part.__name__: part for part in every}
+    # These parts also read the optional `--tables`.
+    parts_with_tables = {"published": published.compare, "shifted": published.shifted, "defences": defences.compare}
+    names = [*parts, *parts_with_tables]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument(
         "--fashion",
         type=Path,
         default=Path("/usr/share/datasets/fashion-mnist"),
         help="the folder of Fashion-MNIST's four .gz files",
+    )
+    parser.add_argument(
+        "--tables", type=Path, help="a folder of tables that no package holds, as docs/benchmarks.md describes"
     )
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -380,6 +370,9 @@ def main() -> None:
     for name, part in parts.items():
         if name in options.only:
             part(driver, options.fashion)
+    for name, part_with_tables in parts_with_tables.items():
+        if name in options.only:
+            part_with_tables(driver, options.fashion, options.tables)
 
 
 if __name__ == "__main__":

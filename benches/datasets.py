@@ -1,6 +1,7 @@
 """The tables that compare.py uses: public ones from packages, and seeded synthetic ones."""
 
 import gzip
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,13 +53,27 @@ def whole_fashion(folder: Path) -> Split:
     return Split(*parts)
 
 
-def fashion(folder: Path, positive: int, negative: int) -> Split:
-    """Two classes of Fashion-MNIST, labelled ±1."""
-    whole, parts = whole_fashion(folder), []
+def two_classes(whole: Split, positive: int, negative: int) -> Split:
+    """The rows of two classes, labelled ±1."""
+    parts = []
     for x, y in [(whole.x, whole.y), (whole.x_test, whole.y_test)]:
         kept = np.isin(y, [positive, negative])
         parts += [x[kept], np.where(y[kept] == positive, 1.0, -1.0)]
     return Split(*parts)
+
+
+def fashion(folder: Path, positive: int, negative: int) -> Split:
+    """Two classes of Fashion-MNIST, labelled ±1."""
+    return two_classes(whole_fashion(folder), positive, negative)
+
+
+def from_folder(folder: Path | None, name: str) -> Split | None:
+    """The table `name`.npz in `folder`, or None if there is no such file."""
+    if folder is None or not (folder / f"{name}.npz").exists():
+        print(f"Skipping {name}, which needs {name}.npz in the folder given by --tables.", file=sys.stderr)
+        return None
+    arrays = np.load(folder / f"{name}.npz")
+    return Split(*(np.ascontiguousarray(arrays[part], float) for part in ["x", "y", "x_test", "y_test"]))
 
 
 def read_stream(stream: Any) -> tuple[Matrix, Matrix]:

@@ -47,6 +47,11 @@ enum Method {
     TreePairs,
     /// Several fits for a rare class, with their certified test recall at a 1% false-positive rate.
     Rare,
+    /// Trees for a 1% false-positive rate, against positive rows that move each column by up to ε
+    /// times its entry in scales.npy. Gives their mean certified test recall at several low rates.
+    Detector,
+    /// The robust test error of a linear model, an additive model and trees.
+    Norms,
     /// Automatic model selection, and then each kind of model separately.
     Kinds,
     /// Trains nothing, and audits the file `model` in the folder.
@@ -57,7 +62,8 @@ enum Method {
 struct Job {
     method: Method,
     /// Holds y.npy, and x.npy or else the parts of a CSR matrix. Methods that report test errors
-    /// also read x_test.npy and y_test.npy.
+    /// also read x_test.npy and y_test.npy. An optional groups.npy numbers the rows that belong
+    /// together.
     folder: PathBuf,
     norm: Lp,
     eps: f64,
@@ -67,7 +73,12 @@ type JsonResult = Result<Value, Box<dyn Error>>;
 
 fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     let y: Array1<f64> = read_npy(job.folder.join("y.npy"))?;
-    let (options, eps) = (FitOptions::new(job.norm), job.eps);
+    let (mut options, eps) = (FitOptions::new(job.norm), job.eps);
+    if job.folder.join("groups.npy").exists() {
+        options = options.groups(
+            read_vector::<u32>(&job.folder, "groups.npy")?.into_iter().map(|group| group as usize),
+        );
+    }
     let ranged = RobustLinear::builder().threat(Threat::new(job.norm).range(.., 0.0, 1.0));
     let run = |builder: AnyBuilder<'_, f64, f64>| -> JsonResult {
         let builder = builder.options(&options);
@@ -104,6 +115,11 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
             Ok(result)
         }
         Method::Rare => rare(job, x, &y),
+        Method::Detector => detector(job, x, &y),
+        Method::Norms => {
+            let kinds = [ModelKind::Linear, ModelKind::Additive, ModelKind::Trees];
+            robust_errors(job, x, &y, kinds.map(AnyBuilder::of_kind).into())
+        }
         Method::Kinds => kinds(job, x, &y),
         Method::Audit => audit(job, x, &y),
     };
@@ -124,7 +140,8 @@ fn describe(model: &AnyModel<f64, f64>, job: &Job) -> JsonResult {
     let error_after_attack =
         model.attack(x, y, job.eps).and_then(|attacked| model.clean_error(&attacked, y));
     let errors = [model.clean_error(x, y), error_after_attack, model.robust_error(x, y, job.eps)];
-    Ok(json!({ "size": size, "errors": errors.map(Result::ok) }))
+    let above_eps = model.robust_error(x, y, 1.1 * job.eps).ok();
+    Ok(json!({ "size": size, "errors": errors.map(Result::ok), "above_eps": above_eps }))
 }
 
 /// Runs `fit`, and returns the JSON from `describe` with the time and the peak memory added.
@@ -184,9 +201,24 @@ fn rare(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> JsonResult {
     Ok(json!({ "figures": figures, "seconds": 0.0 }))
 }
 
+/// Trains trees for a false-positive rate of 1%. Reports their certified test recall, averaged over
+/// five low rates, and the time of a fit with no target rate beside their own.
+fn detector(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> JsonResult {
+    const RATES: [f64; 5] = [0.002, 0.005, 0.01, 0.02, 0.05];
+    let (x_test, y_test) = &test_rows(job)?;
+    let threat = Threat::new(job.norm).scales(read_vector::<f64>(&job.folder, "scales.npy")?);
+    let builder = RobustTrees::builder().threat(threat).class_budget(-1.0, 0.0);
+    let plain = measure(|| builder.fit(x, y, job.eps), |_| Ok(json!({})))?;
+    let summarise = |model: &RobustTrees<f64, f64>| {
+        let curve = model.roc_curve(x_test, y_test, job.eps)?;
+        let total = RATES.iter().map(|&rate| curve.recall_at(rate)).sum::<Result<f64, _>>()?;
+        Ok(json!({ "recall": total / RATES.len() as f64, "plain_seconds": plain["seconds"] }))
+    };
+    measure(|| builder.clone().false_positive_rate(0.01).fit(x, y, job.eps), summarise)
+}
+
 /// The robust test error and the fit time of model selection, and then of each kind of model.
 fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> JsonResult {
-    let (x_test, y_test) = &test_rows(job)?;
     use ModelKind::*;
     let kinds: &[ModelKind] = match y.iter().all(|label| label.abs() == 1.0) {
         true => &[Piecewise, Linear, Additive, Trees],
@@ -194,6 +226,17 @@ fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> JsonResult {
     };
     let mut builders = vec![AnyBuilder::new(AnyModel::builder())];
     builders.extend(kinds.iter().copied().map(AnyBuilder::of_kind));
+    robust_errors(job, x, y, builders)
+}
+
+/// The robust test error and the fit time of each of the `builders`.
+fn robust_errors(
+    job: &Job,
+    x: &impl Features<f64>,
+    y: &Array1<f64>,
+    builders: Vec<AnyBuilder<'_, f64, f64>>,
+) -> JsonResult {
+    let (x_test, y_test) = &test_rows(job)?;
     let mut figures = Vec::new();
     for builder in builders {
         let began = Instant::now();
