@@ -32,13 +32,14 @@ fn headroom_removes_the_jump_in_the_error_at_a_small_cost() {
     }
 }
 
-/// No threshold separates 0 from 1 at 1.1ε, so headroom would cost the whole column.
+/// No threshold separates neighbouring integers at 1.1ε, so headroom would cost a whole level.
 #[test]
-fn headroom_is_given_up_where_it_would_make_a_column_useless() {
-    let (x, y) = table((200, 1), 0, |_, y, _| f64::from(y > 0.0));
-    for kind in KINDS {
+fn headroom_is_given_up_where_it_is_costly() {
+    for (kind, n_levels) in KINDS.into_iter().flat_map(|kind| [(kind, 2), (kind, 10)]) {
+        let x = Array2::from_shape_fn((400, 1), |(row, _)| (row % n_levels) as f64);
+        let y = x.column(0).mapv(|level| 2.0 * level >= n_levels as f64);
         let model = AnyBuilder::of_kind(kind).fit(&x, &y, 0.49).unwrap();
-        assert_eq!(model.robust_error(&x, &y, 0.49).unwrap(), 0.0, "{kind}");
+        assert_eq!(model.robust_error(&x, &y, 0.49).unwrap(), 0.0, "{kind}, {n_levels} levels");
     }
 }
 

@@ -11,9 +11,12 @@ use super::value_sample::WeightedValue;
 /// weight of `MIN_FREQUENT_ROWS` rows.
 const FREQUENT_FRACTION: f64 = 0.03;
 const MIN_FREQUENT_ROWS: f64 = 7.5;
-/// A column gets no headroom if that would leave less than this fraction of its
-/// [`separated_weight`]. An example is a 0/1 column with ε just below 1/2.
-const MIN_SEPARATION_KEPT: f64 = 0.5;
+/// Headroom may lower a column's [`separated_weight`] by `MAX_RELATIVE_COST` times what the attack
+/// itself takes, plus `NEGLIGIBLE_COST` times what is left. If it costs more, the column gets none.
+/// That happens on a grid whose spacing is just over 2ε, such as integers with ε = 0.49: the attack
+/// takes nothing, and headroom would forbid every threshold between neighbouring values.
+const MAX_RELATIVE_COST: f64 = 0.6;
+const NEGLIGIBLE_COST: f64 = 0.02;
 
 /// Returns the values of the two classes after an attack on one step, for choosing its threshold.
 ///
@@ -31,14 +34,12 @@ pub(super) fn attacked_values(
         [0, 1].map(|side| shifted(&distinct[side], shifts[side], frequent_shifts[side], row_weight))
     };
     let exact = attack(shifts);
-    match larger_shifts.filter(|&larger| larger != shifts).map(attack) {
-        Some(padded)
-            if separated_weight(&padded) >= MIN_SEPARATION_KEPT * separated_weight(&exact) =>
-        {
-            padded
-        }
-        _ => exact,
-    }
+    let Some(padded) = larger_shifts.filter(|&larger| larger != shifts).map(attack) else {
+        return exact;
+    };
+    let [clean, at_eps, with_headroom] = [&distinct, &exact, &padded].map(separated_weight);
+    let max_cost = MAX_RELATIVE_COST * (clean - at_eps) + NEGLIGIBLE_COST * at_eps;
+    if at_eps - with_headroom <= max_cost { padded } else { exact }
 }
 
 fn merge_equal_values(sorted: &[WeightedValue]) -> Vec<WeightedValue> {
