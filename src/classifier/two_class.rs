@@ -17,7 +17,7 @@ pub trait TwoClass: Model {
 
     /// This model type with class indices as its labels. Unlike the user's labels, indices can
     /// always be sent between threads.
-    type Indexed: Send;
+    type Indexed: Model + Send;
 
     /// This model type with the float type `G`.
     type As<G: Float>: TwoClass<Float = G, Label = Self::Label>;

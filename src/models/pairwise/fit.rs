@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::model::{MAX_CLASSES, Pairwise};
 use super::pairs::all_pairs;
-use crate::classifier::{Certify, Convergence, FitReport, Outcome, TwoClass};
+use crate::classifier::{Certify, Convergence, FitReport, Model, Outcome, TwoClass};
 use crate::data::{ClassIndex, Label};
 use crate::error::{Result, check};
 use crate::estimator::{Stage, Task, Trained};
@@ -48,7 +48,7 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     /// Like [`fit`](Self::fit), but each pair pays little attention to the rows that an earlier
     /// pair has failed on.
     ///
-    /// A row is robust only if it is robust in every pair with its class. Once it has failed in one
+    /// A row is certified only if it is robust in every pair with its class. Once it has failed in one
     /// pair, the others gain nothing from it, and can spend their capacity on rows that still count.
     /// Pairs are scheduled as in a round-robin tournament, so those in one batch share no class and
     /// can run in parallel.
@@ -89,7 +89,7 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
 /// Returns a lower bound on a one-vs-one model's robust training error. It trains only the disjoint
 /// pairs of classes (0, 1), (2, 3) and so on. A row that is not robust in one of those pairs is not
 /// robust in the whole model.
-pub(crate) fn training_error_lower_bound<M: Send>(
+pub(crate) fn training_error_lower_bound<M: Model + Send>(
     task: &Task<'_>,
     fit_pair: FitPair<'_, M>,
 ) -> Result<f64> {
@@ -103,7 +103,7 @@ pub(crate) fn training_error_lower_bound<M: Send>(
 /// [`FAILED_ROW_WEIGHT`] times its weight in later batches.
 ///
 /// Each thread trains one pair at a time, on a view of that pair's rows.
-fn fit_pairs<M: Send>(
+fn fit_pairs<M: Model + Send>(
     task: &Task<'_>,
     batches: Vec<Vec<[usize; 2]>>,
     fit_pair: FitPair<'_, M>,
@@ -137,12 +137,23 @@ fn fit_pairs<M: Send>(
             fit.map_err(|error| error.with_original_rows(&rows))
         });
         for (fit, pair) in fits.into_iter().zip(pairs) {
-            let Trained { model, outcomes } = fit?;
-            for (row, outcome) in rows_of(pair).into_iter().zip(outcomes) {
+            let (Trained { model, outcomes }, rows) = (fit?, rows_of(pair));
+            // The pair's report must use the user's weights, and not those that it was trained on.
+            let stated_targets = task.targets.one_vs_one(&rows, pair[1]);
+            let report = model.fit_report().map(|report| {
+                FitReport::new(
+                    task.eps,
+                    Convergence::from_report(report),
+                    &outcomes,
+                    &stated_targets,
+                    report.constant,
+                )
+            });
+            for (row, outcome) in rows.into_iter().zip(outcomes) {
                 // Outcomes are ordered from worst to best.
                 worst[row] = worst[row].min(outcome);
             }
-            models.insert(pair, model);
+            models.insert(pair, model.with_report(report));
         }
     }
     // Report the final count, since an update is dropped while another thread is in the callback.
