@@ -15,7 +15,7 @@ use crate::norm::{Lp, as_lp};
 
 /// Each candidate radius is this fraction of the previous one.
 const RADIUS_RATIO: f64 = 0.5;
-/// About this many validation rows are certified for each candidate, because certifying a row under
+/// From this many validation rows to twice as many are certified for each candidate, because certifying a row under
 /// ℓ1 or ℓ2 can take much longer than training on it.
 const VALIDATION_ROWS: usize = 600;
 

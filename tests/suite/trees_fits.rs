@@ -3,7 +3,7 @@
 //! set.
 
 use approx::assert_abs_diff_eq;
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Axis};
 use rand::RngExt;
 use robust_linear::{
     Csr, Lp, Mahalanobis, RobustAdditive, RobustLinear, RobustTrees, StopReason, Threat,
@@ -326,13 +326,38 @@ fn a_limit_on_the_rules_keeps_a_rare_decisive_flag() {
         |rng: &mut Rng| [normal(rng), normal(rng), f64::from(rng.random_bool(0.01)), normal(rng)];
     let [(x, y), (x_test, y_test)] =
         train_and_test(5000, row, |x| x[2] > 0.0 || x[0] * x[1] + 0.2 * x[3] > 0.8);
-    let model = RobustTrees::builder().max_rules(20).fit(&x, &y, 0.02).unwrap();
-    let predictions = model.predict(&x_test).unwrap();
-    let flagged = Vec::from_iter((0..y_test.len()).filter(|&row| x_test[(row, 2)] > 0.0));
-    let n_caught = flagged.iter().filter(|&&row| predictions[row]).count();
-    assert!(
-        flagged.len() > 30 && 10 * n_caught >= 9 * flagged.len(),
-        "{n_caught} of {}: {model}",
-        flagged.len()
-    );
+    for seed in 0..3 {
+        let model = RobustTrees::builder().max_rules(20).seed(seed).fit(&x, &y, 0.02).unwrap();
+        let predictions = model.predict(&x_test).unwrap();
+        let flagged = Vec::from_iter((0..y_test.len()).filter(|&row| x_test[(row, 2)] > 0.0));
+        let n_caught = flagged.iter().filter(|&&row| predictions[row]).count();
+        assert!(
+            flagged.len() > 30 && 10 * n_caught >= 9 * flagged.len(),
+            "{n_caught} of {}: {model}",
+            flagged.len()
+        );
+    }
+}
+
+/// Rows within ε of either axis cannot be robust together with their neighbours across it. Four
+/// rules, one for each quadrant, fail on just those rows: `1 − 0.88²`, or 23% of them.
+#[test]
+fn a_checkerboard_is_learned_although_every_single_condition_does_harm() {
+    let row = |rng: &mut Rng| -> [f64; 4] { rng.random() };
+    let [(x, y), (x_test, y_test)] = train_and_test(4000, row, |x| (x[0] > 0.5) != (x[1] > 0.5));
+    let model = RobustTrees::fit(&x, &y, 0.06).unwrap();
+    assert!(model.robust_error(&x_test, &y_test, 0.06).unwrap() < 0.25);
+}
+
+#[test]
+fn each_pair_reports_its_errors_with_the_users_weights() {
+    let (x, y) = checkerboard(900, 3, 3, 0);
+    let model = RobustTrees::builder().max_rules(1).fit_pairwise(&x, &y, 0.25).unwrap();
+    for pair in model.pairs() {
+        let rows = Vec::from_iter((0..y.len()).filter(|&row| pair.classes().contains(&y[row])));
+        let (x, y) = (x.select(Axis(0), &rows), y.select(Axis(0), &rows));
+        let error = pair.robust_error(&x, &y, 0.25).unwrap();
+        assert!(error > 0.0);
+        assert_abs_diff_eq!(pair.report().unwrap().robust_error, error, epsilon = 1e-12);
+    }
 }

@@ -99,8 +99,7 @@ impl RuleGrower<'_> {
     }
 
     /// Grows a rule with a coefficient of 0. `sign` is 1 for a rule that favours the positive
-    /// class, and −1 for the negative class. If no condition has a positive gain, the rule may be
-    /// empty.
+    /// class, and −1 for the negative class. The rule is not certain to have a positive gain.
     pub fn grow(
         &self,
         sign: f64,
@@ -119,7 +118,12 @@ impl RuleGrower<'_> {
         }
         let mut histograms = GradientHistograms::new();
         for _ in rule.conditions.len()..self.max_depth {
-            let best = self.best_condition(&rule, gain, &covered, &mut histograms, rng);
+            let mut best = self.best_condition(&rule, gain, &covered, &mut histograms, rng);
+            // Under attack, every single condition may do harm although pairs of them would help,
+            // as on a checkerboard. So a rule that cannot start greedily starts at random.
+            if best.is_none() && rule.conditions.is_empty() {
+                best = self.random_condition(rng).map(|condition| (condition, 0.0));
+            }
             let Some((condition, higher_gain)) = best else { break };
             gain = higher_gain;
             self.add_condition(&mut rule, condition, &mut covered, &mut flags);
@@ -206,6 +210,13 @@ impl RuleGrower<'_> {
         conditions.filter(|_| rng.random_bool(KEEP_PROBABILITY)).collect()
     }
 
+    /// `None` if the design has no columns.
+    fn random_condition(&self, rng: &mut Xoshiro256PlusPlus) -> Option<BinnedCondition> {
+        let columns = &self.design.columns;
+        let column = (!columns.is_empty()).then(|| rng.random_range(0..columns.len()))?;
+        Some(BinnedCondition { column, step: rng.random_range(0..columns[column].steps.len()) })
+    }
+
     /// Draws the columns to try for one condition. On a wide table a uniform sample would rarely
     /// contain a useful column, so half of the sample is then drawn from the conditions of earlier
     /// rules.
@@ -255,8 +266,9 @@ impl RuleGrower<'_> {
     }
 
     /// Adds `condition` to `rule`, and removes the rows that fail it from `covered`. If the rule
-    /// already bounds the same column on the same side, the new, tighter condition replaces the old
-    /// one. `flags` is scratch space.
+    /// already bounds the same column on the same side, the new condition replaces the old one.
+    /// It must be the tighter of the two, because otherwise it could not have raised the gain.
+    /// `flags` is scratch space.
     fn add_condition(
         &self,
         rule: &mut BinnedRule,

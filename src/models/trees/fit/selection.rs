@@ -6,6 +6,8 @@
 //! earliest choices are often made redundant by later ones, so more rules are added than allowed,
 //! and the least useful are then removed again.
 
+use std::collections::BTreeSet;
+
 use super::binned_rule::BinnedRule;
 use super::booster::Booster;
 use super::margins::CoverageSums;
@@ -43,6 +45,13 @@ pub(super) fn select_rules(booster: &mut Booster<'_>, max_rules: usize) {
 fn select_forward(booster: &mut Booster<'_>, max_rules: usize) {
     let gain = |[derivative, curvature]: [f64; 2]| derivative.max(0.0).powi(2) / curvature;
     let mut candidates = booster.split_off_rules(0);
+    // Each condition is also a candidate on its own. An effect such as that of a rare flag may be
+    // spread over many rules that merely exclude the flagged rows.
+    let conditions =
+        BTreeSet::from_iter(candidates.iter().flat_map(|rule| &rule.conditions).copied());
+    candidates.retain(|rule| rule.conditions.len() > 1);
+    let on_its_own = |condition| BinnedRule { conditions: vec![condition], ..BinnedRule::new(1.0) };
+    candidates.extend(conditions.into_iter().map(on_its_own));
     while booster.ensemble.rules.len() < max_rules {
         let gains = derivatives(booster, &candidates).into_iter().map(gain);
         let mut ranked = Vec::from_iter(gains.zip(candidates.drain(..)));
