@@ -67,6 +67,9 @@ struct Job {
     folder: PathBuf,
     norm: Lp,
     eps: f64,
+    /// Report only the clean and the robust test error. Attacking a large test set takes minutes.
+    #[arg(long)]
+    brief: bool,
 }
 
 type JsonResult = Result<Value, Box<dyn Error>>;
@@ -137,6 +140,10 @@ fn describe(model: &AnyModel<f64, f64>, job: &Job) -> JsonResult {
         _ => return Ok(model.to_json()?.parse()?),
     };
     let (x, y) = &test_rows(job)?;
+    if job.brief {
+        let errors = [model.clean_error(x, y)?, model.robust_error(x, y, job.eps)?];
+        return Ok(json!({ "size": size, "errors": errors }));
+    }
     let error_after_attack =
         model.attack(x, y, job.eps).and_then(|attacked| model.clean_error(&attacked, y));
     let errors = [model.clean_error(x, y), error_after_attack, model.robust_error(x, y, job.eps)];

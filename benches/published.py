@@ -47,8 +47,10 @@ def compare(driver: str, fashion: Path, tables: Path | None) -> None:
     for case in CASES:
         if data := case.load(fashion, tables):
             trees = "trees" if len(np.unique(data.y)) == 2 else "tree-pairs"
-            run = run_driver(driver, "piecewise" if case.norm == "2" else trees, data, case.norm, case.eps, 1)
-            clean, _, robust = run["errors"]
+            run = run_driver(
+                driver, "piecewise" if case.norm == "2" else trees, data, case.norm, case.eps, 1, brief=True
+            )
+            clean, robust = run["errors"]
             theirs = ("" if error is None else f"{error}%" for error in [case.trees, case.networks])
             attack = f"{NORMS[case.norm]} {case.eps}"
             print_row(case.title, attack, *theirs, f"{robust:.2%}", f"{clean:.2%}", f"{run['seconds']:.2f} s")

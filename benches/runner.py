@@ -32,7 +32,15 @@ def build_driver() -> str:
 
 
 def run_driver(
-    driver: str, method: str, data: Split, norm: str, eps: float, repeats: int, model: bytes = b"", **arrays: Any
+    driver: str,
+    method: str,
+    data: Split,
+    norm: str,
+    eps: float,
+    repeats: int,
+    model: bytes = b"",
+    brief: bool = False,
+    **arrays: Any,
 ) -> Any:
     """The driver's JSON output for the fastest of `repeats` fits. Each fit runs in a new process.
 
@@ -50,5 +58,6 @@ def run_driver(
             np.save(f"{folder}/y_test", data.y_test)
         if repeats > 1:
             time.sleep(0.2)  # The peers' BLAS threads spin for a moment after their last call.
-        runs = [json.loads(subprocess.check_output([driver, method, folder, norm, repr(eps)])) for _ in range(repeats)]
+        command = [driver, method, folder, norm, repr(eps), *["--brief"] * brief]
+        runs = [json.loads(subprocess.check_output(command)) for _ in range(repeats)]
     return min(runs, key=lambda run: run["seconds"])
