@@ -26,6 +26,7 @@ const FAILED_ROW_WEIGHT: f64 = 0.1;
 /// The placeholder labels with which each pair's model is trained, before it gets the real ones.
 pub(crate) const PAIR_LABELS: [ClassIndex; 2] = [0, 1];
 
+type ModelsByPair<M> = BTreeMap<[usize; 2], M>;
 type FitPair<'f, M> = &'f (dyn Fn(&Task<'_>) -> Result<Trained<M>> + Sync);
 
 pub(crate) fn check_size(n_classes: usize, n_columns: usize) -> Result<()> {
@@ -107,7 +108,7 @@ fn fit_pairs<M: Model + Send>(
     task: &Task<'_>,
     batches: Vec<Vec<[usize; 2]>>,
     fit_pair: FitPair<'_, M>,
-) -> Result<(BTreeMap<[usize; 2], M>, Vec<Outcome>)> {
+) -> Result<(ModelsByPair<M>, Vec<Outcome>)> {
     let Task { rows: table, monitor, .. } = task;
     monitor.begin(Stage::Pairs, table);
     let rows_by_class = task.targets.rows_by_class();
