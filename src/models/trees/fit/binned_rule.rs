@@ -117,6 +117,11 @@ impl BinnedEnsemble {
         self.rules.iter().map(|rule| rule.conditions.len()).sum()
     }
 
+    pub fn scale(&mut self, factor: f64) {
+        self.rules.iter_mut().for_each(|rule| rule.coefficient *= factor);
+        self.intercept *= factor;
+    }
+
     /// Rounds the coefficients and the intercept to the model's float type.
     pub fn round_values<F: Float>(&mut self) {
         let coefficients = self.rules.iter_mut().map(|rule| &mut rule.coefficient);

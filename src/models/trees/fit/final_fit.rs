@@ -4,6 +4,7 @@
 use super::binned_rule::BinnedEnsemble;
 use super::booster::TreesSettings;
 use super::early_stopping::{FIRST_ROUNDS, SplitEnsembles};
+use super::loss::TARGET_MARGIN;
 use super::report::training_outcomes;
 use super::selection::select_rules;
 use super::solution::{IndexedTrees, model_from_additive, model_from_ensemble};
@@ -87,6 +88,9 @@ pub(super) fn finalise_ensemble<F: Float>(
     mut ensemble: BinnedEnsemble,
     convergence: Convergence,
 ) -> Result<Trained<IndexedTrees<F>>> {
+    // An additive model aims for a margin of 1. A one-vs-one model may mix both kinds, and its
+    // probabilities need their scores in the same units.
+    ensemble.scale(TARGET_MARGIN.recip());
     ensemble.round_values::<F>();
     let model = model_from_ensemble(task, &ensemble, &binned.design)?;
     // After training at a smaller radius, the report's quick search may be too loose to show that

@@ -16,8 +16,9 @@ use crate::numeric::simd;
 use crate::numeric::vector::zip;
 use crate::smoothing::Loss;
 
-/// The margin below which the hinge loss rises.
-const TARGET_MARGIN: f64 = 2.0;
+/// The margin below which the hinge loss rises. It is a power of two, so that dividing the final
+/// scores by it is exact.
+pub(super) const TARGET_MARGIN: f64 = 2.0;
 /// After `r` rounds, the loss flattens below `GIVE_UP_MARGIN − GIVE_UP_DELAY / r`. So it starts out
 /// convex, and a row is given up only after many rules have failed to correct it.
 const GIVE_UP_MARGIN: f64 = -1.5;
