@@ -15,8 +15,8 @@ use crate::norm::{Lp, as_lp};
 
 /// Each candidate radius is this fraction of the previous one.
 const RADIUS_RATIO: f64 = 0.5;
-/// From this many validation rows to twice as many are certified for each candidate, because certifying a row under
-/// ℓ1 or ℓ2 can take much longer than training on it.
+/// From this many validation rows to twice as many are certified for each candidate, because
+/// certifying a row under ℓ1 or ℓ2 can take much longer than training on it.
 const VALIDATION_ROWS: usize = 600;
 
 impl Task<'_> {

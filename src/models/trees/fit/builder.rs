@@ -65,8 +65,8 @@ impl<F: Float, L: Label> TreesBuilder<F, L> {
     }
 
     /// The maximum number of rules in the model, or in each classifier of a one-vs-one model.
-    /// Training grows more rules, and then selects those that help most together. By default there is no limit, and a
-    /// large table gets a few thousand rules.
+    /// Training grows more rules, and then selects those that help most together. By default there
+    /// is no limit, and a large table gets a few thousand rules.
     ///
     /// There is no learning rate, because the rules' values are refitted together.
     #[doc(alias("n_estimators", "num_boost_round", "learning_rate"))]

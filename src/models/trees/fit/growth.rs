@@ -119,7 +119,7 @@ impl RuleGrower<'_> {
         let mut histograms = GradientHistograms::new();
         for _ in rule.conditions.len()..self.max_depth {
             let mut best = self.best_condition(&rule, gain, &covered, &mut histograms, rng);
-            // Under attack, every single condition may do harm although pairs of them would help,
+            // Under attack, every single condition may raise the loss although pairs lower it,
             // as on a checkerboard. So a rule that cannot start greedily starts at random.
             if best.is_none() && rule.conditions.is_empty() {
                 best = self.random_condition(rng).map(|condition| (condition, 0.0));

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! The first term is a smoothed hinge loss. The second makes the loss flat for a row that is far on
-//! the wrong side, so that rows which cannot be made robust stop pulling on the model. Without it
+//! the wrong side, so that rows which cannot be made robust stop affecting the model. Without it
 //! the loss is convex.
 
 use crate::data::NEGATIVE;
