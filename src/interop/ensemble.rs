@@ -12,8 +12,8 @@ use crate::numeric::float::Float;
 use crate::numeric::vector::largest_magnitude;
 use crate::threat::Attacker;
 
-/// The maximum total number of nodes in an imported model.
-const MAX_NODES: u64 = 1 << 24;
+/// The maximum total number of nodes in an imported or exported model.
+pub(super) const MAX_NODES: u64 = 1 << 24;
 
 /// One node of a tree, as an importer has read it.
 pub(super) enum ImportedNode {

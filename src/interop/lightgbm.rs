@@ -17,15 +17,15 @@ use crate::models::trees::{RobustTrees, TreeSplit};
 use crate::numeric::float::{Float, Sealed};
 
 /// LightGBM treats a value as 0 if its magnitude is at most this.
-const NEARLY_ZERO: f64 = 1e-35_f32 as f64;
+pub(super) const NEARLY_ZERO: f64 = 1e-35_f32 as f64;
 
 // The bits of a split's `decision_type`: two flags, the mask `MISSING_TYPE`, and the two non-zero
 // values under that mask.
-const IS_CATEGORICAL: u8 = 1;
-const DEFAULTS_LEFT: u8 = 2;
+pub(super) const IS_CATEGORICAL: u8 = 1;
+pub(super) const DEFAULTS_LEFT: u8 = 2;
 const MISSING_TYPE: u8 = 12;
 const ZERO_IS_MISSING: u8 = 4;
-const NAN_IS_MISSING: u8 = 8;
+pub(super) const NAN_IS_MISSING: u8 = 8;
 
 impl<F: Float, L: Label> RobustTrees<F, L> {
     /// Reads the text that LightGBM's `save_model` writes. Needs the `serde` feature.

@@ -1,4 +1,5 @@
-//! Imports tree ensembles from other libraries: LightGBM, XGBoost and scikit-learn.
+//! Imports tree ensembles from LightGBM, XGBoost and scikit-learn. The folder `export` goes the
+//! other way, to LightGBM, XGBoost and ONNX.
 //!
 //! An imported model must send every value the same way as the original library does. Each importer
 //! therefore writes the library's split test as a predicate, in the library's own arithmetic, and
@@ -15,6 +16,8 @@
 
 mod arrays;
 mod ensemble;
+#[cfg(feature = "serde")]
+pub(crate) mod export;
 #[cfg(feature = "serde")]
 mod file;
 #[cfg(feature = "serde")]

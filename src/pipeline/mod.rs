@@ -40,6 +40,7 @@
 // | `model`, `decision`, `evasion`, `note` | The decision for one record |
 // | `background`, `markers` | Background data for contributions, and numbers that mean "missing" |
 // | `saving` | The JSON format, and the older folder format of version 0.2 |
+// | `export` | The formats of LightGBM, XGBoost and ONNX |
 
 mod allowed_changes;
 mod background;
@@ -48,6 +49,7 @@ mod column;
 mod decision;
 mod description;
 mod evasion;
+mod export;
 mod learning;
 mod lookup;
 mod markers;

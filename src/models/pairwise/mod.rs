@@ -23,5 +23,7 @@ pub use model::Pairwise;
 
 pub(crate) use builder::{TrainPairs, fit_pairwise_method};
 pub(crate) use fit::{PAIR_LABELS, check_size, training_error_lower_bound};
+#[cfg(feature = "onnx")]
+pub(crate) use pairs::pair_index;
 #[cfg(feature = "serde")]
 pub(crate) use saving::SavedPair;

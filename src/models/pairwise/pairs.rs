@@ -11,7 +11,7 @@ pub(super) fn all_pairs(n_classes: usize) -> impl Iterator<Item = [usize; 2]> {
 }
 
 /// Returns the index in [`all_pairs`] of the pair of two distinct classes, given in either order.
-pub(super) fn pair_index(n_classes: usize, a: usize, b: usize) -> usize {
+pub(crate) fn pair_index(n_classes: usize, a: usize, b: usize) -> usize {
     let (negative, positive) = (a.min(b), a.max(b));
     negative * (2 * n_classes - negative - 1) / 2 + (positive - negative - 1)
 }

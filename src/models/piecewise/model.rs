@@ -75,12 +75,12 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
 
     /// The class label of each piece.
     pub fn owners(&self) -> Array1<L> {
-        self.certifier
-            .linear_scores
-            .piece_classes
-            .iter()
-            .map(|&class| self.classes[class].clone())
-            .collect()
+        self.piece_classes().iter().map(|&class| self.classes[class].clone()).collect()
+    }
+
+    /// The class index of each piece. The list is non-decreasing.
+    pub(crate) fn piece_classes(&self) -> &[usize] {
+        &self.certifier.linear_scores.piece_classes
     }
 }
 

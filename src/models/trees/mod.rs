@@ -46,6 +46,8 @@ pub use fit::TreesBuilder;
 pub use model::RobustTrees;
 pub use rule::{Condition, Rule};
 
-// The importers in `interop` build models from these types.
+// The importers and exporters in `interop` use these.
 pub(crate) use forest::{Forest, ForestMetadata};
+#[cfg(feature = "serde")]
+pub(crate) use tree::change_points;
 pub(crate) use tree::{Tree, TreeSplit};

@@ -220,12 +220,17 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// The rules of a trained model are sorted by decreasing importance: the mean absolute
     /// deviation, over the training rows, of what the rule adds to the score.
     pub fn rules(&self) -> Vec<Rule<F>> {
+        self.rules_as()
+    }
+
+    /// The [`rules`](Self::rules) in the float type `G`, which must be at least as precise as `F`.
+    pub(crate) fn rules_as<G: Float>(&self) -> Vec<Rule<G>> {
         let mut rules = Vec::new();
         for tree in &self.forest().trees {
             tree.for_each_path(|path, value| rules.push(Rule::from_path(tree, path, value)));
         }
         let can_hold =
-            |condition: &Condition<F>| condition.missing || condition.low < condition.high;
+            |condition: &Condition<G>| condition.missing || condition.low < condition.high;
         rules.retain(|rule| rule.conditions.iter().all(can_hold));
         rules
     }

@@ -84,7 +84,7 @@ impl<F: Float> Condition<F> {
 
     /// The endpoints of the intervals that satisfy the condition: `low`, the start and end of each
     /// gap, and `high`.
-    pub(super) fn endpoints(&self) -> impl Iterator<Item = f64> {
+    pub(crate) fn endpoints(&self) -> impl Iterator<Item = f64> {
         let inner = self.gaps.iter().flat_map(|gap| [gap.start, gap.end]);
         [self.low].into_iter().chain(inner).chain([self.high]).map(F::widen)
     }

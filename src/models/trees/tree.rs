@@ -131,7 +131,7 @@ impl TreeSplit {
 
 /// The `candidates` at which `test` changes its result as its argument increases, in increasing
 /// order. The result is taken to start as false, so the first entry is −∞ if `test(−∞)` is true.
-pub(super) fn change_points(mut candidates: Vec<f64>, test: impl Fn(f64) -> bool) -> Vec<f64> {
+pub(crate) fn change_points(mut candidates: Vec<f64>, test: impl Fn(f64) -> bool) -> Vec<f64> {
     candidates.push(f64::NEG_INFINITY);
     sort_values(&mut candidates);
     let mut previous = false;

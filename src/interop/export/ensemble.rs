@@ -1,0 +1,108 @@
+//! Converts a sum of rules to the trees that a runtime adds up, and allows for the rounding of
+//! that sum.
+
+use std::collections::BTreeMap;
+
+use super::folding::{InputCondition, InputRule};
+use super::inputs::ExportInputs;
+use super::packing::{ChainRule, pack};
+use super::rule_sum::RuleSum;
+use super::single_column::{SingleColumnRule, column_tree};
+use super::tree::ExportTree;
+use crate::error::{Error, Result, check};
+use crate::interop::ensemble::MAX_NODES;
+use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
+
+/// The most comparisons that the rules on several columns may need, before they are packed.
+const MAX_COMPARISONS: u64 = 1 << 21;
+/// A sigmoid exceeds 1/2, after rounding, for every score of at least this many machine epsilons.
+const SIGMOID_RESOLUTION: f64 = 4.0;
+/// A model is refused if its scores span fewer than this many multiples of the sigmoid's resolution.
+const MIN_SCORE_RANGE: f64 = 1e3;
+
+/// Returns trees on the input columns whose sum is the score of `model`. They include the
+/// intercept. `T` is the float type in which the runtime compares values and adds leaves.
+pub(super) fn build_trees<T: Float>(
+    model: &RuleSum,
+    inputs: &ExportInputs,
+) -> Result<Vec<ExportTree>> {
+    let mut by_column = BTreeMap::<usize, Vec<SingleColumnRule>>::new();
+    let (mut chains, mut n_comparisons) = (Vec::new(), 0);
+    for rule in &model.rules {
+        let InputRule { conditions, value } = InputRule::new::<T>(rule, inputs);
+        match <[_; 1]>::try_from(conditions) {
+            Ok([only]) => by_column.entry(only.column).or_default().push((only, value)),
+            Err(conditions) => chains.extend(expand(&conditions, value, &mut n_comparisons)?),
+        }
+    }
+    let mut trees = pack(chains);
+    trees.extend(by_column.iter().map(|(&column, rules)| column_tree(column, rules)));
+    trees.push(ExportTree::constant(model.intercept));
+    let n_nodes = trees.iter().map(|tree| tree.nodes.len()).sum();
+    check::limit("nodes in the exported trees", &[n_nodes], MAX_NODES)?;
+
+    // Adding the small trees first keeps the partial sums, and so their rounding errors, small.
+    sort_by_key(&mut trees, ExportTree::magnitude);
+    let offset = tie_offset::<T>(model, &trees)?;
+    // The intercept's tree is among those that have no split.
+    if let Some(constant) = trees.iter_mut().find(|tree| tree.n_leaves() == 1) {
+        constant.add_to_leaf(0, offset);
+    }
+    Ok(trees)
+}
+
+/// Rewrites a rule as mutually exclusive chains of comparisons: one for each way to choose an
+/// alternative from each of its `conditions`. Adds their lengths to `n_comparisons`.
+fn expand(
+    conditions: &[InputCondition],
+    value: f64,
+    n_comparisons: &mut usize,
+) -> Result<Vec<ChainRule>> {
+    let mut chains = vec![Vec::new()];
+    let mut length = 0_usize;
+    for alternatives in conditions.iter().map(InputCondition::alternatives) {
+        let added: usize = alternatives.iter().map(Vec::len).sum();
+        length = (length.saturating_mul(alternatives.len()))
+            .saturating_add(added.saturating_mul(chains.len()));
+        let total = n_comparisons.saturating_add(length);
+        check::limit("comparisons in the exported rules", &[total], MAX_COMPARISONS)?;
+        let extended = chains.iter().flat_map(|chain| {
+            alternatives.iter().map(move |alternative| [&chain[..], alternative].concat())
+        });
+        chains = extended.collect();
+    }
+    *n_comparisons += length;
+    Ok(chains.into_iter().map(|requirements| ChainRule { requirements, value }).collect())
+}
+
+/// A tiny change to the intercept that keeps rows on the decision boundary in their class, although
+/// the runtime rounds its sum of `trees`.
+///
+/// Many rows share each score of a tree ensemble, and two kinds of model put such a group on the
+/// boundary. If the values can cancel, the group scores exactly 0. That is positive here, but
+/// negative in LightGBM and XGBoost, so the scores are raised. Otherwise the threshold may have
+/// been set for a false-positive rate, just above a group of negative rows, so the scores are
+/// lowered.
+///
+/// The size is several standard deviations of the rounding error, taking the roundings and the
+/// leaves as independent. The worst-case bound is hundreds of times larger, and an offset of that
+/// size would change the labels of other rows.
+fn tie_offset<T: Float>(model: &RuleSum, trees: &[ExportTree]) -> Result<f64> {
+    let epsilon = T::epsilon().widen();
+    let (mut range, mut partial_sum, mut error) = (0.0, 0.0, 0.0);
+    for magnitude in trees.iter().map(ExportTree::magnitude) {
+        range += magnitude;
+        partial_sum = libm::hypot(partial_sum, magnitude);
+        error = libm::hypot(error, epsilon * partial_sum);
+    }
+    if !T::nearest(2.0 * range).is_finite() {
+        return Err(Error::Overflow { what: "the sum of the trees' largest leaves", row: None });
+    }
+    let resolution = SIGMOID_RESOLUTION * epsilon;
+    check::supported(
+        range == 0.0 || range >= MIN_SCORE_RANGE * resolution,
+        "exporting scores so small that the runtime rounds their probabilities to 1/2; multiply the model's values and intercept by a large number",
+    )?;
+    Ok(if model.can_cancel() { 2.0 * error + resolution } else { -2.0 * error })
+}
