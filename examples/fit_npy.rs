@@ -6,6 +6,8 @@
 
 #[path = "support/booster.rs"]
 mod booster;
+#[path = "support/export/format.rs"]
+mod export_format;
 #[path = "support/npy.rs"]
 mod npy;
 
@@ -17,6 +19,7 @@ use std::time::Instant;
 
 use booster::{Precision, ServingOptions};
 use clap::Parser;
+use export_format::ExportFile;
 use ndarray::{Array1, Ix2};
 use npy::Number;
 use robust_linear::{
@@ -80,6 +83,10 @@ struct Options {
     /// Maximise the certified recall of the positive class at this false-positive rate.
     #[arg(long, value_name = "RATE", conflicts_with_all = ["paper", "pairwise", "audit", "balanced"])]
     false_positive_rate: Option<f64>,
+    /// Also write the model to this file: .txt for LightGBM, .json for XGBoost, or .onnx. The first
+    /// two need --additive or --trees, and two classes.
+    #[arg(long, value_name = "FILE", value_parser = ExportFile::parse, conflicts_with = "audit")]
+    export: Option<ExportFile>,
     #[command(flatten)]
     serving: ServingOptions,
 }
@@ -138,7 +145,12 @@ fn fit(
     if let Some(rate) = options.false_positive_rate {
         fit_options = fit_options.false_positive_rate(rate);
     }
-    let builder = builder(options, y).options(&fit_options);
+    let has_two_labels = has_two_labels(y);
+    if let Some(file) = &options.export {
+        let is_sum_of_trees = options.additive || options.trees;
+        file.check_holds(is_sum_of_trees, has_two_labels, "--trees or --additive")?;
+    }
+    let builder = builder(options, has_two_labels).options(&fit_options);
     let began = Instant::now();
     let model = builder.fit(x, y, options.eps)?;
     let seconds = began.elapsed().as_secs_f64();
@@ -154,13 +166,38 @@ fn fit(
         other => return Err(format!("a {} model has no printed form", other.kind()).into()),
     };
     result["seconds"] = seconds.into();
+    if let Some(file) = &options.export {
+        std::fs::write(&file.path, export(&model, file)?)
+            .map_err(|error| format!("cannot write {}: {error}", file.path.display()))?;
+    }
     Ok(result)
 }
 
-/// The builder for the kind of model that the flags and the number of classes ask for.
-fn builder(options: &Options, y: &Array1<Number>) -> AnyBuilder<'static, f64, Number> {
+/// The content of the `--export` file.
+#[cfg(feature = "serde")]
+fn export(model: &AnyModel<f64, Number>, file: &ExportFile) -> Result<Vec<u8>, Box<dyn Error>> {
+    use export_format::ExportFormat;
+    Ok(match file.format {
+        ExportFormat::LightGbm => model.to_lightgbm()?.into(),
+        ExportFormat::XgBoost => model.to_xgboost()?.into(),
+        #[cfg(feature = "onnx")]
+        ExportFormat::Onnx => model.to_onnx()?,
+    })
+}
+
+/// Fails, because exporting needs the `serde` feature, which a checkout always has.
+#[cfg(not(feature = "serde"))]
+fn export(_: &AnyModel<f64, Number>, _: &ExportFile) -> Result<Vec<u8>, Box<dyn Error>> {
+    Err("--export needs --features serde".into())
+}
+
+fn has_two_labels(y: &Array1<Number>) -> bool {
     let second_label = y.iter().find(|&label| *label != y[0]);
-    let has_two_labels = y.iter().all(|label| *label == y[0] || Some(label) == second_label);
+    y.iter().all(|label| *label == y[0] || Some(label) == second_label)
+}
+
+/// The builder for the kind of model that the flags and the number of classes ask for.
+fn builder(options: &Options, has_two_labels: bool) -> AnyBuilder<'static, f64, Number> {
     let paper = RobustLinear::builder().paper();
     AnyBuilder::of_kind(match options.pairwise {
         true if options.paper => return AnyBuilder::new(PairwiseBuilder::new(paper)),

@@ -7,6 +7,8 @@
 //!
 //! `Word` is the type of class labels that are read as text.
 
+#[path = "../support/export/mod.rs"]
+mod export;
 mod interpretation;
 #[path = "../support/labelled/mod.rs"]
 mod labelled;
@@ -28,10 +30,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use export::CheckRows;
 use labelled::groups::{self, TrainingOverlap};
 use labelled::{Attacker, Dataset};
 use objective::TrainingObjective;
-use options::FitArgs;
+use options::{FitArgs, ModelOption};
 use review::{RadiusSample, Report, RocAnalysis, TestErrors};
 use robust_linear::pipeline::{Pipeline, Word};
 use robust_linear::{AnyModel, Calibrated};
@@ -62,6 +65,19 @@ impl<'a> FitJob<'a> {
             TrainingFile::new(options.dialect.read(&options.file)?.non_empty_rows(), options)
         })?;
         let objective = TrainingObjective::new(&data, options)?;
+        if let Some(file) = &options.export {
+            let is_sum_of_trees = matches!(
+                options.model,
+                ModelOption::Auto | ModelOption::Additive | ModelOption::Trees
+            );
+            let has_two_classes = objective.labels.len() == 2;
+            file.check_holds(
+                is_sum_of_trees,
+                has_two_classes,
+                "--model trees or --model additive",
+            )?;
+            file.check_replaces_nothing(&options.out, &options.input_files())?;
+        }
         let read = |path: &Option<PathBuf>| {
             path.as_ref()
                 .map(|path| with_path_in_error(path, || data.read_other_file(path, options)))
@@ -162,7 +178,19 @@ impl<'a> FitJob<'a> {
                 format!("cannot write to {out}: {error}; choose a folder with --out")
             })?;
         print_stderr(format!("\nWrote pipeline.json, report.html and supporting files to {out}"));
-        Ok(())
+        self.export(&pipeline, test)
+    }
+
+    /// Writes the `--export` file, if there is one, after checking it on the `test` rows.
+    fn export(&self, pipeline: &Pipeline<Word>, test: &Dataset) -> Result<()> {
+        let FitArgs { export: Some(file), out, .. } = self.options else { return Ok(()) };
+        // Now that the folder exists, links and `..` in the paths can be resolved.
+        file.check_replaces_nothing(out, &self.options.input_files())?;
+        let rows = (0..test.y.len()).map(|row| test.row(row)).collect();
+        let rows = CheckRows { sheet: &test.sheet, columns: &test.columns, rows };
+        file.write(pipeline, Some(rows)).map_err(|error| {
+            format!("cannot export {error}\nThe model is saved, so `score_csv --model {} --export FILE` can export it without training again.", out.display()).into()
+        })
     }
 
     /// Fits the model on the training set, and then sets its threshold if `--confidence` is given.

@@ -1,10 +1,11 @@
 //! The command-line arguments of `fit_csv`. The doc comments are its `--help` text.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Parser, ValueEnum};
 use robust_linear::Lp;
 
+use crate::export::ExportFile;
 use crate::labelled::{AttackerOptions, TableOptions, parse_fraction};
 use crate::tabular::Dialect;
 
@@ -38,6 +39,10 @@ pub struct FitArgs {
     /// The output folder, for pipeline.json, report.html and supporting files.
     #[arg(long, value_name = "FOLDER", default_value = "target/fit_csv")]
     pub out: PathBuf,
+    /// Also write the model, with its column encoding, to this file: .txt for LightGBM, .json for
+    /// XGBoost, or .onnx. The first two need two classes, and --model trees, additive or auto.
+    #[arg(long, value_name = "FILE", value_parser = ExportFile::parse)]
+    pub export: Option<ExportFile>,
     #[command(flatten)]
     pub objective: ObjectiveOptions,
     #[command(flatten)]
@@ -46,6 +51,14 @@ pub struct FitArgs {
     pub dialect: Dialect,
     #[command(flatten)]
     pub attacker: AttackerOptions,
+}
+
+impl FitArgs {
+    /// The training file, and any calibration and test files.
+    pub fn input_files(&self) -> Vec<&Path> {
+        let files = [&self.file].into_iter().chain(&self.calibrate).chain(&self.test);
+        files.map(PathBuf::as_path).collect()
+    }
 }
 
 /// Command-line options for what the model is trained to achieve.

@@ -33,7 +33,19 @@ pub fn train(
     };
     let fit_options =
         shared_options(attacker, objective, options).groups(groups).progress(show_progress);
-    let (model, kind) = match model_kind(options.model, objective.labels.len()) {
+    let requested = match (options.model, &options.export) {
+        // The tree fit compares its result with an additive model, so it covers both kinds that
+        // the format can hold.
+        (ModelOption::Auto, Some(file)) if file.format.holds_only_trees() => {
+            report.text(&format!(
+                "Only sums of trees are considered, because {}'s format holds no other model.",
+                file.format.name()
+            ));
+            ModelOption::Trees
+        }
+        (model, _) => model,
+    };
+    let (model, kind) = match model_kind(requested, objective.labels.len()) {
         Some(kind) => {
             report.text(&format!("Model type: {kind}."));
             (AnyBuilder::of_kind(kind).options(&fit_options).fit(x, y, attacker.eps)?, kind)

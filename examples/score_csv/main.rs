@@ -1,10 +1,13 @@
 //! Scores the rows of a CSV file with a saved pipeline (a model with its column encoding), such as
-//! one from `fit_csv`.
+//! one from `fit_csv`. With `--export`, it writes that pipeline for LightGBM, XGBoost or ONNX instead.
 //!
 //! ```text
 //! cargo run --release --features serde --example score_csv -- examples/data/wdbc.csv --out scored.csv
 //! ```
 
+#[path = "../support/export/mod.rs"]
+#[allow(dead_code, reason = "the model is already trained, so its kind needs no early check")]
+mod export;
 mod output;
 mod scoring;
 #[path = "../support/tabular/mod.rs"]
@@ -16,6 +19,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
+use export::{CheckRows, ExportFile};
 use robust_linear::pipeline::Pipeline;
 use tabular::{
     ColumnPosition, Dialect, Layout, Result, StagedFiles, exit_code, with_path_in_error,
@@ -27,7 +31,8 @@ use tabular::{
 #[derive(Parser)]
 struct ScoreArgs {
     /// A UTF-8 file with the model's columns, in any order. It needs no labels.
-    file: PathBuf,
+    #[arg(required_unless_present = "export")]
+    file: Option<PathBuf>,
     /// The folder that fit_csv wrote, or a pipeline.json file.
     #[arg(long, value_name = "PATH", default_value = "target/fit_csv")]
     model: PathBuf,
@@ -37,6 +42,10 @@ struct ScoreArgs {
     /// Add a column with each row's evasion: the smallest change found that alters its prediction.
     #[arg(long)]
     evasions: bool,
+    /// Instead of scoring, write the model with its column encoding to this file: .txt for
+    /// LightGBM, .json for XGBoost, or .onnx. If a CSV file is given, the export is checked on it.
+    #[arg(long, value_name = "FILE", value_parser = ExportFile::parse, conflicts_with_all = ["out", "evasions"])]
+    export: Option<ExportFile>,
     #[command(flatten)]
     dialect: Dialect,
 }
@@ -46,9 +55,13 @@ fn run(options: &ScoreArgs) -> Result<()> {
     let spelling =
         pipeline.schema().spelling().clone().decimal_comma(options.dialect.decimal_comma);
     let pipeline = pipeline.with_spelling(spelling).with_evasions(options.evasions);
-    let csv = with_path_in_error(&options.file, || options.dialect.read(&options.file))?;
-    let sheet = with_path_in_error(&options.file, || layout.build_sheet(csv.rows))?;
-    let scored = with_path_in_error(&options.file, || scoring::score(&pipeline, &layout, &sheet))?;
+    if let Some(target) = &options.export {
+        return export(options, target, &pipeline, &layout);
+    }
+    let file = options.file.as_ref().ok_or("name the file to score")?;
+    let csv = with_path_in_error(file, || options.dialect.read(file))?;
+    let sheet = with_path_in_error(file, || layout.build_sheet(csv.rows))?;
+    let scored = with_path_in_error(file, || scoring::score(&pipeline, &layout, &sheet))?;
     let labels = pipeline.model().classes();
     let write = |file: &mut dyn Write| {
         output::write(file, csv.delimiter, labels, &sheet, &scored, options.evasions)
@@ -61,6 +74,30 @@ fn run(options: &ScoreArgs) -> Result<()> {
     };
     let mut file = StagedFiles::default();
     with_path_in_error(path, || Ok(file.write_with(path, write).and_then(|()| file.commit())?))
+}
+
+/// Writes `pipeline` to the `target` file, after checking it on the CSV file, if one is given.
+fn export(
+    options: &ScoreArgs,
+    target: &ExportFile,
+    pipeline: &Pipeline,
+    layout: &Layout,
+) -> Result<()> {
+    let model = options.model.as_path();
+    let folder = model.parent().filter(|_| model.is_file()).unwrap_or(model);
+    let inputs = Vec::from_iter([model].into_iter().chain(options.file.as_deref()));
+    // The folder of a lone pipeline file may be any folder, in which those names are free.
+    let folder = if folder.join("columns.json").exists() { folder } else { model };
+    target.check_replaces_nothing(folder, &inputs)?;
+    let Some(file) = &options.file else { return target.write(pipeline, None) };
+    let (sheet, columns) = with_path_in_error(file, || {
+        let sheet = layout.build_sheet(options.dialect.read(file)?.non_empty_rows())?;
+        let columns = layout.locate_schema_columns(&sheet, pipeline.schema())?;
+        sheet.check_rows_have_column(columns.indices.iter().copied().max().unwrap_or(0))?;
+        Ok((sheet, columns))
+    })?;
+    let rows = sheet.rows.iter().collect();
+    target.write(pipeline, Some(CheckRows { sheet: &sheet, columns: &columns, rows }))
 }
 
 /// Loads the pipeline and the `Layout` (the training file's column names and positions) from a

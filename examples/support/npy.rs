@@ -54,6 +54,18 @@ impl From<Number> for serde_json::Value {
     }
 }
 
+/// An integer is written as an integer, so that an exported model's labels have that type.
+#[cfg(feature = "onnx")]
+impl serde::Serialize for Number {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match (self.as_large_integer(), self.nearest as i64) {
+            (Some(integer), _) => integer.serialize(serializer),
+            (None, integer) if integer as f64 == self.nearest => integer.serialize(serializer),
+            (None, _) => self.nearest.serialize(serializer),
+        }
+    }
+}
+
 impl std::fmt::Debug for Number {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.as_large_integer() {
