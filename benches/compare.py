@@ -15,12 +15,13 @@ from scipy.stats import gmean
 import boosters
 import datasets
 import defences
+import exports
 import peers
 import published
 from certificates import error_after_flips, multiclass_error, two_class_error
 from datasets import Case, Split
 from peers import Fit
-from runner import NORMS, ROOT, build_driver, print_header, print_row, run_driver
+from runner import NORMS, ROOT, build, print_header, print_row, run_driver
 
 METHODS = ["hinge", "tuned", "default"]
 N_DRAWS = 10
@@ -352,6 +353,7 @@ def main() -> None:
     parts = {part.__name__: part for part in every}
     # These parts also read the optional `--tables`.
     parts_with_tables = {"published": published.compare, "shifted": published.shifted, "defences": defences.compare}
+    parts_with_tables["exports"] = exports.compare
     names = [*parts, *parts_with_tables]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
@@ -366,7 +368,7 @@ def main() -> None:
     )
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    driver = build_driver()
+    driver = build("bench", "--no-run", "--bench", "driver")
     for name, part in parts.items():
         if name in options.only:
             part(driver, options.fashion)

@@ -25,8 +25,9 @@ def print_header(*cells: str) -> None:
     print_row(*["---"] * len(cells))
 
 
-def build_driver() -> str:
-    command = ["cargo", "bench", "--no-run", "--bench", "driver", "--message-format", "json"]
+def build(*arguments: str) -> str:
+    """Runs Cargo with these arguments, and returns the path of the program that it built."""
+    command = ["cargo", *arguments, "--message-format", "json"]
     messages = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout.splitlines()
     return next(str(path) for message in reversed(messages) if (path := json.loads(message).get("executable")))
 
