@@ -37,6 +37,7 @@
 //! | Get calibrated probabilities, feature contributions and thresholds | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
 //! | Load or hold a model of any kind | [`AnyModel`], [`ModelKind`] |
 //! | Audit XGBoost, LightGBM or scikit-learn's trees | [`RobustTrees::audit`], after `from_xgboost`, `from_lightgbm` or [`RobustTrees::from_trees`] |
+//! | Serve a model with LightGBM, XGBoost or ONNX Runtime | `to_lightgbm` and `to_xgboost`, with the `serde` feature, and `to_onnx`, with the `onnx` feature |
 //! | Certify a model that was trained elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustTrees::from_rules`], [`RobustMulticlass::from_weights`], [`RobustPiecewise::from_prototypes`] |
 //! | Pass one row, a list of rows or sparse rows | [`Features`], [`Csr`] |
 //!
@@ -55,7 +56,9 @@
 //!
 //! No feature is on by default.
 //!
-//! - `serde` saves, loads and imports models, and enables `pipeline`.
+//! - `serde` saves and loads models, reads and writes LightGBM's and XGBoost's files, and enables
+//!   `pipeline`.
+//! - `onnx` writes models as ONNX files. It includes `serde`.
 //! - `sprs` accepts the sparse matrices of the `sprs` crate as input.
 //! - `lapack` or `openblas-system` factorises matrices with LAPACK.
 
@@ -71,7 +74,7 @@ pub mod synthetic;
 #[cfg(feature = "serde")]
 pub mod pipeline;
 
-// Other libraries' formats: LightGBM, XGBoost and scikit-learn.
+// Other libraries' formats: LightGBM, XGBoost, scikit-learn and ONNX.
 mod interop;
 
 // A folder for each kind of model, with its training, certificates and saved form. `any` holds the
@@ -141,6 +144,7 @@ pub use threat::{Columns, Edit, Threat};
 #[doc = include_str!("../docs/rare.md")]
 #[doc = include_str!("../docs/threat-models.md")]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/audit.md"))]
+#[cfg_attr(feature = "onnx", doc = include_str!("../docs/export.md"))]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/format.md"))]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/replacing.md"))]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/serving.md"))]
