@@ -143,7 +143,8 @@ fn text_levels(column: &InputColumn) -> Result<Vec<&str>> {
     let mut texts = Vec::from_iter(column.levels.iter().map(String::as_str));
     for text in column.missing_texts.iter().map(String::as_str) {
         let stays_text = text.is_ascii() && !MISSING_IN_PANDAS.contains(&text);
-        if column.expects_missing && stays_text && !texts.contains(&text) {
+        if column.is_categorical() && column.expects_missing && stays_text && !texts.contains(&text)
+        {
             texts.push(text);
         }
     }
