@@ -44,10 +44,13 @@ pub(super) fn build_trees<T: Float>(
 
     // Adding the small trees first keeps the partial sums, and so their rounding errors, small.
     sort_by_key(&mut trees, ExportTree::magnitude);
-    let offset = tie_offset::<T>(model, &trees)?;
+    check_score_range::<T>(&trees)?;
     // The intercept's tree is among those that have no split.
-    if let Some(constant) = trees.iter_mut().find(|tree| tree.n_leaves() == 1) {
-        constant.add_to_leaf(0, offset);
+    if model.can_cancel()
+        && let Some(constant) = trees.iter().position(|tree| tree.n_leaves() == 1)
+    {
+        let offset = tie_offset::<T>(&trees);
+        trees[constant].add_to_leaf(0, offset);
     }
     Ok(trees)
 }
@@ -76,33 +79,30 @@ fn expand(
     Ok(chains.into_iter().map(|requirements| ChainRule { requirements, value }).collect())
 }
 
-/// A tiny change to the intercept that keeps rows on the decision boundary in their class, although
-/// the runtime rounds its sum of `trees`.
-///
-/// Many rows share each score of a tree ensemble, and two kinds of model put such a group on the
-/// boundary. If the values can cancel, the group scores exactly 0. That is positive here, but
-/// negative in LightGBM and XGBoost, so the scores are raised. Otherwise the threshold may have
-/// been set for a false-positive rate, just above a group of negative rows, so the scores are
-/// lowered.
-///
-/// The size is several standard deviations of the rounding error, taking the roundings and the
-/// leaves as independent. The worst-case bound is hundreds of times larger, and an offset of that
-/// size would change the labels of other rows.
-fn tie_offset<T: Float>(model: &RuleSum, trees: &[ExportTree]) -> Result<f64> {
-    let epsilon = T::epsilon().widen();
-    let (mut range, mut partial_sum, mut error) = (0.0, 0.0, 0.0);
-    for magnitude in trees.iter().map(ExportTree::magnitude) {
-        range += magnitude;
-        partial_sum = libm::hypot(partial_sum, magnitude);
-        error = libm::hypot(error, epsilon * partial_sum);
-    }
+/// Fails if the scores of `trees` overflow `T`, or are too small for a sigmoid in `T` to tell apart.
+fn check_score_range<T: Float>(trees: &[ExportTree]) -> Result<()> {
+    let range: f64 = trees.iter().map(ExportTree::magnitude).sum();
     if !T::nearest(2.0 * range).is_finite() {
         return Err(Error::Overflow { what: "the sum of the trees' largest leaves", row: None });
     }
-    let resolution = SIGMOID_RESOLUTION * epsilon;
     check::supported(
-        range == 0.0 || range >= MIN_SCORE_RANGE * resolution,
+        range == 0.0 || range >= MIN_SCORE_RANGE * SIGMOID_RESOLUTION * T::epsilon().widen(),
         "exporting scores so small that the runtime rounds their probabilities to 1/2; multiply the model's values and intercept by a large number",
-    )?;
-    Ok(if model.can_cancel() { 2.0 * error + resolution } else { -2.0 * error })
+    )
+}
+
+/// The amount to add to a score of exactly 0 so that the runtime predicts the positive class, as
+/// this crate does. It covers the rounding of the sum of `trees`, and of its sigmoid.
+///
+/// The first part is several standard deviations of the rounding error, if the roundings and the
+/// leaves are independent. The worst-case bound is far larger, and would change the labels of other
+/// rows.
+fn tie_offset<T: Float>(trees: &[ExportTree]) -> f64 {
+    // Both are root sums of squares: of the leaves so far, and of those partial sums.
+    let (mut partial_sum, mut rounded_sums) = (0.0, 0.0);
+    for tree in trees {
+        partial_sum = libm::hypot(partial_sum, tree.magnitude());
+        rounded_sums = libm::hypot(rounded_sums, partial_sum);
+    }
+    (2.0 * rounded_sums + SIGMOID_RESOLUTION) * T::epsilon().widen()
 }

@@ -7,8 +7,8 @@
 //!    columns*. The two differ for a pipeline, which imputes and one-hot encodes its input.
 //! 3. The rules are merged into a small number of trees, because a runtime's time grows with the
 //!    number of trees.
-//! 4. The trees are ordered, and the intercept is adjusted, so that the runtime's rounding changes
-//!    as few labels as possible.
+//! 4. The trees are ordered so that the runtime's sum has little rounding error, and a score of
+//!    exactly 0 is kept positive.
 //!
 //! | File | Job |
 //! | --- | --- |

@@ -8,7 +8,7 @@ use crate::numeric::float::{Float, widen_all};
 use crate::numeric::vector::largest_magnitude;
 
 /// The most partial sums that [`RuleSum::can_cancel`] computes.
-const MAX_PARTIAL_SUMS: usize = 1 << 20;
+const MAX_PARTIAL_SUMS: usize = 1 << 17;
 
 /// A two-class score: the intercept, plus the value of each rule that a row matches.
 pub(super) struct RuleSum {
