@@ -77,20 +77,24 @@ impl Spelling {
             .filter_map(|cell| parse_number(cell, false).or(parse_number(cell, true)))
     }
 
-    /// A copy that also lists as missing each of the `cells` that is a variant spelling of a
-    /// marker, such as `-999.00` for `-999`.
+    /// A copy that also lists as missing each of the `cells` that is a variant spelling of a listed
+    /// one, such as `-999.00` for `-999`. Variants in letter case already count as missing. They are
+    /// listed for the sake of exported models, which match cells exactly.
     pub(super) fn with_marker_variants<'a>(&self, cells: impl Iterator<Item = &'a str>) -> Self {
         let (markers, mut spelling) = (Vec::from_iter(self.markers()), self.clone());
-        if !markers.is_empty() {
-            let is_marker =
-                |cell: &&str| self.number(cell).is_some_and(|value| markers.contains(&value));
-            // Only variants with a decimal mark count, because a cell such as `-0999` may be a
-            // category code rather than a number.
-            let is_variant =
-                |cell: &&str| cell.contains(['.', ',']) && !self.is_missing_number(cell);
-            let variants = BTreeSet::from_iter(cells.filter(is_marker).filter(is_variant));
-            spelling.missing.extend(variants.into_iter().map(|cell| unquoted(cell).to_owned()));
-        }
+        // Only numbers with a decimal mark count, because a cell such as `-0999` may be a category
+        // code rather than a number.
+        let is_number_variant = |cell: &str| {
+            !markers.is_empty()
+                && cell.contains(['.', ','])
+                && self.number(cell).is_some_and(|value| markers.contains(&value))
+        };
+        let is_variant = |cell: &&str| match self.is_missing_number(cell) {
+            true => !self.missing.iter().any(|text| text == unquoted(cell)),
+            false => is_number_variant(cell),
+        };
+        let variants = BTreeSet::from_iter(cells.filter(is_variant).map(unquoted));
+        spelling.missing.extend(variants.into_iter().map(String::from));
         spelling
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::graph::{GraphValue, OnnxGraph};
 use super::proto::{AttributeProto, DOUBLE, FLOAT, STRING, TensorProto};
 use crate::interop::export::inputs::{EncodedColumn, ExportInputs, InputColumn};
+use crate::interop::lightgbm_levels::level_aliases;
 
 /// The code of a category that is none of its column's levels.
 const UNKNOWN_CODE: f32 = -1.0;
@@ -82,10 +83,15 @@ fn level_codes(
     column: &InputColumn,
     unknown_code: f32,
 ) -> GraphValue {
-    // Python prints NaN in lower case. A level replaces a missing text that is spelled the same.
+    // Python prints NaN as `nan`, and the number in a level such as `01` as `1` or `1.0`.
     let missing = column.missing_texts.iter().flat_map(|text| [text.clone(), text.to_lowercase()]);
-    let levels = column.levels.iter().enumerate().map(|(code, level)| (level.clone(), code as f32));
-    let codes = BTreeMap::from_iter(missing.map(|text| (text, f32::NAN)).chain(levels));
+    let aliases = level_aliases(&column.levels).into_iter();
+    let aliases = aliases.flat_map(|(code, alias)| [(format!("{alias}.0"), code), (alias, code)]);
+    let levels = aliases.chain(column.levels.iter().cloned().zip(0..));
+    // Where two texts are the same, the later one counts.
+    let codes =
+        missing.map(|text| (text, f32::NAN)).chain(levels.map(|(text, code)| (text, code as f32)));
+    let codes = BTreeMap::from_iter(codes);
     let (keys, values) = codes.into_iter().unzip();
     let attributes = vec![
         AttributeProto::strings("keys_strings", keys),
