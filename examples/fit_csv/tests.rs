@@ -1,5 +1,6 @@
 //! Tests of how `fit_csv` reads a CSV file and its command-line flags.
 
+mod exports;
 mod runs;
 
 use std::collections::BTreeSet;

@@ -50,8 +50,12 @@ fn score_with(calibrated: &str, text: &str) -> Result<Vec<String>> {
     }
     let (file, out) = (folder.join("new.csv"), folder.join("scored.csv"));
     let defaults = ScoreArgs::parse_from(["score_csv", "unused.csv"]);
-    let result =
-        run(&ScoreArgs { file, model: folder.clone(), out: Some(out.clone()), ..defaults });
+    let result = run(&ScoreArgs {
+        file: Some(file),
+        model: folder.clone(),
+        out: Some(out.clone()),
+        ..defaults
+    });
     let scored = result.and_then(|()| Ok(read_to_string(out)?));
     std::fs::remove_dir_all(folder)?;
     Ok(scored?.replace('"', "").lines().map(String::from).collect())
@@ -80,7 +84,7 @@ fn a_pipeline_file_scores_like_a_folder_and_can_give_evasions() {
     std::fs::write(&model, pipeline.to_json().unwrap()).unwrap();
     std::fs::write(&file, text).unwrap();
     let defaults = ScoreArgs::parse_from(["score_csv", "unused.csv", "--evasions"]);
-    let options = ScoreArgs { file, model, out: Some(out.clone()), ..defaults };
+    let options = ScoreArgs { file: Some(file), model, out: Some(out.clone()), ..defaults };
     run(&options).unwrap();
     let (scored, without_evasions) =
         (read_to_string(&out).unwrap().replace('"', ""), score(text).unwrap());
@@ -88,7 +92,9 @@ fn a_pipeline_file_scores_like_a_folder_and_can_give_evasions() {
         scored,
         format!("{},evasion\n{},job: clerk → cook\n", without_evasions[0], without_evasions[1])
     );
-    [options.model, options.file, out].iter().for_each(|path| std::fs::remove_file(path).unwrap());
+    [options.model, options.file.unwrap(), out]
+        .iter()
+        .for_each(|path| std::fs::remove_file(path).unwrap());
 }
 
 #[test]
@@ -166,4 +172,17 @@ fn the_separator_is_kept_and_no_part_of_a_cell_is_a_formula() {
 fn a_short_row_gets_a_note_even_if_it_has_all_the_models_columns() {
     let lines = score("income,job,id\n9,cook,1001\n1002,cook\n").unwrap();
     assert!(!lines[1].contains("shifted") && lines[2].contains("id is absent"), "{lines:?}");
+}
+
+#[test]
+fn a_saved_pipeline_is_exported_without_a_csv_file() {
+    let folder = std::env::temp_dir().join(format!("score_csv-export-{}", std::process::id()));
+    let export = |name: &str| {
+        let flags = ["score_csv", "--model", "tests/fixtures/pipeline-v9.json", "--export"];
+        run(&ScoreArgs::parse_from(flags.iter().copied().chain(folder.join(name).to_str())))
+    };
+    export("model.onnx").unwrap();
+    let (pipeline, _) = load(Path::new("tests/fixtures/pipeline-v9.json")).unwrap();
+    assert_eq!(std::fs::read(folder.join("model.onnx")).unwrap(), pipeline.to_onnx().unwrap());
+    std::fs::remove_dir_all(folder).unwrap();
 }

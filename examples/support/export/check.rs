@@ -1,23 +1,23 @@
 //! Compares an exported file with its pipeline on rows of a CSV file, and finds the rows on which
 //! the target runtime cannot follow the pipeline.
 
-use std::collections::BTreeMap;
-
 use ndarray::{Array1, Array2};
-use robust_linear::pipeline::{NoteKind, Pipeline, Schema, Spelling, Word};
+use robust_linear::pipeline::{NoteKind, Pipeline, Schema};
 use robust_linear::{Label, RobustTrees};
 
+use super::data_frame::DataFrame;
 use super::format::ExportFormat;
-use super::is_categorical;
 use crate::tabular::{Result, Row, SelectedColumns, Sheet};
 
-/// An export is refused if rounding the input to `f32` changes the label of more than this
+/// An export is refused if the runtime's rounding of its input changes the label of more than this
 /// fraction of the rows, and of more than one row. A few values always lie right on a threshold.
 const MAX_ROUNDED_FRACTION: f64 = 0.01;
 /// How far an exported score may be from the pipeline's, relative to the largest score, if the
 /// library adds in `f32` and if it adds in `f64`.
 const F32_TOLERANCE: f64 = 1e-4;
 const F64_TOLERANCE: f64 = 1e-10;
+/// LightGBM reads a value of at most this magnitude as 0.
+const NEARLY_ZERO: f64 = 1e-35_f32 as f64;
 
 /// The rows on which an export is checked.
 pub struct CheckRows<'a> {
@@ -36,7 +36,7 @@ impl CheckRows<'_> {
         format: ExportFormat,
         read_back: Option<&RobustTrees<f64, bool>>,
     ) -> Result<Vec<String>> {
-        let (schema, model, library) = (pipeline.schema(), pipeline.model(), format.name());
+        let (schema, model, n_rows) = (pipeline.schema(), pipeline.model(), self.rows.len());
         let records = self.rows.iter().map(|row| self.columns.cells(row));
         let encoded = schema.encode(&self.columns.names, records).map_err(|error| match error {
             robust_linear::Error::Cell { row: Some(row), .. } => {
@@ -44,43 +44,48 @@ impl CheckRows<'_> {
             }
             error => error.to_string(),
         })?;
-        let x_in_runtime = match format {
-            ExportFormat::LightGbm => encoded.x.clone(),
-            _ => self.round_to_f32(schema, encoded.x.clone())?,
-        };
-        let (labels, labels_in_runtime) =
-            (model.predict(&encoded.x)?, model.predict(&x_in_runtime)?);
-        let rounded = self.select(|row| labels[row] != labels_in_runtime[row]);
-        if rounded.len() as f64 > (MAX_ROUNDED_FRACTION * self.rows.len() as f64).max(1.0) {
-            return Err(format!(
-                "{library} rounds its input to float32, which changes the label of {}; subtract the offset from columns such as timestamps and train again, or export trees to LightGBM, which takes float64",
-                self.describe(&rounded)
-            )
-            .into());
-        }
+        let rounded_x = self.round_as_runtime(schema, encoded.x.clone(), format)?;
+        let (labels, rounded_labels) = (model.predict(&encoded.x)?, model.predict(&rounded_x)?);
+        let changed_by_rounding = self.select(|row| labels[row] != rounded_labels[row]);
+        self.check_rounding(&changed_by_rounding, format)?;
 
-        let mut lines = Vec::new();
-        let (frame, inexact) = self.data_frame(schema, read_back);
-        let mut has_unmatched = inexact.has_unmatched;
+        let mut frame =
+            DataFrame::new((&self.rows, &self.columns.indices), schema, format, read_back);
         for (row, note) in &encoded.notes {
-            has_unmatched[*row] |= note.kind == NoteKind::UnseenCategory;
+            frame.has_unmatched[*row] |= note.kind == NoteKind::UnseenCategory;
         }
-        let mut near_boundary = Vec::new();
-        if let Some(read_back) = read_back {
-            let expected = model.scores(&x_in_runtime)?.column(1).to_owned();
-            let found = read_back.scores(&frame)?;
-            self.check_scores(&expected, &found, &has_unmatched, format)?;
-            let differs = |row: usize| (found[row] > 0.0) != (labels[row] == model.classes()[1]);
-            let (n_rows, n_different) = (self.rows.len(), self.select(differs).len());
-            lines.push(format!(
-                "Read back, it gives the pipeline's label on {} of {n_rows} rows.",
-                n_rows - n_different
-            ));
-            near_boundary = self.select(|row| {
-                differs(row) && !has_unmatched[row] && labels[row] == labels_in_runtime[row]
-            });
-        }
-        let unmatched_effect = match format {
+        let Some(read_back) = read_back else {
+            let summary =
+                format!("Checked how {n_rows} rows would be read. The file itself was not run.");
+            return Ok([
+                vec![summary],
+                self.warnings(format, &frame, changed_by_rounding, Vec::new()),
+            ]
+            .concat());
+        };
+        let expected = model.scores(&rounded_x)?.column(1).to_owned();
+        let found = read_back.scores(&frame.values)?;
+        self.check_scores(&expected, &found, &frame.has_unmatched, format)?;
+        let mut different =
+            self.select(|row| (found[row] > 0.0) != (labels[row] == model.classes()[1]));
+        let summary = format!(
+            "Read back by this crate, it gives the pipeline's label on {} of {n_rows} rows.",
+            n_rows - different.len()
+        );
+        different.retain(|&row| !frame.has_unmatched[row] && labels[row] == rounded_labels[row]);
+        Ok([vec![summary], self.warnings(format, &frame, changed_by_rounding, different)].concat())
+    }
+
+    /// A line for each reason why the runtime treats some rows differently from the pipeline. The
+    /// two lists hold the rows whose label changes by the rounding of the input, and of the score.
+    fn warnings(
+        &self,
+        format: ExportFormat,
+        frame: &DataFrame,
+        changed_by_input: Vec<usize>,
+        changed_by_score: Vec<usize>,
+    ) -> Vec<String> {
+        let unmatched = match format {
             ExportFormat::LightGbm => "LightGBM treats it as missing",
             ExportFormat::XgBoost => {
                 "XGBoost fails on it or mistakes it for another, so replace it by NaN"
@@ -88,31 +93,37 @@ impl CheckRows<'_> {
             #[cfg(feature = "onnx")]
             ExportFormat::Onnx => "the file treats it as unknown",
         };
+        let unmatched =
+            format!("a category is unknown, or is not spelled exactly as in training; {unmatched}");
+        let padded = "a category has spaces around it, so the file would not recognise it; strip them, as read_csv(skipinitialspace=True) does";
+        let rounded = format!("{}, which changes the label", describe_rounding(format));
         let problems = [
-            (rounded, format!("{library} rounds its input to float32, which changes the label")),
-            (
-                near_boundary,
-                format!(
-                    "the score is within {library}'s rounding error of 0, so the label differs"
-                ),
-            ),
-            (
-                self.select(|row| has_unmatched[row]),
-                format!(
-                    "a category is unknown, or is not spelled exactly as in training; {unmatched_effect}"
-                ),
-            ),
-            (
-                self.select(|row| inexact.has_padding[row]),
-                format!(
-                    "a category has spaces around it. {library} would not recognise it, so strip them, as read_csv(skipinitialspace=True) does"
-                ),
-            ),
+            (changed_by_input, &*rounded),
+            (changed_by_score, "the score is within rounding error of 0, so the label differs"),
+            (self.select(|row| frame.has_unmatched[row]), &unmatched),
+            (self.select(|row| frame.has_padding[row]), padded),
         ];
-        for (rows, problem) in problems.iter().filter(|(rows, _)| !rows.is_empty()) {
-            lines.push(format!("warning: in {}, {problem}", self.describe(rows)));
+        let found = problems.iter().filter(|(rows, _)| !rows.is_empty());
+        found
+            .map(|(rows, problem)| format!("warning: in {}, {problem}", self.describe(rows)))
+            .collect()
+    }
+
+    /// Fails if the runtime's rounding of its input has `changed` the labels of too many rows.
+    fn check_rounding(&self, changed: &[usize], format: ExportFormat) -> Result<()> {
+        if changed.len() as f64 <= (MAX_ROUNDED_FRACTION * self.rows.len() as f64).max(1.0) {
+            return Ok(());
         }
-        Ok(lines)
+        let alternative = match format {
+            ExportFormat::LightGbm => "",
+            _ => ", or export trees to LightGBM, which takes float64",
+        };
+        Err(format!(
+            "{}, which changes the label of {}; centre and rescale columns with extreme values, such as timestamps, and train again{alternative}",
+            describe_rounding(format),
+            self.describe(changed)
+        )
+        .into())
     }
 
     /// Fails if the `found` score of a row is not the `expected` one, unless the row `is_exempt`.
@@ -137,61 +148,29 @@ impl CheckRows<'_> {
         .into())
     }
 
-    /// Rounds the numbers in the encoded rows `x` to `f32`. Imputed values are not part of the
-    /// runtime's input, so they stay as they are.
-    fn round_to_f32(&self, schema: &Schema, mut x: Array2<f64>) -> Result<Array2<f64>> {
+    /// Rounds the numbers in the encoded rows `x` as the runtime does. Imputed values are not part
+    /// of its input, so they stay as they are.
+    fn round_as_runtime(
+        &self,
+        schema: &Schema,
+        mut x: Array2<f64>,
+        format: ExportFormat,
+    ) -> Result<Array2<f64>> {
+        let round = |value: f64| match format {
+            ExportFormat::LightGbm if value.abs() <= NEARLY_ZERO => 0.0,
+            ExportFormat::LightGbm => value,
+            _ => (value as f32).clamp(f32::MIN, f32::MAX).into(),
+        };
         let columns = schema.columns().iter().zip(&self.columns.indices);
         for (column, &index) in columns.filter(|(column, _)| column.levels().is_none()) {
-            for (value, row) in
-                x.column_mut(schema.position(column.name())?).iter_mut().zip(&self.rows)
-            {
+            let values = x.column_mut(schema.position(column.name())?);
+            for (value, row) in values.into_iter().zip(&self.rows) {
                 if !schema.spelling().is_missing(row.cell(index)) {
-                    *value = (*value as f32).clamp(f32::MIN, f32::MAX).into();
+                    *value = round(*value);
                 }
             }
         }
         Ok(x)
-    }
-
-    /// The rows as a library gets them from a data frame: numbers, the codes of the levels in the
-    /// file that was `read_back`, and NaN for anything else. Also returns the rows whose categories
-    /// are not spelled exactly.
-    fn data_frame(
-        &self,
-        schema: &Schema,
-        read_back: Option<&RobustTrees<f64, bool>>,
-    ) -> (Array2<f64>, InexactRows) {
-        let (n_rows, spelling) = (self.rows.len(), schema.spelling());
-        let mut frame = Array2::from_elem((n_rows, schema.columns().len()), f64::NAN);
-        let mut inexact =
-            InexactRows { has_padding: vec![false; n_rows], has_unmatched: vec![false; n_rows] };
-        for (position, (column, &index)) in
-            schema.columns().iter().zip(&self.columns.indices).enumerate()
-        {
-            let levels = match read_back {
-                Some(model) => model
-                    .categories(position)
-                    .map(|levels| Vec::from_iter(levels.iter().map(Word::exact))),
-                None => column
-                    .levels()
-                    .filter(|_| is_categorical(column))
-                    .map(|levels| levels.iter().map(|level| Word::exact(level.as_str())).collect()),
-            };
-            let codes = levels.map(|levels| BTreeMap::from_iter(levels.into_iter().zip(0_u32..)));
-            for (row, cell) in self.rows.iter().map(|row| row.untrimmed_cell(index)).enumerate() {
-                let Some(codes) = &codes else {
-                    frame[(row, position)] = number(cell.trim(), spelling);
-                    continue;
-                };
-                let code_as_written = codes.get(&Word::exact(cell));
-                let code = code_as_written.or_else(|| codes.get(&Word::exact(spelling.word(cell))));
-                frame[(row, position)] = code.map_or(f64::NAN, |&code| code.into());
-                inexact.has_padding[row] |=
-                    code.is_some() && code_as_written.is_none() && cell != cell.trim();
-                inexact.has_unmatched[row] |= code.is_none() && !spelling.is_missing(cell);
-            }
-        }
-        (frame, inexact)
     }
 
     /// The indices of the rows that pass `test`.
@@ -206,18 +185,60 @@ impl CheckRows<'_> {
     }
 }
 
-/// For each row, whether it has a category that the exported file does not match as it is written.
-struct InexactRows {
-    /// A category matches a level only after it is trimmed.
-    has_padding: Vec<bool>,
-    /// A category matches no level.
-    has_unmatched: Vec<bool>,
+fn describe_rounding(format: ExportFormat) -> String {
+    match format {
+        ExportFormat::LightGbm => "LightGBM reads values within 1e-35 of 0 as 0".into(),
+        _ => format!("{} rounds its input to float32", format.name()),
+    }
 }
 
-/// A cell of a numeric or boolean column as a number, or NaN if it is missing.
-fn number(cell: &str, spelling: &Spelling) -> f64 {
-    let boolean = || Word::from(cell).truth().map(f64::from);
-    let infinity = || cell.parse().ok().map(|value: f64| value.clamp(f64::MIN, f64::MAX));
-    let value = spelling.number(cell).or_else(boolean).or_else(infinity);
-    value.filter(|_| !spelling.is_missing(cell)).unwrap_or(f64::NAN)
+#[cfg(test)]
+mod tests {
+    use robust_linear::pipeline::{Column, NamedThreat};
+    use robust_linear::{Calibrated, Condition, Lp, Rule};
+
+    use super::*;
+    use crate::tabular::Dialect;
+
+    /// Checks a pipeline that flags an amount of at least 0.7 from a missing job, against a file
+    /// that is exported from it. `shift` is added to the file's scores.
+    fn check(text: &str, format: ExportFormat, shift: f64) -> Result<String> {
+        let columns =
+            [Column::number("amount", 0.0), Column::categories("job", ["cook"]).with_missing()];
+        let schema = Schema::new(columns, "label")?;
+        let x = schema.encode(["amount", "job"], [["0", "cook"], ["1", ""]])?.x;
+        let rule = Rule::new([Condition::at_least(0, 0.7), Condition::at_least(2, 0.5)], 2.0);
+        let model = RobustTrees::from_rules(3, [rule], -1.0, [0, 1])?
+            .with_threat(NamedThreat::new(&schema, &x, Lp::INFINITY, 0.0)?)?;
+        let pipeline = Pipeline::new(schema, Calibrated::fit(model, &x, &[0, 1])?, 0.0, &x)?;
+        let read_back = match format {
+            ExportFormat::LightGbm => {
+                RobustTrees::from_lightgbm(pipeline.to_lightgbm()?, [false, true])?
+            }
+            _ => RobustTrees::from_xgboost(pipeline.to_xgboost()?, [false, true])?,
+        };
+        let sheet = Sheet::with_header_row(0, Dialect::default().parse(text)?.rows)?;
+        let columns = SelectedColumns::from_schema(pipeline.schema(), vec![0, 1]);
+        let rows =
+            CheckRows { sheet: &sheet, columns: &columns, rows: sheet.rows.iter().collect() };
+        Ok(rows.check(&pipeline, format, Some(&read_back.with_intercept(shift)?))?.join("\n"))
+    }
+
+    #[test]
+    fn each_row_that_a_runtime_reads_differently_is_reported_with_its_cause() {
+        let text = "amount,job\n1,?\n1,Cook\n1, cook\n0.7,\n1,nurse\n";
+        let lightgbm = check(text, ExportFormat::LightGbm, 0.0).unwrap();
+        assert!(lightgbm.contains("label on 3 of 5 rows") && !lightgbm.contains("float32"));
+        assert!(lightgbm.contains("2 of 5 rows (first on line 3), a category is unknown"));
+        assert!(lightgbm.contains("1 of 5 rows (first on line 4), a category has spaces"));
+        let xgboost = check(text, ExportFormat::XgBoost, 0.0).unwrap();
+        assert!(xgboost.contains("label on 2 of 5 rows"));
+        assert!(xgboost.contains("1 of 5 rows (first on line 5), XGBoost rounds its input"));
+    }
+
+    #[test]
+    fn a_file_with_wrong_scores_fails_even_if_its_labels_are_right() {
+        let error = check("amount,job\n1,cook\n", ExportFormat::XgBoost, 0.01).unwrap_err();
+        assert!(error.to_string().contains("wrong score for 1 of 1 rows"), "{error}");
+    }
 }

@@ -2,17 +2,20 @@
 //! XGBoost or ONNX, after checking the result on test rows.
 
 mod check;
+mod data_frame;
 mod format;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 pub use check::CheckRows;
+use data_frame::{NAN_IN_PANDAS, categories};
 pub use format::ExportFile;
 use format::ExportFormat;
-use robust_linear::pipeline::{Column, Pipeline};
+use robust_linear::pipeline::{Column, Pipeline, Schema};
 use robust_linear::{Label, RobustTrees};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::tabular::{Result, StagedFiles, print_stderr, with_path_in_error};
 
@@ -58,16 +61,20 @@ impl ExportFile {
                 #[cfg(feature = "onnx")]
                 ExportFormat::Onnx => None,
             };
-            let findings = match rows {
-                Some(rows) => rows.check(pipeline, self.format, read_back.as_ref())?,
-                None => Vec::new(),
-            };
+            let mut findings = category_notes(pipeline.schema(), self.format, &content)?;
+            if let Some(rows) = rows {
+                findings.extend(rows.check(pipeline, self.format, read_back.as_ref())?);
+            }
 
             std::fs::create_dir_all(self.path.parent().unwrap_or(Path::new("")))?;
             let mut staged = StagedFiles::default();
             staged.write(&self.path, content)?;
             staged.commit()?;
-            print_stderr(format!("\nExported {} for {}.", self.path.display(), self.format.name()));
+            print_stderr(format!(
+                "\nExported {} in {}'s format.",
+                self.path.display(),
+                self.format.name()
+            ));
             print_stderr(describe_input(pipeline, self.format));
             findings.iter().for_each(print_stderr);
             Ok(())
@@ -81,6 +88,8 @@ fn describe_input<L: Label + Display>(pipeline: &Pipeline<L>, format: ExportForm
         let columns = pipeline.schema().columns().iter().filter(|column| is_listed(column));
         Vec::from_iter(columns.map(Column::name)).join(", ")
     };
+    let is_categorical = |column: &Column| !categories(column).is_empty();
+    let is_numeric = |column: &Column| categories(column).is_empty();
     let classes = Vec::from_iter(pipeline.model().classes().iter().map(L::to_string));
     let lines = match format.holds_only_trees() {
         true => [
@@ -89,7 +98,7 @@ fn describe_input<L: Label + Display>(pipeline: &Pipeline<L>, format: ExportForm
             ("Its classes 0 and 1 are", classes.join(", ")),
         ],
         false => [
-            ("Its input x takes these columns as float32", names(|column| !is_categorical(column))),
+            ("Its input x takes these columns as float32", names(is_numeric)),
             ("Its input categories takes these columns as text", names(is_categorical)),
             ("Its classes are", classes.join(", ")),
         ],
@@ -98,8 +107,28 @@ fn describe_input<L: Label + Display>(pipeline: &Pipeline<L>, format: ExportForm
     Vec::from_iter(lines.map(|(title, list)| format!("{title}: {list}"))).join("\n")
 }
 
-/// Whether an exported file takes `column` as categories. It takes `True` and `False` as numbers.
-fn is_categorical(column: &Column) -> bool {
-    let is_boolean = |level: &str| level.to_ascii_lowercase().parse::<bool>().is_ok();
-    column.levels().is_some_and(|levels| !levels.iter().all(|level| is_boolean(level.as_str())))
+/// Notes on categories that pandas would read in a form that the exported `content` does not take.
+fn category_notes(schema: &Schema, format: ExportFormat, content: &[u8]) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    let xgboost_file: Value = match format {
+        ExportFormat::XgBoost => serde_json::from_slice(content)?,
+        _ => Value::Null,
+    };
+    for (index, column) in schema.columns().iter().enumerate() {
+        let (name, levels) = (column.name(), categories(column));
+        if let Some(level) = levels.iter().find(|level| NAN_IN_PANDAS.contains(level)) {
+            notes.push(format!(
+                "warning: {name} has the category {level:?}, which pandas.read_csv turns into NaN by default. If your data frame has NaN there, train again with --missing {level}"
+            ));
+        }
+        // XGBoost's file has `offsets` for a column whose levels are text.
+        let offsets = format!("/learner/gradient_booster/model/cats/enc/{index}/offsets");
+        let are_numbers =
+            !levels.is_empty() && levels.iter().all(|level| level.parse::<f64>().is_ok());
+        if are_numbers && format == ExportFormat::XgBoost {
+            let dtype = if xgboost_file.pointer(&offsets).is_some() { "text" } else { "int64" };
+            notes.push(format!("The categories of {name} must be {dtype}."));
+        }
+    }
+    Ok(notes)
 }

@@ -14,7 +14,7 @@ use super::{Result, is_number, print_stderr};
 const DELIMITERS: [char; 4] = ['\t', ';', '|', ','];
 
 /// Command-line options for the file's delimiter and decimal mark.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Dialect {
     /// The cell separator: one character, or `tab` [default: detected among tab ; | and ,].
     #[arg(long, value_parser = parse_delimiter, help_heading = "File")]

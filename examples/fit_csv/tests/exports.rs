@@ -1,0 +1,91 @@
+//! Tests of `fit_csv --export`.
+
+use super::*;
+
+/// A folder for one test, which is removed when the test ends.
+struct Scratch(PathBuf);
+
+impl Scratch {
+    /// Makes the folder, with a file `table.txt` that has this `text`.
+    fn new(name: &str, text: &str) -> Self {
+        let folder = std::env::temp_dir().join(format!("fit_csv-{name}-{}", std::process::id()));
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("table.txt"), text).unwrap();
+        Self(folder)
+    }
+
+    /// Runs `fit_csv` on the table, and exports to the file `name` in the folder.
+    fn export(&self, flags: &str, name: &str) -> Result<PathBuf> {
+        let path = self.0.join(name);
+        let export = Some(export::ExportFile::parse(&path.to_string_lossy())?);
+        let options = FitArgs {
+            file: self.0.join("table.txt"),
+            out: self.0.join("out"),
+            export,
+            ..options(flags)
+        };
+        FitJob::new(&options)?.run().map(|()| path)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        _ = std::fs::remove_dir_all(&self.0);
+    }
+}
+
+/// A row is fraud if its amount is missing or over 60 more than `offset`, and its channel is "web".
+fn table(offset: u64) -> String {
+    let row = |row: u64| {
+        let (amount, channel) = (row % 100, ["web", "shop", "?"][row as usize % 3]);
+        let is_missing = row.is_multiple_of(7);
+        let kind = if (amount > 60 || is_missing) && channel == "web" { "fraud" } else { "fine" };
+        let amount = if is_missing { String::new() } else { (offset + amount).to_string() };
+        format!("{amount},{channel},{kind}\n")
+    };
+    format!("amount,channel,kind\n{}", String::from_iter((0..600).map(row)))
+}
+
+#[test]
+fn the_exported_file_takes_the_original_columns() {
+    let scratch = Scratch::new("export", &table(0));
+    for name in ["new/model.TXT", "model.json"] {
+        let file =
+            std::fs::read(scratch.export("--model auto --frozen channel", name).unwrap()).unwrap();
+        let served = match name {
+            "model.json" => RobustTrees::from_xgboost(file, ["fine", "fraud"]).unwrap(),
+            _ => RobustTrees::from_lightgbm(file, ["fine", "fraud"]).unwrap(),
+        };
+        assert_eq!(served.column_names().unwrap(), ["amount", "channel"]);
+        assert_eq!(served.categories(1).unwrap()[..2], ["shop", "web"]);
+        let x = array![[90.0, 1.0], [f64::NAN, 1.0], [30.0, 1.0], [90.0, 0.0], [90.0, f64::NAN]];
+        assert_eq!(served.predict(&x).unwrap(), array!["fraud", "fraud", "fine", "fine", "fine"]);
+    }
+}
+
+#[test]
+fn an_export_that_cannot_work_is_refused_before_training() {
+    let scratch = Scratch::new("export-refused", &table(0));
+    assert_refused(scratch.export("", "model.txt"), &["--model trees", ".onnx"]);
+    assert_refused(scratch.export("--model trees", "model.bin"), &["must end in .txt"]);
+    assert_refused(scratch.export("--model trees", "table.txt"), &["would replace"]);
+    assert_refused(scratch.export("--model trees", "out/model.json"), &["would replace"]);
+    let classes = Scratch::new("export-classes", &table(0).replace("shop,fine", "shop,other"));
+    assert_refused(
+        classes.export("--model trees", "model.json"),
+        &["more than two classes", ".onnx"],
+    );
+    assert!(!scratch.0.join("out").exists() && !classes.0.join("out").exists());
+}
+
+/// `f32` values near 1.7 billion are 128 apart, which is more than the range of the amounts.
+#[test]
+fn an_export_is_refused_if_rounding_the_input_changes_many_labels() {
+    let scratch = Scratch::new("export-rounding", &table(1_700_000_000));
+    let flags = "--model trees --frozen channel";
+    for name in ["model.json", "model.onnx"] {
+        assert_refused(scratch.export(flags, name), &["float32", "LightGBM", "score_csv --model"]);
+        assert!(!scratch.0.join(name).exists() && scratch.0.join("out/pipeline.json").exists());
+    }
+    assert!(scratch.export(flags, "model.txt").unwrap().exists());
+}
