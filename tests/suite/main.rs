@@ -20,6 +20,7 @@ mod enumeration;
 mod estimator;
 mod evaluation;
 mod explanation;
+mod exports;
 mod few_rows;
 mod fuzz;
 mod generic_fits;

@@ -59,6 +59,10 @@ fn is_usable<F: Float>(name: &str, file: &[u8], norm: Lp) -> bool {
     assert_eq!(model.audit(&x, &labels, F::one()).unwrap().findings.len(), labels.len());
     let saved = RobustTrees::<F, bool>::from_json(&model.to_json().unwrap()).unwrap();
     assert_eq!(saved.to_string(), model.to_string());
+    for (name, export) in [("lightgbm", model.to_lightgbm()), ("xgboost", model.to_xgboost())] {
+        // An export may be refused, but a file that is written must be valid.
+        assert!(export.is_err() || read::<f64>(name, export.unwrap()).is_ok());
+    }
     true
 }
 
