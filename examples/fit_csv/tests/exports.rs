@@ -35,15 +35,16 @@ impl Drop for Scratch {
 }
 
 /// A row is fraud if its amount is missing or over 60 more than `offset`, and its channel is "web".
+/// The ages are noise, which keeps the rows distinct.
 fn table(offset: u64) -> String {
     let row = |row: u64| {
         let (amount, channel) = (row % 100, ["web", "shop", "?"][row as usize % 3]);
         let is_missing = row.is_multiple_of(7);
         let kind = if (amount > 60 || is_missing) && channel == "web" { "fraud" } else { "fine" };
         let amount = if is_missing { String::new() } else { (offset + amount).to_string() };
-        format!("{amount},{channel},{kind}\n")
+        format!("{amount},{channel},{},{kind}\n", row % 97)
     };
-    format!("amount,channel,kind\n{}", String::from_iter((0..600).map(row)))
+    format!("amount,channel,age,kind\n{}", String::from_iter((0..600).map(row)))
 }
 
 #[test]
@@ -56,9 +57,10 @@ fn the_exported_file_takes_the_original_columns() {
             "model.json" => RobustTrees::from_xgboost(file, ["fine", "fraud"]).unwrap(),
             _ => RobustTrees::from_lightgbm(file, ["fine", "fraud"]).unwrap(),
         };
-        assert_eq!(served.column_names().unwrap(), ["amount", "channel"]);
+        assert_eq!(served.column_names().unwrap(), ["amount", "channel", "age"]);
         assert_eq!(served.categories(1).unwrap()[..2], ["shop", "web"]);
-        let x = array![[90.0, 1.0], [f64::NAN, 1.0], [30.0, 1.0], [90.0, 0.0], [90.0, f64::NAN]];
+        let x = [[90.0, 1.0], [f64::NAN, 1.0], [30.0, 1.0], [90.0, 0.0], [90.0, f64::NAN]];
+        let x = Vec::from_iter(x.map(|[amount, channel]| vec![amount, channel, 50.0]));
         assert_eq!(served.predict(&x).unwrap(), array!["fraud", "fraud", "fine", "fine", "fine"]);
     }
 }
@@ -70,7 +72,7 @@ fn an_export_that_cannot_work_is_refused_before_training() {
     assert_refused(scratch.export("--model trees", "model.bin"), &["must end in .txt"]);
     assert_refused(scratch.export("--model trees", "table.txt"), &["would replace"]);
     assert_refused(scratch.export("--model trees", "out/model.json"), &["would replace"]);
-    let classes = Scratch::new("export-classes", &table(0).replace("shop,fine", "shop,other"));
+    let classes = Scratch::new("export-classes", &table(0).replace("1,fine", "1,other"));
     assert_refused(
         classes.export("--model trees", "model.json"),
         &["more than two classes", ".onnx"],
@@ -78,10 +80,10 @@ fn an_export_that_cannot_work_is_refused_before_training() {
     assert!(!scratch.0.join("out").exists() && !classes.0.join("out").exists());
 }
 
-/// `f32` values near 1.7 billion are 128 apart, which is more than the range of the amounts.
+/// `f32` values near 17 billion are 1,024 apart, which is more than the range of the amounts.
 #[test]
 fn an_export_is_refused_if_rounding_the_input_changes_many_labels() {
-    let scratch = Scratch::new("export-rounding", &table(1_700_000_000));
+    let scratch = Scratch::new("export-rounding", &table(17_000_000_000));
     let flags = "--model trees --frozen channel";
     for name in ["model.json", "model.onnx"] {
         assert_refused(scratch.export(flags, name), &["float32", "LightGBM", "score_csv --model"]);
