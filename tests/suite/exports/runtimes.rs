@@ -2,7 +2,7 @@
 //!
 //! `tests/fixtures/exports` holds the exported files and the runtimes' results. Each test checks
 //! that the export still writes the same file, and that the results match the model. With
-//! `WRITE_EXPORTS=1` the tests write the files instead, for that folder's `make.py` to score.
+//! `WRITE_EXPORTS=1` the tests write the files instead, for that folder's `make_results.py` to score.
 
 use std::fmt::Display;
 
@@ -37,7 +37,10 @@ fn check<L: Label + Display>(
         if is_writing {
             std::fs::write(&path, content).unwrap();
         }
-        assert!(std::fs::read(&path).unwrap() == content, "{path} is out of date; run make.py");
+        assert!(
+            std::fs::read(&path).unwrap() == content,
+            "{path} is out of date; run make_results.py"
+        );
     };
     write_or_compare("csv", &table.into_inner().unwrap());
 
