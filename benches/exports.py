@@ -70,7 +70,8 @@ def measure(fit_npy: str, name: str, data: Split) -> None:
     print_row(name, f"{len(model['rules']):,}", n_trees, *times, ", ".join(f"{float(error):.0e}" for error in errors))
 
 
-def compare(_driver: str, _fashion: Path, tables: Path | None) -> None:
+def compare(driver: str, _: Path, tables: Path | None) -> None:
+    """Runs the example `fit_npy`, which can export, instead of the `driver`."""
     fit_npy = build("build", "--release", "--example", "fit_npy")
     print_header("data", "rules", "trees", "400 rounds", "LightGBM", "XGBoost", "ONNX Runtime", "largest errors")
     for name, splits, _ in datasets.unseen():
