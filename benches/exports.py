@@ -74,7 +74,7 @@ def compare(driver: str, _: Path, tables: Path | None) -> None:
     """Runs the example `fit_npy`, which can export, instead of the `driver`."""
     fit_npy = build("build", "--release", "--example", "fit_npy")
     print_header("data", "rules", "trees", "400 rounds", "LightGBM", "XGBoost", "ONNX Runtime", "largest errors")
-    for name, splits, _ in datasets.unseen():
+    for name, splits, _attacks in datasets.unseen():
         if len(splits[0].y) >= MIN_ROWS:
             measure(fit_npy, name, splits[0])
     for name in ["spam", "cod_rna", "letters"]:
