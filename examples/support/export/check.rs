@@ -40,7 +40,8 @@ impl CheckRows<'_> {
         let records = self.rows.iter().map(|row| self.columns.cells(row));
         let encoded = schema.encode(&self.columns.names, records).map_err(|error| match error {
             robust_linear::Error::Cell { row: Some(row), .. } => {
-                self.sheet.describe_error(error, self.columns, self.rows[row])
+                let problem = self.sheet.describe_error(error, self.columns, self.rows[row]);
+                format!("cannot check it on the CSV file: {problem}")
             }
             error => error.to_string(),
         })?;
