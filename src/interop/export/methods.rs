@@ -23,7 +23,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// LightGBM's raw score is this model's [score](Self::scores), and its class 1 is the positive
     /// class. Every `f64` value and NaN takes the same branches as here, except that LightGBM reads
     /// a value within 10⁻³⁵ of 0 as 0. The scores differ only by the rounding of their sum, which is
-    /// about 10⁻¹³. For certificates that allow for this rounding, read the file back with
+    /// about 10⁻¹⁴. For certificates that allow for this rounding, read the file back with
     /// [`from_lightgbm`](Self::from_lightgbm). LightGBM's probability is the sigmoid of the score,
     /// and is not calibrated.
     ///
