@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
+use super::pandas::level_aliases;
 use crate::classifier::saving::malformed;
 use crate::error::{Error, Result, check};
 
@@ -80,39 +81,6 @@ fn parse_level_lists(json: &str) -> Result<Vec<PandasLevels>> {
         PandasLevels { are_numbers: names.iter().all(|name| name.parse::<f64>().is_ok()), names }
     };
     Ok(lists.iter().flatten().map(levels).collect())
-}
-
-/// The *aliases* of text `levels`: the numbers or booleans as which `pandas.read_csv` may have read
-/// them. Returns the index of a level and the JSON of its alias, for each level that has one.
-///
-/// LightGBM does not match the category `5411` with the level `"5411"`, and silently treats it as
-/// missing. So an exported file lists both. If several levels have the same value, as `042` and
-/// `42` do, the shortest gets the alias.
-pub(super) fn level_aliases(levels: &[String]) -> Vec<(usize, String)> {
-    let boolean = |level: &str| level.to_ascii_lowercase().parse::<bool>().ok();
-    let are_booleans = levels.iter().all(|level| boolean(level).is_some());
-    let alias = |level: &str| {
-        if are_booleans {
-            return boolean(level).map(|value| value.to_string());
-        }
-        let value = level.parse().ok().filter(|value: &f64| value.is_finite())?;
-        // Python finds `1.0` equal to `1`, so both must get the same alias. Adding 0 turns −0 into 0.
-        let without_point = || format!("{:.0}", value + 0.0);
-        Some(match level.parse::<i128>() {
-            Ok(integer) => integer.to_string(),
-            Err(_) if value.fract() == 0.0 => without_point(),
-            Err(_) => format!("{value:?}"),
-        })
-    };
-    let mut level_of_alias = BTreeMap::<String, usize>::new();
-    for (index, level) in levels.iter().enumerate() {
-        let Some(alias) = alias(level) else { continue };
-        let chosen = level_of_alias.entry(alias).or_insert(index);
-        if level.len() < levels[*chosen].len() {
-            *chosen = index;
-        }
-    }
-    level_of_alias.into_iter().map(|(alias, level)| (level, alias)).collect()
 }
 
 /// Infers the column of each list of levels, or returns `None` if the file is ambiguous.

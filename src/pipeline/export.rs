@@ -7,7 +7,7 @@ use super::spelling::Spelling;
 use crate::data::Label;
 use crate::error::Result;
 use crate::interop::export::{EncodedColumn, ExportInputs, InputColumn, TreeFormat, export_trees};
-use crate::numeric::order::sort_by_key;
+use crate::interop::pandas::{as_booleans, category_order};
 
 impl<L: Label> Pipeline<L> {
     /// Writes the pipeline in LightGBM's text format. Its model must be an additive model or a tree
@@ -90,13 +90,15 @@ fn add_column(inputs: &mut ExportInputs, column: &Column, spelling: &Spelling) {
     let mut levels = Vec::from_iter((0..column.levels.len()).map(level_text));
     if column.kind != ColumnKind::Categories {
         encode_as(None, column.fill_value);
-    } else if let Some(booleans) = as_booleans(&levels) {
-        for is_true in booleans {
+    } else if let Some(booleans @ ([_] | [false, true] | [true, false])) =
+        as_booleans(&levels).as_deref()
+    {
+        for &is_true in booleans {
             encode_as(Some(if is_true { 0.5..f64::INFINITY } else { f64::NEG_INFINITY..0.5 }), 0.0);
         }
         levels.clear();
     } else {
-        let order = pandas_order(&levels);
+        let order = category_order(&levels);
         let mut codes = vec![0.0; levels.len()];
         order.iter().enumerate().for_each(|(code, &level)| codes[level] = code as f64);
         codes.into_iter().for_each(|code| encode_as(Some(code..code + 1.0), 0.0));
@@ -108,35 +110,18 @@ fn add_column(inputs: &mut ExportInputs, column: &Column, spelling: &Spelling) {
     }
 
     let is_missing = |text: &&String| column.read(text, spelling) == Ok(CellValue::Missing);
+    let missing_texts = match levels.is_empty() {
+        true => Vec::new(),
+        false => spelling.missing.iter().filter(is_missing).cloned().collect(),
+    };
     let mut missing_numbers =
         Vec::from_iter(spelling.markers().filter(|_| column.levels.is_empty()));
     missing_numbers.dedup();
     inputs.columns.push(InputColumn {
         name: Some(column.name.clone()),
         levels,
-        missing_texts: spelling.missing.iter().filter(is_missing).cloned().collect(),
+        missing_texts,
         missing_numbers,
         expects_missing: column.has_missing_indicator,
     });
-}
-
-/// The value of each level, if the levels are `True` and `False`. pandas reads such a column as
-/// booleans, which the libraries take as numbers.
-fn as_booleans(levels: &[String]) -> Option<Vec<bool>> {
-    let booleans = levels.iter().map(|level| level.to_ascii_lowercase().parse().ok());
-    let booleans: Vec<bool> = booleans.collect::<Option<_>>()?;
-    matches!(booleans[..], [_] | [false, true] | [true, false]).then_some(booleans)
-}
-
-/// The indices of `levels` in the order in which pandas numbers categories: by value if all are
-/// numbers, and otherwise by code point. A program that passes codes instead of names then keeps
-/// the codes that it had.
-fn pandas_order(levels: &[String]) -> Vec<usize> {
-    let mut order = Vec::from_iter(0..levels.len());
-    order.sort_by(|&a, &b| levels[a].cmp(&levels[b]));
-    let numbers = levels.iter().map(|level| level.parse().ok());
-    if let Some(numbers) = numbers.collect::<Option<Vec<f64>>>() {
-        sort_by_key(&mut order, |&level| numbers[level]);
-    }
-    order
 }

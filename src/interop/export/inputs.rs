@@ -21,7 +21,8 @@ pub(crate) struct InputColumn {
     pub name: Option<String>,
     /// The names of the codes 0, 1, … of a categorical column. Empty for a numeric column.
     pub levels: Vec<String>,
-    /// The texts that mean "missing" in a categorical column, such as `?`.
+    /// The texts that mean "missing" in a categorical column, such as `?`. Empty for a numeric
+    /// column.
     pub missing_texts: Vec<String>,
     /// The numbers that mean "missing" in a numeric column, such as −999.
     pub missing_numbers: Vec<f64>,

@@ -12,7 +12,7 @@ use super::rule_sum::RuleSum;
 use super::tree::{ComparisonKind, ExportNode, ExportTree};
 use crate::error::Result;
 use crate::interop::lightgbm::{DEFAULTS_LEFT, IS_CATEGORICAL, NAN_IS_MISSING, NEARLY_ZERO};
-use crate::interop::lightgbm_levels::level_aliases;
+use crate::interop::pandas::level_aliases;
 
 /// The characters that LightGBM forbids in a column name, besides white space, and the backslash,
 /// which would corrupt its JSON dump.

@@ -14,6 +14,7 @@ use super::rule_sum::RuleSum;
 use super::tree::{ComparisonKind, ExportNode, ExportTree};
 use crate::classifier::saving::malformed;
 use crate::error::Result;
+use crate::interop::pandas::MISSING_IN_PANDAS;
 
 /// The first version of XGBoost that saves the names of categories. Earlier versions ignore them.
 const VERSION: [u32; 3] = [3, 1, 0];
@@ -21,8 +22,6 @@ const VERSION: [u32; 3] = [3, 1, 0];
 const I64_ARRAY: u32 = 15;
 /// The parent of a root node.
 const NO_PARENT: usize = i32::MAX as usize;
-/// Those of our default spellings of a missing value that `pandas.read_csv` also reads as NaN.
-const MISSING_IN_PANDAS: [&str; 6] = ["", "NA", "N/A", "#N/A", "NaN", "null"];
 
 pub(super) fn write(model: &RuleSum, inputs: &ExportInputs) -> Result<String> {
     let columns = &inputs.columns;
@@ -143,8 +142,7 @@ fn text_levels(column: &InputColumn) -> Result<Vec<&str>> {
     let mut texts = Vec::from_iter(column.levels.iter().map(String::as_str));
     for text in column.missing_texts.iter().map(String::as_str) {
         let stays_text = text.is_ascii() && !MISSING_IN_PANDAS.contains(&text);
-        if column.is_categorical() && column.expects_missing && stays_text && !texts.contains(&text)
-        {
+        if column.expects_missing && stays_text && !texts.contains(&text) {
             texts.push(text);
         }
     }

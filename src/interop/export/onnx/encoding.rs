@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::graph::{GraphValue, OnnxGraph};
 use super::proto::{AttributeProto, DOUBLE, FLOAT, STRING, TensorProto};
 use crate::interop::export::inputs::{EncodedColumn, ExportInputs, InputColumn};
-use crate::interop::lightgbm_levels::level_aliases;
+use crate::interop::pandas::level_aliases;
 
 /// The code of a category that is none of its column's levels.
 const UNKNOWN_CODE: f32 = -1.0;
