@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::folding::{InputCondition, InputRule};
+use super::folding::{InputCondition, input_conditions};
 use super::inputs::ExportInputs;
 use super::packing::{ChainRule, pack};
 use super::rule_sum::RuleSum;
@@ -30,7 +30,7 @@ pub(super) fn build_trees<T: Float>(
     let mut by_column = BTreeMap::<usize, Vec<SingleColumnRule>>::new();
     let (mut chains, mut n_comparisons) = (Vec::new(), 0);
     for rule in &model.rules {
-        let InputRule { conditions, value } = InputRule::new::<T>(rule, inputs);
+        let (conditions, value) = (input_conditions::<T>(rule, inputs), rule.value);
         match <[_; 1]>::try_from(conditions) {
             Ok([only]) => by_column.entry(only.column).or_default().push((only, value)),
             Err(conditions) => chains.extend(expand(&conditions, value, &mut n_comparisons)?),

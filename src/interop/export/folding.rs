@@ -8,13 +8,6 @@ use super::tree::{Comparison, Requirement};
 use crate::models::trees::{Condition, Rule, change_points};
 use crate::numeric::float::Float;
 
-/// A rule that adds `value` to the score if all its `conditions` hold. It has at most one condition
-/// for each input column.
-pub(super) struct InputRule {
-    pub conditions: Vec<InputCondition>,
-    pub value: f64,
-}
-
 /// The values of one input column that a rule accepts.
 pub(super) struct InputCondition {
     pub column: usize,
@@ -31,24 +24,26 @@ pub(super) enum AcceptedValues {
     Levels(Vec<bool>),
 }
 
-impl InputRule {
-    /// Rewrites `rule` for a runtime that holds its input as `T`. Thresholds are rounded up to `T`,
-    /// so every value of that type is on the same side of them as before.
-    pub fn new<T: Float>(rule: &Rule<f64>, inputs: &ExportInputs) -> Self {
-        // The conditions on each input column, in the order in which the rule first tests them.
-        let mut by_input = Vec::<(usize, Vec<_>)>::new();
-        for condition in &rule.conditions {
-            let encoded = &inputs.encoded[condition.column];
-            match by_input.iter_mut().find(|(input, _)| *input == encoded.input) {
-                Some((_, conditions)) => conditions.push((encoded, condition)),
-                None => by_input.push((encoded.input, vec![(encoded, condition)])),
-            }
+/// The conditions of `rule`, with one for each input column that it tests. They are for a runtime
+/// that holds its input as `T`: thresholds are rounded up to `T`, so every value of that type is on
+/// the same side of them as before.
+pub(super) fn input_conditions<T: Float>(
+    rule: &Rule<f64>,
+    inputs: &ExportInputs,
+) -> Vec<InputCondition> {
+    // The conditions on each input column, in the order in which the rule first tests them.
+    let mut by_input = Vec::<(usize, Vec<_>)>::new();
+    for condition in &rule.conditions {
+        let encoded = &inputs.encoded[condition.column];
+        match by_input.iter_mut().find(|(input, _)| *input == encoded.input) {
+            Some((_, conditions)) => conditions.push((encoded, condition)),
+            None => by_input.push((encoded.input, vec![(encoded, condition)])),
         }
-        let conditions = by_input.iter().map(|(column, conditions)| {
-            InputCondition::new::<T>(*column, &inputs.columns[*column], conditions)
-        });
-        Self { conditions: conditions.collect(), value: rule.value }
     }
+    let conditions = by_input.iter().map(|(column, conditions)| {
+        InputCondition::new::<T>(*column, &inputs.columns[*column], conditions)
+    });
+    conditions.collect()
 }
 
 impl InputCondition {
