@@ -76,7 +76,7 @@ impl<'a> FitJob<'a> {
                 has_two_classes,
                 "--model trees or --model additive",
             )?;
-            file.check_replaces_nothing(&options.out, &options.input_files())?;
+            file.check_replaces_nothing(Some(&options.out), &options.input_files())?;
         }
         let read = |path: &Option<PathBuf>| {
             path.as_ref()
@@ -185,7 +185,7 @@ impl<'a> FitJob<'a> {
     fn export(&self, pipeline: &Pipeline<Word>, test: &Dataset) -> Result<()> {
         let FitArgs { export: Some(file), out, .. } = self.options else { return Ok(()) };
         // Now that the folder exists, links and `..` in the paths can be resolved.
-        file.check_replaces_nothing(out, &self.options.input_files())?;
+        file.check_replaces_nothing(Some(out), &self.options.input_files())?;
         let rows = (0..test.y.len()).map(|row| test.row(row)).collect();
         let rows = CheckRows { sheet: &test.sheet, columns: &test.columns, rows };
         file.write(pipeline, Some(rows)).map_err(|error| {

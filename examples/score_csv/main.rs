@@ -84,16 +84,16 @@ fn export(
     layout: &Layout,
 ) -> Result<()> {
     let model = options.model.as_path();
-    let folder = model.parent().filter(|_| model.is_file()).unwrap_or(model);
     let inputs = Vec::from_iter([model].into_iter().chain(options.file.as_deref()));
-    // The folder of a lone pipeline file may be any folder, in which those names are free.
-    let folder = if folder.join("columns.json").exists() { folder } else { model };
+    // A pipeline file may have been copied out of its `fit_csv` folder, which has `columns.json`.
+    let folder = if model.is_file() { model.parent() } else { Some(model) };
+    let folder = folder.filter(|folder| folder.join("columns.json").exists());
     target.check_replaces_nothing(folder, &inputs)?;
     let Some(file) = &options.file else { return target.write(pipeline, None) };
     let (sheet, columns) = with_path_in_error(file, || {
         let sheet = layout.build_sheet(options.dialect.read(file)?.non_empty_rows())?;
         let columns = layout.locate_schema_columns(&sheet, pipeline.schema())?;
-        sheet.check_rows_have_column(columns.indices.iter().copied().max().unwrap_or(0))?;
+        sheet.check_rows_have_columns(&columns.indices)?;
         Ok((sheet, columns))
     })?;
     let rows = sheet.rows.iter().collect();

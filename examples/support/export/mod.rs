@@ -5,6 +5,7 @@ mod check;
 mod data_frame;
 mod format;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +17,7 @@ use robust_linear::pipeline::{Column, Pipeline, Schema};
 use robust_linear::{Label, RobustTrees};
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::tabular::{Result, StagedFiles, print_stderr, with_path_in_error};
 
@@ -25,10 +27,11 @@ const FOLDER_FILES: [&str; 5] =
 
 impl ExportFile {
     /// Fails if exporting would replace one of the `inputs`, or a file of the `fit_csv` `folder`.
-    pub fn check_replaces_nothing(&self, folder: &Path, inputs: &[&Path]) -> Result<()> {
+    pub fn check_replaces_nothing(&self, folder: Option<&Path>, inputs: &[&Path]) -> Result<()> {
         let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        let in_folder = FOLDER_FILES.map(|name| folder.join(name));
-        let mut needed = in_folder.iter().map(PathBuf::as_path).chain(inputs.iter().copied());
+        let in_folder = folder.map(|folder| FOLDER_FILES.map(|name| folder.join(name)));
+        let mut needed =
+            in_folder.iter().flatten().map(PathBuf::as_path).chain(inputs.iter().copied());
         match needed.find(|path| resolve(path) == resolve(&self.path)) {
             Some(path) => Err(format!(
                 "--export would replace {}, which these tools need; choose another name",
@@ -110,8 +113,8 @@ fn describe_input<L: Label + Display>(pipeline: &Pipeline<L>, format: ExportForm
 /// Notes on categories that pandas would read in a form that the exported `content` does not take.
 fn category_notes(schema: &Schema, format: ExportFormat, content: &[u8]) -> Result<Vec<String>> {
     let mut notes = Vec::new();
-    let xgboost_file: Value = match format {
-        ExportFormat::XgBoost => serde_json::from_slice(content)?,
+    let xgboost_levels = match format {
+        ExportFormat::XgBoost => xgboost_levels(content)?,
         _ => Value::Null,
     };
     for (index, column) in schema.columns().iter().enumerate() {
@@ -121,14 +124,24 @@ fn category_notes(schema: &Schema, format: ExportFormat, content: &[u8]) -> Resu
                 "warning: {name} has the category {level:?}, which pandas.read_csv turns into NaN by default. If your data frame has NaN there, train again with --missing {level}"
             ));
         }
-        // XGBoost's file has `offsets` for a column whose levels are text.
-        let offsets = format!("/learner/gradient_booster/model/cats/enc/{index}/offsets");
         let are_numbers =
             !levels.is_empty() && levels.iter().all(|level| level.parse::<f64>().is_ok());
         if are_numbers && format == ExportFormat::XgBoost {
-            let dtype = if xgboost_file.pointer(&offsets).is_some() { "text" } else { "int64" };
+            // Only levels that are text have `offsets`.
+            let dtype =
+                if xgboost_levels[index].get("offsets").is_some() { "text" } else { "int64" };
             notes.push(format!("The categories of {name} must be {dtype}."));
         }
     }
     Ok(notes)
+}
+
+/// The list of each column's levels in an XGBoost file. The trees are skipped, and not stored.
+fn xgboost_levels(content: &[u8]) -> Result<Value> {
+    let mut json: &RawValue = serde_json::from_slice(content)?;
+    for key in ["learner", "gradient_booster", "model", "cats", "enc"] {
+        let fields: BTreeMap<&str, &RawValue> = serde_json::from_str(json.get())?;
+        json = fields.get(key).ok_or_else(|| format!("it has no field `{key}`"))?;
+    }
+    Ok(serde_json::from_str(json.get())?)
 }

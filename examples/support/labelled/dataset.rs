@@ -52,7 +52,7 @@ pub fn learn_schema(
     columns: &SelectedColumns,
     label: usize,
 ) -> Result<(Schema, SelectedColumns)> {
-    sheet.check_rows_have_column(columns.indices.iter().copied().max().unwrap_or(0))?;
+    sheet.check_rows_have_columns(&columns.indices)?;
     let label_name =
         &columns.names[columns.indices.iter().position(|&index| index == label).unwrap_or(0)];
     let records = sheet.rows.iter().map(|row| columns.cells(row));
@@ -84,7 +84,7 @@ impl Dataset {
         schema: &Schema,
         y: Array1<Word>,
     ) -> Result<(Self, Vec<(usize, Note)>)> {
-        sheet.check_rows_have_column(columns.indices.iter().copied().max().unwrap_or(0))?;
+        sheet.check_rows_have_columns(&columns.indices)?;
         let records = sheet.rows.iter().map(|row| columns.cells(row));
         let encoded = schema.encode(&columns.names, records).map_err(|error| match error {
             Error::Cell { row: Some(row), .. } => {

@@ -90,7 +90,7 @@ pub fn read_classes(
     flags: &TableOptions,
     spelling: &Spelling,
 ) -> Result<RowsByLabel> {
-    sheet.check_rows_have_column(column)?;
+    sheet.check_rows_have_columns(&[column])?;
     let label_of_row = |row: usize| flags.label_of(sheet.rows[row].cell(column), spelling);
     let mut classes = RowsByLabel::new();
     (0..sheet.rows.len()).for_each(|row| classes.entry(label_of_row(row)).or_default().push(row));

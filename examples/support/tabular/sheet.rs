@@ -134,11 +134,11 @@ impl Sheet {
         rows.iter().map(Row::used_width).max().unwrap_or(0).min(lengths[lengths.len() / 2])
     }
 
-    /// Fails if any row ends before `column`. Such a row may have been truncated, or have lost a
-    /// cell in the middle.
-    #[allow(dead_code, reason = "`score_csv` notes such a row, and goes on")]
-    pub fn check_rows_have_column(&self, column: usize) -> Result<()> {
-        self.check_widths(|row| column < row.cells.len())
+    /// Fails if any row ends before one of the `columns`. Such a row may have been truncated, or
+    /// have lost a cell in the middle.
+    pub fn check_rows_have_columns(&self, columns: &[usize]) -> Result<()> {
+        let last = columns.iter().copied().max().unwrap_or(0);
+        self.check_widths(|row| last < row.cells.len())
     }
 
     /// Returns the error message for a row with the wrong number of cells.
