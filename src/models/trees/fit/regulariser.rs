@@ -50,11 +50,16 @@ impl RuleRegulariser {
             return [0.0; 2];
         }
         let (k, total) = (rule.conditions.len() as f64, self.total_gradient);
-        let variance = covered_gradient * (1.0 - covered_gradient / total).max(0.0);
-        let l1 = L1_STANDARD_DEVIATIONS * (k * variance).sqrt();
+        let l1 = L1_STANDARD_DEVIATIONS * (k * self.variance(covered_gradient)).sqrt();
         let l2 = k * (L2_PER_CONDITION + L2_PER_COVERED_GRADIENT * covered_gradient)
             + L2_PER_TOTAL_GRADIENT * total;
         [l1, l2 / f64::from(rule.times_grown)]
+    }
+
+    /// The gradient-weighted sum of the squared deviations of a rule's 0/1 output from its mean.
+    /// `covered_gradient` is the gradient sum of the rows that meet its conditions.
+    pub fn variance(self, covered_gradient: f64) -> f64 {
+        covered_gradient * (1.0 - covered_gradient / self.total_gradient).max(0.0)
     }
 
     /// Returns the function that scores a new rule with this `sign` and number of conditions, from

@@ -103,13 +103,13 @@ fn refit(booster: &mut Booster<'_>) {
 /// For each of `rules`, the negative derivative of the loss and the L1 penalty with respect to its
 /// coefficient, and the second derivative of the objective.
 fn derivatives(booster: &mut Booster<'_>, rules: &[BinnedRule]) -> Vec<[f64; 2]> {
-    let total = booster.margins.total_gradient();
+    let regulariser = RuleRegulariser::new(booster.margins.total_gradient());
     let of_rule = |(rule, sums): (&BinnedRule, CoverageSums)| {
         let [negative, positive] = sums.gradients;
         let covered = negative + positive;
-        let [l1, l2] = RuleRegulariser::new(total).strengths(rule, covered);
+        let [l1, l2] = regulariser.strengths(rule, covered);
         // The intercept absorbs the rule's mean, which lowers the second derivative.
-        [rule.sign * (positive - negative) - l1, covered * (1.0 - covered / total).max(0.0) + l2]
+        [rule.sign * (positive - negative) - l1, regulariser.variance(covered) + l2]
     };
     rules.iter().zip(booster.margins.coverage_sums(rules)).map(of_rule).collect()
 }
