@@ -121,6 +121,12 @@ impl Monitor {
         self.listener.iter().for_each(|listener| listener.add_work(work));
     }
 
+    /// Whether reported progress reaches a callback. If not, an objective that is needed only for
+    /// the report need not be computed.
+    pub fn is_reporting(&self) -> bool {
+        self.listener.is_some() && !self.is_subfit
+    }
+
     pub fn is_interrupted(&self) -> bool {
         self.listener.as_ref().is_some_and(|listener| listener.is_interrupted.load(Relaxed))
     }

@@ -40,8 +40,10 @@ pub(super) fn boost_on_all_rows<F: Float>(
     let first_round = start.rounds;
     let mut booster = binned.booster(&binned.task, start);
     booster.run_until((FINAL_ROUNDS_FACTOR * boosted.rounds() as f64) as usize, |booster| {
-        let round = booster.ensemble.rounds - first_round;
-        _ = task.monitor.report_iteration(round, binned.design.n_rows, booster.objective());
+        if task.monitor.is_reporting() {
+            let round = booster.ensemble.rounds - first_round;
+            _ = task.monitor.report_iteration(round, binned.design.n_rows, booster.objective());
+        }
     });
     select_rules(&mut booster, binned.settings.max_rules);
     let iterations = booster.ensemble.rounds - first_round;
