@@ -121,8 +121,7 @@ pub(crate) fn train_candidate_pair<F: Float>(
 ) -> Result<Trained<RobustAdditive<F, ClassIndex>>> {
     let settings = AdditiveSettings {
         n_other_classes: n_classes - 1,
-        may_discretise: false,
-        ..Default::default()
+        ..AdditiveSettings::for_model_selection()
     };
     train(pair, settings, PAIR_LABELS)
 }
@@ -154,7 +153,7 @@ pub(crate) fn fit_on_splits<'a, F: Float, L: Label + 'a>(
     splits: &[ValidationSplit],
     labels: [L; 2],
 ) -> Result<PendingFit<'a, RobustAdditive<F, L>>> {
-    let settings = AdditiveSettings { may_discretise: false, ..Default::default() };
+    let settings = AdditiveSettings::for_model_selection();
     let strategy = AdditiveStrategy::choose::<F>(
         task,
         Some(splits),

@@ -47,6 +47,13 @@ pub(crate) struct AdditiveSettings {
     pub may_discretise: bool,
 }
 
+impl AdditiveSettings {
+    /// The settings of a candidate for model selection.
+    pub fn for_model_selection() -> Self {
+        Self { may_discretise: false, ..Self::default() }
+    }
+}
+
 impl Default for AdditiveSettings {
     fn default() -> Self {
         Self {

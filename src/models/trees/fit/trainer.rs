@@ -98,6 +98,5 @@ pub(crate) fn fit_pairs_on_splits<'a, F: Float, L: Label>(
 
 /// The settings of a candidate for model selection.
 fn candidate_settings() -> TreesSettings {
-    let additive = AdditiveSettings { may_discretise: false, ..Default::default() };
-    TreesSettings { additive, ..Default::default() }
+    TreesSettings { additive: AdditiveSettings::for_model_selection(), ..Default::default() }
 }
