@@ -9,7 +9,7 @@ use std::ops::{ControlFlow, Range};
 use super::column::{BinnedColumn, BinnedStep, MAX_STEPS, MISSING, Sparsity};
 use super::cut_points::{Spacing, thresholds};
 use super::design::DesignMatrix;
-use super::headroom::attacked_values;
+use super::headroom::{attacked_values, merge_equal_values};
 use super::loss::regularisation_unit;
 use super::value_sample::{ClassValues, WeightedValue, sample_values};
 use crate::data::{NEGATIVE, POSITIVE, StoredColumn, Targets};
@@ -274,6 +274,7 @@ impl<'a> ColumnBinner<'a> {
         };
         let mut minima = samples.iter().filter_map(|samples| samples.first());
         let has_missing = minima.any(|minimum| minimum.value == MISSING);
+        let distinct = samples.each_ref().map(|sample| merge_equal_values(sample));
         let mut steps = Vec::new();
         for (is_rising, classes) in [(true, [NEGATIVE, POSITIVE]), (false, [POSITIVE, NEGATIVE])] {
             let mut cut_points = Vec::from_iter(has_missing.then_some(MISSING));
@@ -288,7 +289,7 @@ impl<'a> ColumnBinner<'a> {
                     })
                 };
                 let [lower, upper] = attacked_values(
-                    classes.map(|class| &*samples[class]),
+                    classes.map(|class| &*distinct[class]),
                     shifts(&self.attacker, self.radius),
                     self.stronger_attack
                         .as_ref()

@@ -20,29 +20,32 @@ const NEGLIGIBLE_COST: f64 = 0.02;
 
 /// Returns the values of the two classes after an attack on one step, for choosing its threshold.
 ///
-/// `samples` has the sorted values of the class that belongs below the threshold, and of the class
-/// that belongs above it. The attacker adds `shifts` to them. If there are `larger_shifts`, frequent
-/// values move by those instead, unless that is too costly. `row_weight` is the weight of one row.
+/// `distinct` has the [merged values](merge_equal_values) of the class that belongs below the
+/// threshold, and of the class that belongs above it. The attacker adds `shifts` to them. If there
+/// are `larger_shifts`, frequent values move by those instead, unless that is too costly.
+/// `row_weight` is the weight of one row.
 pub(super) fn attacked_values(
-    samples: [&[WeightedValue]; 2],
+    distinct: [&[WeightedValue]; 2],
     shifts: [f64; 2],
     larger_shifts: Option<[f64; 2]>,
     row_weight: f64,
 ) -> [Vec<WeightedValue>; 2] {
-    let distinct = samples.map(merge_equal_values);
     let attack = |frequent_shifts: [f64; 2]| {
-        [0, 1].map(|side| shifted(&distinct[side], shifts[side], frequent_shifts[side], row_weight))
+        [0, 1].map(|side| shifted(distinct[side], shifts[side], frequent_shifts[side], row_weight))
     };
     let exact = attack(shifts);
     let Some(padded) = larger_shifts.filter(|&larger| larger != shifts).map(attack) else {
         return exact;
     };
-    let [clean, at_eps, with_headroom] = [&distinct, &exact, &padded].map(separated_weight);
+    let clean = separated_weight(distinct);
+    let [at_eps, with_headroom] =
+        [&exact, &padded].map(|[lower, upper]| separated_weight([lower, upper]));
     let max_cost = MAX_RELATIVE_COST * (clean - at_eps) + NEGLIGIBLE_COST * at_eps;
     if at_eps - with_headroom <= max_cost { padded } else { exact }
 }
 
-fn merge_equal_values(sorted: &[WeightedValue]) -> Vec<WeightedValue> {
+/// Replaces each run of equal values by one value with their total weight.
+pub(super) fn merge_equal_values(sorted: &[WeightedValue]) -> Vec<WeightedValue> {
     let merge = |equal: &[WeightedValue]| WeightedValue {
         value: equal[0].value,
         weight: equal.iter().map(|point| point.weight).sum(),
@@ -77,7 +80,7 @@ fn shifted(
 
 /// The total weight of the pairs of a `lower` and an `upper` value that are in the right order. It
 /// is proportional to the area under the column's ROC curve.
-fn separated_weight([lower, upper]: &[Vec<WeightedValue>; 2]) -> f64 {
+fn separated_weight([lower, upper]: [&[WeightedValue]; 2]) -> f64 {
     let (mut lower, mut weight_below, mut total) = (lower.iter().peekable(), 0.0, 0.0);
     for point in upper {
         while let Some(below) = lower.next_if(|below| below.value < point.value) {
