@@ -15,7 +15,7 @@ use crate::numeric::{parallel, simd};
 
 /// The number of rows in a chunk, chosen so that a chunk stays in the L1 cache while a batch of
 /// rules is applied to it.
-const CHUNK_ROWS: usize = 2048;
+pub(super) const CHUNK_ROWS: usize = 2048;
 
 /// A threshold condition: the index of a column in the [`DesignMatrix`], and of a step in that
 /// column.

@@ -9,7 +9,7 @@
 
 use std::ops::Range;
 
-use super::binned_rule::{BinnedEnsemble, BinnedRule, row_chunks};
+use super::binned_rule::{BinnedEnsemble, BinnedRule, CHUNK_ROWS, row_chunks};
 use super::loss::RampLoss;
 use crate::data::{SampledRows, Targets, class_sign};
 use crate::estimator::Monitor;
@@ -181,7 +181,7 @@ impl<'a> BoosterMargins<'a> {
 impl MarginChunk {
     fn update_gradients(&mut self, loss: RampLoss) {
         loss.write_gradients(&self.margins, &self.weights, &mut self.gradients);
-        self.total_gradient = simd::sum_masked(&self.gradients, &vec![-1; self.rows.len()]).into();
+        self.total_gradient = simd::sum_masked(&self.gradients, &[-1; CHUNK_ROWS]).into();
     }
 
     /// For each rule, the gradient sum and the number of the rows that it covers in this chunk.
