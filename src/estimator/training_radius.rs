@@ -25,12 +25,18 @@ impl Task<'_> {
         self.candidate_radii().len() == 1
     }
 
-    /// Returns this task with ε replaced by the radius to train at. `fit` trains the candidates on
-    /// the `splits`.
-    pub fn at_training_radius(&self, splits: &[ValidationSplit], fit: Refit<'_>) -> Result<Self> {
+    /// Returns the radius to train at. `fit` trains the candidates on the `splits`.
+    ///
+    /// Also returns that radius's errors on the [thinned](Self::with_fewer_validation_rows)
+    /// validation rows. They are empty if no candidate was trained.
+    pub fn choose_training_radius(
+        &self,
+        splits: &[ValidationSplit],
+        fit: Refit<'_>,
+    ) -> Result<(f64, Vec<f64>)> {
         let radii = &self.candidate_radii();
         if radii.len() == 1 || splits.is_empty() {
-            return Ok(self.clone());
+            return Ok((self.eps, Vec::new()));
         }
         let splits = self.with_fewer_validation_rows(splits);
         let errors_by_radius = splits.iter().map(|split| -> CandidateErrors<'_> {
@@ -43,7 +49,7 @@ impl Task<'_> {
             errors_by_radius.collect(),
             CandidateOrder::DecreasingRadius,
         )?;
-        Ok(Self { eps: radii[chosen], ..self.clone() })
+        Ok((radii[chosen.index], chosen.errors))
     }
 
     /// Thins the validation sets of the `splits` to about [`VALIDATION_ROWS`] rows in all. Each

@@ -35,6 +35,13 @@ const PASSES_PER_CANDIDATE: usize = 20;
 /// row, from 0 to 1.
 pub(crate) type CandidateErrors<'a> = Box<dyn Iterator<Item = Result<Vec<f64>>> + Send + 'a>;
 
+/// The result of [`Task::select_candidate`].
+pub(crate) struct SelectedCandidate {
+    pub index: usize,
+    /// Its error on each validation row. Empty if no candidate was evaluated.
+    pub errors: Vec<f64>,
+}
+
 /// A function that trains a model on the task of one split.
 pub(crate) type Refit<'f> = &'f (dyn Fn(&Task<'_>) -> Result<Box<dyn Scoring>> + Sync);
 
@@ -189,14 +196,14 @@ impl Task<'_> {
         partial_auc_errors(&scores, &self.targets.subset(&split.validation_rows), rate)
     }
 
-    /// Returns the index of the selected candidate. `candidate_errors` has one iterator for each of
-    /// the `splits`. If the fit is interrupted, returns the best candidate so far.
+    /// Selects a candidate. `candidate_errors` has one iterator for each of the `splits`. If the fit
+    /// is interrupted, returns the best candidate so far.
     pub fn select_candidate(
         &self,
         splits: &[ValidationSplit],
         mut candidate_errors: Vec<CandidateErrors<'_>>,
         order: CandidateOrder,
-    ) -> Result<usize> {
+    ) -> Result<SelectedCandidate> {
         let work = PASSES_PER_CANDIDATE * splits.len() * self.rows.work();
         let train_next = || {
             let results = parallel::map(&mut candidate_errors, work, Iterator::next);
@@ -229,14 +236,16 @@ pub(crate) fn is_very_clearly_better(
     is_better(errors, other_errors, weights, STRICT_STANDARD_ERRORS)
 }
 
-/// Compares each candidate's per-row errors with those of the best so far, and returns the index of
-/// the final winner. It stops early once even a candidate with no errors could not win.
+/// Compares each candidate's per-row errors with those of the best so far, and returns the final
+/// winner. It stops early once even a candidate with no errors could not win.
 fn select_sequentially(
     mut candidates: impl Iterator<Item = Result<Vec<f64>>>,
     weights: &[f64],
     order: CandidateOrder,
-) -> Result<usize> {
-    let Some(mut best_errors) = candidates.next().transpose()? else { return Ok(0) };
+) -> Result<SelectedCandidate> {
+    let Some(mut best_errors) = candidates.next().transpose()? else {
+        return Ok(SelectedCandidate { index: 0, errors: Vec::new() });
+    };
     let perfect = vec![0.0; weights.len()];
     let standard_errors = |winner| {
         if order == CandidateOrder::IncreasingSize && winner == 0 {
@@ -269,7 +278,7 @@ fn select_sequentially(
             (winner, best_errors) = (index, errors);
         }
     }
-    Ok(winner)
+    Ok(SelectedCandidate { index: winner, errors: best_errors })
 }
 
 /// Whether `errors` are lower than `other_errors` by more than this many `standard_errors`. This is
@@ -303,7 +312,7 @@ mod tests {
     fn choice_with(order: CandidateOrder, candidates: &[&str], weights: &[f64]) -> (usize, usize) {
         let mut errors =
             candidates.iter().map(|rows| Ok(rows.chars().map(|c| f64::from(c == 'x')).collect()));
-        (select_sequentially(&mut errors, weights, order).unwrap(), errors.len())
+        (select_sequentially(&mut errors, weights, order).unwrap().index, errors.len())
     }
 
     #[test]

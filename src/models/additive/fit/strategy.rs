@@ -37,35 +37,34 @@ impl AdditiveStrategy {
             return Ok(Self::AtRadius(task.eps));
         }
         let task = &task.begin(Stage::Search);
-        let splits = &task.with_fewer_validation_rows(
-            &splits.map_or_else(|| task.validation_splits(), <[_]>::to_vec),
-        );
+        let splits = &splits.map_or_else(|| task.validation_splits(), <[_]>::to_vec);
         let settings = AdditiveSettings { fine_tuning: FineTuning::Never, ..settings };
         let fit = |strategy: Self, fold: &Task<'_>| {
             to_scoring(&strategy.solve::<F>(fold, settings)?, fold)
         };
-        let at_radius = Self::AtRadius(
-            task.at_training_radius(splits, &|fold| fit(Self::AtRadius(fold.eps), fold))?.eps,
-        );
+        let (radius, errors_at_radius) =
+            task.choose_training_radius(splits, &|fold| fit(Self::AtRadius(fold.eps), fold))?;
         // The linear model does not support missing values.
         if !settings.may_discretise
             || task.rows.check_finite().is_err()
             || task.monitor.is_interrupted()
         {
-            return Ok(at_radius);
+            return Ok(Self::AtRadius(radius));
         }
-        let errors = |strategy| task.errors_on_splits(splits, &|fold| fit(strategy, fold));
-        let is_linear_better = match errors(Self::DiscretisedLinear) {
+        let splits = &task.with_fewer_validation_rows(splits);
+        let linear_errors =
+            task.errors_on_splits(splits, &|fold| fit(Self::DiscretisedLinear, fold));
+        let is_linear_better = match linear_errors {
             Err(Error::TooLarge { .. } | Error::Overflow { .. } | Error::Unsupported { .. }) => {
                 false
             }
             linear_errors => is_clearly_better(
                 &linear_errors?,
-                &errors(at_radius)?,
+                &errors_at_radius,
                 &task.validation_weights(splits),
             ),
         };
-        Ok(if is_linear_better { Self::DiscretisedLinear } else { at_radius })
+        Ok(if is_linear_better { Self::DiscretisedLinear } else { Self::AtRadius(radius) })
     }
 
     /// Trains a model. Its thresholds are representable in `F`.

@@ -198,16 +198,16 @@ impl SizeSelection {
             .iter()
             .zip(&mut fits)
             .map(|(split, fits)| validation_errors_by_size::<F>(task, &space, split, &sizes, fits));
-        let chosen_index = task.select_candidate(
+        let chosen = task.select_candidate(
             splits,
             errors_by_split.collect(),
             CandidateOrder::IncreasingSize,
         )?;
         // Candidate 0 has one piece per class, and candidate `i` has `sizes[i − 1]`.
-        let size_index = chosen_index.saturating_sub(1);
+        let size_index = chosen.index.saturating_sub(1);
         let split_fits =
             Vec::from_iter(fits.into_iter().filter_map(|fits| fits.into_iter().nth(size_index)));
-        let beats_one_piece = chosen_index > 0;
+        let beats_one_piece = chosen.index > 0;
         Ok((!split_fits.is_empty()).then(|| Self {
             space,
             count: sizes[size_index],

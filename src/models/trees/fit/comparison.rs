@@ -130,11 +130,11 @@ pub(super) fn bin_at_training_radius<'a, F: Float>(
     splits: &[ValidationSplit],
     settings: TreesSettings,
 ) -> Result<BinnedTask<'a>> {
-    let training_task = task.at_training_radius(splits, &|fold| {
+    let (eps, _) = task.choose_training_radius(splits, &|fold| {
         let binned = BinnedTask::new::<F>(fold.clone(), settings);
         Ok(Box::new(validation_model::<F>(&binned, &binned.boost(fold, RADIUS_SELECTION_ROUNDS))?))
     })?;
-    Ok(BinnedTask::new::<F>(training_task, settings))
+    Ok(BinnedTask::new::<F>(Task { eps, ..task.clone() }, settings))
 }
 
 /// The model of an `ensemble`, with a search budget that suits validation.

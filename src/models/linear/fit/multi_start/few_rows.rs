@@ -162,7 +162,7 @@ fn select_by_validation(
                 fits.map(|fit| Ok(row_errors(context, &fit?, all_rows, &split.validation_rows))),
             )
         });
-    task.select_candidate(&splits, validation_errors.collect(), CandidateOrder::SameType)
+    Ok(task.select_candidate(&splits, validation_errors.collect(), CandidateOrder::SameType)?.index)
 }
 
 /// Returns 1 for each of `rows` on which `fit` is not robust, and 0 for the others. A fit that does
