@@ -67,6 +67,13 @@ impl<'a, T: Lane> Dense<'a, T> {
         Self { n_rows: rows.len(), layout: DenseLayout::RowSlices(rows), n_columns }
     }
 
+    /// Takes over the row-major `values` of a table with `n_columns` columns.
+    #[cfg(feature = "serde")]
+    pub fn from_values(values: Vec<T>, n_columns: usize) -> Self {
+        let n_rows = values.len() / n_columns;
+        Self { layout: DenseLayout::Contiguous(values.into()), n_rows, n_columns }
+    }
+
     fn values(&self, row: usize) -> &[T] {
         match &self.layout {
             DenseLayout::Contiguous(values) => &values[row * self.n_columns..][..self.n_columns],

@@ -24,7 +24,7 @@ const MAX_COLUMNS: u64 = 1 << 26;
 /// | A dense table | Any two-dimensional ndarray array or view |
 /// | A list of rows | `Vec<Vec<F>>`, or any `Vec`, slice or array of them |
 /// | One row | A `Vec<F>`, a slice, an array, or a one-dimensional ndarray array or view |
-/// | Sparse rows | [`Csr`], or under the `sprs` feature a `sprs` matrix in CSR order |
+/// | Sparse rows | [`Csr`], a schema's `SparseRows`, or under the `sprs` feature a `sprs` matrix in CSR order |
 ///
 /// ```
 /// use robust_linear::RobustLinear;

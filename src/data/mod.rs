@@ -6,7 +6,7 @@
 //!
 //! | File | Purpose |
 //! | --- | --- |
-//! | `features` | The input types accepted as a feature matrix |
+//! | `features`, `sparse_rows` | The input types accepted as a feature matrix |
 //! | `row`, `rows`, `dense`, `sparse` | A common interface to dense and sparse tables, and parallel passes over their rows |
 //! | `products` | The product of a table with a weight matrix, in `f64` |
 //! | `work_reporting` | A wrapper around a table that reports the work done, for progress callbacks |
@@ -32,6 +32,8 @@ mod rows;
 mod sample;
 mod sampling;
 mod sparse;
+#[cfg(feature = "serde")]
+mod sparse_rows;
 mod standardiser;
 mod targets;
 mod work_reporting;
@@ -39,6 +41,8 @@ mod work_reporting;
 pub use classes::Label;
 pub use features::{Csr, Features};
 pub use groups::row_groups;
+#[cfg(feature = "serde")]
+pub use sparse_rows::SparseRows;
 
 pub(crate) use class_options::ClassOptions;
 pub(crate) use classes::{

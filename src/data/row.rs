@@ -21,6 +21,18 @@ impl<'a> Row<'a> {
         self.values.iter().enumerate().map(move |(position, &value)| (column(position), value))
     }
 
+    /// The first of `columns` whose value is 1, such as the level of a one-hot group.
+    #[cfg(feature = "serde")]
+    pub fn first_one(self, columns: std::ops::Range<usize>) -> Option<usize> {
+        let Some(stored) = self.columns else {
+            return columns.into_iter().find(|&column| self.values[column] == 1.0);
+        };
+        let [start, end] = [columns.start, columns.end]
+            .map(|limit| stored.partition_point(|&column| (column as usize) < limit));
+        let position = (start..end).find(|&position| self.values[position] == 1.0)?;
+        Some(stored[position] as usize)
+    }
+
     /// The value in `column`, which is 0 if a sparse row does not store it.
     #[inline(always)]
     pub fn value(self, column: usize) -> f64 {

@@ -1,7 +1,5 @@
 //! The per-column settings of a `NamedThreat`: how the attacker may change one column of a record.
 
-use ndarray::ArrayView1;
-
 /// The constraints on changing one of a schema's columns, with two statistics of its values.
 #[derive(Clone, Debug)]
 pub(super) struct AllowedChanges {
@@ -28,7 +26,7 @@ pub(super) struct AllowedChanges {
 impl AllowedChanges {
     /// Allows any change, for a column with these encoded `values`. The attack size `eps` caps the
     /// default switch cost.
-    pub fn unconstrained(values: ArrayView1<'_, f64>, eps: f64) -> Self {
+    pub fn unconstrained(values: &[f64], eps: f64) -> Self {
         // Skip NaN, and infinite cells, which are encoded as `±f64::MAX` and would swamp the
         // statistics.
         let is_ordinary = |value: &f64| value.abs() < f64::MAX;

@@ -9,6 +9,7 @@ use super::lookup::{TextIndex, TextMatching};
 use super::note::NoteKind;
 use super::spelling::Spelling;
 use super::word::Word;
+use crate::data::Row;
 use crate::error::{Error, Result};
 
 /// The text written for a category that is not among the column's levels, as in an adversarial
@@ -220,32 +221,34 @@ impl Column {
         }
     }
 
-    /// Appends the encoding of `value` to `row`.
-    pub(super) fn encode(&self, value: CellValue, row: &mut Vec<f64>) {
-        match (self.kind, value) {
-            (ColumnKind::Categories, _) => row.extend(
-                (0..self.levels.len()).map(|level| f64::from(value == CellValue::Level(level))),
-            ),
-            (_, CellValue::Number(number)) => row.push(number),
-            (_, CellValue::Level(code)) => row.push(code as f64),
-            (_, CellValue::Missing | CellValue::Unknown) => row.push(self.fill_value),
-        }
-        row.extend(self.has_missing_indicator.then(|| f64::from(value == CellValue::Missing)));
+    /// The encoding of `value`, as `(encoded column, number)` pairs. `start` is this column's first
+    /// encoded column. Indicators that are 0 are left out, but a number that is 0 is not.
+    pub(super) fn encode(
+        &self,
+        value: CellValue,
+        start: usize,
+    ) -> impl Iterator<Item = (usize, f64)> + use<> {
+        let entry = match (self.kind, value) {
+            (ColumnKind::Categories, CellValue::Level(level)) => Some((start + level, 1.0)),
+            (ColumnKind::Categories, _) => None,
+            (_, CellValue::Number(number)) => Some((start, number)),
+            (_, CellValue::Level(code)) => Some((start, code as f64)),
+            (_, CellValue::Missing | CellValue::Unknown) => Some((start, self.fill_value)),
+        };
+        let is_marked_missing = self.has_missing_indicator && value == CellValue::Missing;
+        entry.into_iter().chain(is_marked_missing.then_some((start + self.width() - 1, 1.0)))
     }
 
-    /// The inverse of [`encode`](Self::encode). `encoded` is this column's slice of a row.
-    pub(super) fn decode(&self, encoded: &[f64]) -> CellValue {
+    /// The inverse of [`encode`](Self::encode).
+    pub(super) fn decode(&self, row: Row<'_>, start: usize) -> CellValue {
+        let (first, end) = (row.value(start), start + self.width());
         let level = match self.kind {
-            _ if encoded[0].is_nan()
-                || (self.has_missing_indicator && encoded[encoded.len() - 1] == 1.0) =>
-            {
+            _ if first.is_nan() || (self.has_missing_indicator && row.value(end - 1) == 1.0) => {
                 return CellValue::Missing;
             }
-            _ if self.levels.is_empty() => return CellValue::Number(encoded[0]),
-            ColumnKind::Categories => encoded.iter().position(|&indicator| indicator == 1.0),
-            _ => {
-                (0.0..self.levels.len() as f64).contains(&encoded[0]).then_some(encoded[0] as usize)
-            }
+            _ if self.levels.is_empty() => return CellValue::Number(first),
+            ColumnKind::Categories => row.first_one(start..end).map(|position| position - start),
+            _ => (0.0..self.levels.len() as f64).contains(&first).then_some(first as usize),
         };
         level.map_or(CellValue::Unknown, CellValue::Level)
     }

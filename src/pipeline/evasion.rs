@@ -9,7 +9,7 @@ use super::column::{CellValue, ColumnKind};
 use super::decision::Change;
 use super::schema::Schema;
 use crate::classifier::{CertifiedPrediction, Certify, Evasion, flips};
-use crate::data::{Label, table_with_columns};
+use crate::data::{Label, Row, Rows, edited_row};
 use crate::error::Result;
 use crate::models::any::AnyModel;
 use crate::norm::{Lp, as_lp};
@@ -21,17 +21,18 @@ const MAX_EDITS_TO_PRUNE: usize = 128;
 
 /// The smallest change found that alters the record's predicted label, or `None` if none is found.
 ///
-/// `row` is the encoding of the record's `cells`, and `prediction` is the model's result for it.
+/// `rows` holds only the encoding of the record's `cells`, and `prediction` is the result for it.
 /// `missing_columns` lists the schema's numeric columns that the attacker can change, but that are
 /// missing in this record.
 pub(super) fn cheapest_evasion<L: Label>(
     schema: &Schema,
     model: &AnyModel<f64, L>,
-    (row, cells): (&[f64], &[&str]),
+    (rows, cells): (&dyn Rows, &[&str]),
     missing_columns: &[usize],
     prediction: CertifiedPrediction,
 ) -> Result<Option<Vec<Change>>> {
-    let rows = &*table_with_columns(row, row.len())?;
+    let mut buffer = Vec::new();
+    let row = rows.row(0, &mut buffer);
     // An attack on the encoded row can make two edits that are forbidden for a real record:
     // changing the imputed value of a missing number, and switching a one-way yes/no column (say,
     // only no → yes) to an unknown category. If the attack depends on such edits, their columns are
@@ -69,7 +70,7 @@ pub(super) fn cheapest_evasion<L: Label>(
             }
         }
     }
-    Ok(Some(cell_changes(schema, row, cells, &edits)))
+    Ok(Some(cell_changes(schema, rows, cells, &edits)))
 }
 
 /// Restricts `edits` to what a real record allows. Returns the closest allowed edits, and the
@@ -77,7 +78,7 @@ pub(super) fn cheapest_evasion<L: Label>(
 fn allowed_edits(
     schema: &Schema,
     attacker: &Attacker,
-    row: &[f64],
+    row: Row<'_>,
     missing_columns: &[usize],
     edits: &[Edit<f64>],
 ) -> (Vec<Edit<f64>>, Vec<usize>) {
@@ -115,15 +116,21 @@ fn allowed_edits(
     (allowed, forbidden_columns)
 }
 
-/// Decodes `edits` of the encoded `row` into changes to the record's `cells`.
-fn cell_changes(schema: &Schema, row: &[f64], cells: &[&str], edits: &[Edit<f64>]) -> Vec<Change> {
-    let mut evaded = row.to_vec();
-    edits.iter().for_each(|edit| evaded[edit.column] = edit.to);
+/// Decodes `edits` of the only row of `rows` into changes to the record's `cells`.
+fn cell_changes(
+    schema: &Schema,
+    rows: &dyn Rows,
+    cells: &[&str],
+    edits: &[Edit<f64>],
+) -> Vec<Change> {
+    let evaded = edited_row(rows, edits.iter().map(|edit| (edit.column, edit.to)).collect());
+    let mut buffer = Vec::new();
+    let evaded = evaded.row(0, &mut buffer);
     let mut changed = Vec::from_iter(edits.iter().map(|edit| schema.column_at(edit.column)));
     changed.dedup();
     let change = |index: usize| {
         let column = &schema.columns[index];
-        let to = column.write(schema.decode(index, &evaded), &schema.spelling);
+        let to = column.write(schema.decode(index, evaded), &schema.spelling);
         Change { column: column.name.clone(), from: cells[index].trim().into(), to }
     };
     changed.into_iter().map(change).collect()

@@ -24,7 +24,7 @@ use crate::numeric::order::{sort_by_key, sort_values};
 
 /// A categorical column with more distinct values than this is rejected as identifiers or free
 /// text.
-const MAX_LEVELS: usize = 1000;
+const MAX_LEVELS: usize = 50_000;
 /// A categorical column with at most this many distinct values is always accepted. Between this and
 /// `MAX_LEVELS`, its values must appear in at least two rows each on average.
 const ALWAYS_ACCEPTED_LEVELS: usize = 10;

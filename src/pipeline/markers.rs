@@ -5,11 +5,10 @@
 //! schema would impute that cell, and so produce a very different row. A certificate is therefore
 //! valid only up to the nearest marker.
 
-use ndarray::{ArrayRef2, ArrayView1};
-
 use super::column::ColumnKind;
 use super::schema::{Schema, cell_error};
 use super::word::format_exact;
+use crate::data::{Row, Rows};
 use crate::error::Result;
 use crate::numeric::directed::{difference, quotient};
 use crate::threat::Attacker;
@@ -50,12 +49,12 @@ impl<'a> MissingValueMarkers<'a> {
     }
 
     /// The smallest allowed change of a number in the encoded `row` to a marker.
-    fn nearest(&self, row: ArrayView1<'_, f64>) -> Option<ChangeToMarker> {
+    fn nearest(&self, row: Row<'_>) -> Option<ChangeToMarker> {
         let allowed_change = |&(column, marker): &(usize, f64)| {
             let span = self.schema.span(column);
-            let (value, constraints) = (row[span.start], self.attacker.column(span.start));
+            let (value, constraints) = (row.value(span.start), self.attacker.column(span.start));
             // A numeric column's second encoded column, if it has one, is its missing indicator.
-            let is_missing = value.is_nan() || (span.len() > 1 && row[span.end - 1] == 1.0);
+            let is_missing = value.is_nan() || (span.len() > 1 && row.value(span.end - 1) == 1.0);
             let unit_change = constraints.unit_change(marker > value);
             // `increment` is the switch cost in a one-hot group, the size of a change by 1 in an
             // integer column, and `None` in a continuous column.
@@ -77,34 +76,30 @@ impl<'a> MissingValueMarkers<'a> {
     }
 
     /// The smallest change to a marker, if an attack of norm `size` can make it.
-    pub fn nearest_within(&self, row: ArrayView1<'_, f64>, size: f64) -> Option<ChangeToMarker> {
+    pub fn nearest_within(&self, row: Row<'_>, size: f64) -> Option<ChangeToMarker> {
         self.nearest(row).filter(|change| change.size <= size && size > 0.0)
     }
 
     /// The smallest ε at which an attack on a `row` of `class` can write a marker, or infinity if
     /// none can.
-    pub fn radius(&self, row: ArrayView1<'_, f64>, class: usize) -> f64 {
+    pub fn radius(&self, row: Row<'_>, class: usize) -> f64 {
         self.nearest(row)
             .map_or(f64::INFINITY, |change| self.attacker.eps_for_size(class, change.size))
     }
 
     /// Returns an error for the first row of `x` in which an attack of norm `size` can write a
     /// marker.
-    pub fn check(&self, x: &ArrayRef2<f64>, size: f64) -> Result<()> {
-        for (row, values) in x.outer_iter().enumerate() {
-            if let Some(ChangeToMarker { column, marker, .. }) = self.nearest_within(values, size) {
-                let problem = format!(
-                    "is within the attacker's reach of {marker}, which is read as a missing value; give the column a range that excludes {marker} if the attacker cannot write it, or do not list {marker} as missing"
-                );
-                let cell = format_exact(values[self.schema.span(column).start]);
-                return Err(cell_error(
-                    Some(row),
-                    &self.schema.columns[column].name,
-                    &cell,
-                    &problem,
-                ));
-            }
-        }
-        Ok(())
+    pub fn check(&self, x: &dyn Rows, size: f64) -> Result<()> {
+        x.check_rows(|row, values| {
+            let Some(ChangeToMarker { column, marker, .. }) = self.nearest_within(values, size)
+            else {
+                return Ok(());
+            };
+            let problem = format!(
+                "is within the attacker's reach of {marker}, which is read as a missing value; give the column a range that excludes {marker} if the attacker cannot write it, or do not list {marker} as missing"
+            );
+            let cell = format_exact(values.value(self.schema.span(column).start));
+            Err(cell_error(Some(row), &self.schema.columns[column].name, &cell, &problem))
+        })
     }
 }

@@ -34,7 +34,7 @@
 // | File | Contents |
 // | --- | --- |
 // | `word`, `spelling`, `lookup` | Parsing one cell as a number, a category or a missing value |
-// | `column`, `records`, `schema` | Encoding records as a model's rows, and decoding them |
+// | `column`, `records`, `schema`, `encoding` | Encoding records as a model's rows, and decoding them |
 // | `builder`, `learning`, `numeric_text`, `variants`, `one_hot` | Inferring a schema from records |
 // | `threat`, `allowed_changes`, `description` | Threat models by column name, and their description |
 // | `model`, `decision`, `evasion`, `note` | The decision for one record |
@@ -48,6 +48,7 @@ mod builder;
 mod column;
 mod decision;
 mod description;
+mod encoding;
 mod evasion;
 mod export;
 mod learning;
@@ -68,9 +69,12 @@ mod word;
 pub use builder::SchemaBuilder;
 pub use column::Column;
 pub use decision::{Certificate, Change, Decision, Reason};
+pub use encoding::Encoded;
 pub use model::Pipeline;
 pub use note::{Note, NoteKind};
-pub use schema::{Encoded, Schema};
+pub use schema::Schema;
 pub use spelling::Spelling;
 pub use threat::NamedThreat;
 pub use word::Word;
+
+pub use crate::data::SparseRows;

@@ -1,6 +1,6 @@
 //! `Pipeline`: encodes one text record, then predicts, certifies and explains it.
 
-use ndarray::{Array1, ArrayRef2, Axis, aview1};
+use ndarray::Array1;
 
 use super::background::BackgroundQuantiles;
 use super::column::{CellValue, ColumnKind};
@@ -11,7 +11,7 @@ use super::note::{Note, NoteKind};
 use super::schema::Schema;
 use super::spelling::Spelling;
 use crate::classifier::{Calibrated, Certify, Explainer, Explanation, Scoring};
-use crate::data::{Label, POSITIVE, class_of, table_with_columns};
+use crate::data::{Features, Label, POSITIVE, Row, SparseRows, class_of, table_with_columns};
 use crate::error::{Result, check};
 use crate::models::any::AnyModel;
 use crate::numeric::order::sort_by_key;
@@ -56,16 +56,16 @@ impl<L: Label> Pipeline<L> {
         mut schema: Schema,
         model: Calibrated<impl Into<AnyModel<f64, L>>>,
         eps: f64,
-        background: &ArrayRef2<f64>,
+        background: &(impl Features<f64> + ?Sized),
     ) -> Result<Self> {
         let rows = table_with_columns(background, schema.width())?;
         rows.check_not_empty().and(rows.check_not_infinite())?;
-        let quantiles = BackgroundQuantiles::new(&schema, background);
+        let quantiles = BackgroundQuantiles::new(&schema, &*rows);
         let model: Calibrated<AnyModel<f64, L>> = model.map(Into::into);
         let attacker = model.attacker();
         check_width(&schema, model.n_columns())?;
         MissingValueMarkers::new(&schema, attacker)
-            .check(background, attacker.max_allowed_size(eps))?;
+            .check(&*rows, attacker.max_allowed_size(eps))?;
         // The threat model may treat a detected one-hot group as separate binary columns. If so,
         // split the group in the schema too.
         schema.split_groups(|schema, group| {
@@ -132,16 +132,15 @@ impl<L: Label> Pipeline<L> {
     ///
     /// # Errors
     /// The same as for the model's `certified_radius`.
-    pub fn certified_radius(&self, x: &ArrayRef2<f64>) -> Result<Array1<f64>> {
-        let predictions =
-            self.model().certified_predictions(&*table_with_columns(x, self.schema.width())?)?;
+    pub fn certified_radius(&self, x: &(impl Features<f64> + ?Sized)) -> Result<Array1<f64>> {
+        let rows = table_with_columns(x, self.schema.width())?;
+        let predictions = self.model().certified_predictions(&*rows)?;
         let markers = MissingValueMarkers::new(&self.schema, self.model().attacker());
-        let radii = predictions.iter().zip(x.outer_iter());
-        Ok(radii
-            .map(|(prediction, row)| {
-                prediction.radius.min(markers.radius(row, prediction.class.into()))
-            })
-            .collect())
+        let radii = rows.try_map_rows(|index, row| {
+            let prediction = predictions[index];
+            Ok(prediction.radius.min(markers.radius(row, prediction.class.into())))
+        });
+        radii.map(Array1::from)
     }
 
     /// Predicts, certifies and explains one `record`, given as `(name, cell)` pairs such as the
@@ -167,15 +166,16 @@ impl<L: Label> Pipeline<L> {
 
     /// `cells` has one cell for each of the schema's columns, in the schema's order.
     fn decide_cells(&self, cells: &[&str]) -> Result<Decision<L>> {
-        let (model, mut row) = (self.model(), Vec::with_capacity(self.schema.width()));
-        let mut notes = self.schema.encode_row(cells.iter().copied(), None, &mut row)?;
-        let x = aview1(&row).insert_axis(Axis(0));
+        let (model, mut x) = (self.model(), SparseRows::empty(self.schema.width()));
+        let mut notes = self.schema.encode_row(cells.iter().copied(), None, &mut x)?;
+        let (rows, mut buffer) = (self.schema.table(&x)?, Vec::new());
+        let row = rows.row(0, &mut buffer);
         // `other_class` is the class that the explanation compares the predicted class with.
         let Explanation { label, rival: other_class, contributions, .. } =
             self.explainer.explain(&x)?.remove(0);
         let (class, other_class) =
             (class_of(&label, model.classes())?, class_of(&other_class, model.classes())?);
-        let scores = model.class_scores(&*table_with_columns(&x, row.len())?)?;
+        let scores = model.class_scores(&*rows)?;
         let score = match model.classes().len() {
             2 => scores[(0, POSITIVE)],
             // As with softmax logits, only differences between these scores are meaningful.
@@ -198,11 +198,11 @@ impl<L: Label> Pipeline<L> {
                 .map(|&column| note(column, NoteKind::MaybeBlanked)),
         );
         let markers = MissingValueMarkers::new(&self.schema, model.attacker());
-        let certificate = match self.certify(&row, cells, class, &missing_columns, &markers) {
+        let certificate = match self.certify((&x, row), cells, class, &missing_columns, &markers) {
             Ok(mut certificate) => {
                 let size = model.attacker().max_allowed_size(self.eps);
                 if let Some(ChangeToMarker { column, marker, .. }) =
-                    markers.nearest_within(aview1(&row), size)
+                    markers.nearest_within(row, size)
                 {
                     // The range does not cover an attack that makes this cell read as missing.
                     notes.push(note(column, NoteKind::NearMarker { marker }));
@@ -236,38 +236,38 @@ impl<L: Label> Pipeline<L> {
         (0..cells.len()).filter(is_movable_and_missing).collect()
     }
 
-    /// The certificate for the encoded `row` of a record's `cells`. `class` is the predicted class,
-    /// and `missing_columns` comes from [`Self::movable_missing_columns`].
+    /// The certificate for a record's `cells`, whose encoding is the only `row` of `x`. `class` is
+    /// the predicted class, and `missing_columns` comes from [`Self::movable_missing_columns`].
     fn certify(
         &self,
-        row: &[f64],
+        (x, row): (&SparseRows, Row<'_>),
         cells: &[&str],
         class: usize,
         missing_columns: &[usize],
         markers: &MissingValueMarkers<'_>,
     ) -> Result<Certificate> {
-        let rows = &*table_with_columns(row, row.len())?;
+        let rows = &*self.schema.table(x)?;
         let prediction = self.model().certified_predictions(rows)?[0];
-        let radius = prediction.radius.min(markers.radius(aview1(row), class));
+        let radius = prediction.radius.min(markers.radius(row, class));
         let reverse_radius = match &self.reversed {
             // The attacker may have blanked a missing cell, whose original value is unknown.
             _ if !missing_columns.is_empty() => 0.0,
             None => radius,
             Some(model) => {
                 let markers = MissingValueMarkers::new(&self.schema, model.attacker());
-                model.certified_predictions(rows)?[0].radius.min(markers.radius(aview1(row), class))
+                model.certified_predictions(rows)?[0].radius.min(markers.radius(row, class))
             }
         };
         let evasion = self.finds_evasions.then(|| {
             cheapest_evasion(
                 &self.schema,
                 self.model().model(),
-                (row, cells),
+                (rows, cells),
                 missing_columns,
                 prediction,
             )
         });
-        let bounds = self.model().probability_range(row, self.eps)?;
+        let bounds = self.model().probability_range(x, self.eps)?;
         Ok(Certificate {
             probability_range: bounds.map(|bound| bound[(0, class)]),
             radius,

@@ -1,7 +1,10 @@
 //! An owned copy of the caller's text records, so that the rest of the pipeline need not be generic
 //! over the caller's iterator and string types.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check};
+
+/// The maximum number of cells in one call.
+const MAX_CELLS: u64 = 1 << 29;
 
 /// A table of text cells with a header. All cells are stored in one string, row by row.
 pub(super) struct Records {
@@ -30,6 +33,7 @@ impl Records {
                 return Err(Error::RecordLength { row: n_rows, expected, found });
             }
             n_rows += 1;
+            check::limit("cells in the records", &[n_rows, expected], MAX_CELLS)?;
         }
         Ok(Self { names, text, starts, n_rows })
     }

@@ -1,4 +1,4 @@
-//! `Schema`: encodes text records as the numeric rows that a model takes.
+//! `Schema`: the columns of text records, and their places in the numeric rows that a model takes.
 //!
 //! Three kinds of index appear here. A `field` indexes the cells of an input record, and a `column`
 //! indexes the schema's columns. A `position` indexes the *encoded columns* (the model's inputs),
@@ -8,20 +8,16 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Range;
 
-use ndarray::Array2;
-
-use super::column::{CellValue, Column, ColumnKind};
+use super::column::{Column, ColumnKind};
 use super::lookup::TextIndex;
-use super::note::{Note, NoteKind};
+use super::note::NoteKind;
 use super::one_hot::BinaryColumnGroup;
-use super::records::Records;
 use super::spelling::Spelling;
-use super::variants::DistinctValues;
 use super::word::{Word, format_exact, format_rounded, unquoted};
 use crate::error::{Error, Result, check};
 
-/// The maximum number of encoded values. Rows are stored densely, so this many take 4 GB.
-const MAX_VALUES: u64 = 1 << 29;
+/// The maximum number of encoded columns. Each needs its own name, constraints and parameters.
+const MAX_WIDTH: u64 = 1 << 20;
 
 /// Describes how text records are encoded as a model's rows, and which field holds the label.
 ///
@@ -36,7 +32,7 @@ pub struct Schema {
     starts: Vec<usize>,
     /// Finds a column by name. The label's name has the index `columns.len()`.
     lookup: TextIndex,
-    label: String,
+    pub(super) label: String,
     pub(super) spelling: Spelling,
     /// The one-hot groups and single binary columns among `columns`, in order.
     pub(super) binary_groups: Vec<BinaryColumnGroup>,
@@ -44,18 +40,6 @@ pub struct Schema {
     /// later.
     pub(super) merge_spellings: Option<bool>,
     pub(super) warnings: Vec<String>,
-}
-
-/// Records encoded by a [`Schema`], ready for a model.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Encoded {
-    /// The encoded rows, one for each record.
-    pub x: Array2<f64>,
-    /// Each record's label. Empty if the records have no label field.
-    pub y: Vec<Word>,
-    /// Notes on the cells that are unlike the training data, each with its row index.
-    pub notes: Vec<(usize, Note)>,
 }
 
 impl Schema {
@@ -72,8 +56,8 @@ impl Schema {
     /// ```
     ///
     /// # Errors
-    /// If there are no columns, if a name or a category appears twice, or if a column's definition
-    /// is invalid.
+    /// If there are no columns, if a name or a category appears twice, if a column's definition is
+    /// invalid, or if there would be more than 2²⁰ encoded columns.
     pub fn new(columns: impl Into<Vec<Column>>, label: impl Into<String>) -> Result<Self> {
         let (columns, label): (Vec<Column>, String) = (columns.into(), label.into());
         check::count("the number of columns besides the label", columns.len())?;
@@ -85,6 +69,7 @@ impl Schema {
         }
         let mut starts = vec![0];
         columns.iter().for_each(|column| starts.push(starts[starts.len() - 1] + column.width()));
+        check::limit("numeric columns and categories", &[starts[columns.len()]], MAX_WIDTH)?;
         let (spelling, binary_groups, merge_spellings, warnings) = Default::default();
         Ok(Self {
             columns,
@@ -157,23 +142,6 @@ impl Schema {
         self.attack_units().map(group).collect()
     }
 
-    /// Encodes `records`, whose header is `names`.
-    ///
-    /// # Errors
-    /// - [`Error::Column`] if one of the schema's columns is not among the names, or appears twice.
-    /// - [`Error::RecordLength`] if a record has the wrong number of cells.
-    /// - [`Error::Cell`] if a cell in a numeric column is not a number, or if a label is missing,
-    ///   such as `NA`.
-    /// - [`Error::Ambiguous`] if a label has two common spellings.
-    /// - [`Error::TooLarge`] if the result would have more than 2²⁹ values.
-    pub fn encode(
-        &self,
-        names: impl IntoIterator<Item: AsRef<str>>,
-        records: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>,
-    ) -> Result<Encoded> {
-        self.encode_records(&Records::new(names, records)?)
-    }
-
     /// Converts an `error` about a value that violates the threat model's constraints into an
     /// [`Error::Cell`] that names the column. Any other error is returned unchanged.
     pub fn name_error(&self, error: Error) -> Error {
@@ -182,68 +150,6 @@ impl Schema {
         };
         let column = self.columns[column].name.clone();
         Error::Cell { row: Some(row), column, cell: format_exact(value), problem: kind.to_string() }
-    }
-
-    fn encode_records(&self, records: &Records) -> Result<Encoded> {
-        let (field_indices, label_field) =
-            self.match_header(records.names.iter().map(String::as_str))?;
-        let shape = (records.n_rows, self.width());
-        check::limit("values (rows times encoded columns)", &[shape.0, shape.1], MAX_VALUES)?;
-        let (mut values, mut notes) = (Vec::with_capacity(shape.0 * shape.1), Vec::new());
-        for row in 0..records.n_rows {
-            let cells = field_indices.iter().map(|&field| records.cell(row, field));
-            let row_notes = self.encode_row(cells, Some(row), &mut values)?;
-            notes.extend(row_notes.into_iter().map(|note| (row, note)));
-        }
-        let y = label_field.map_or(Ok(Vec::new()), |field| self.labels(records.column(field)))?;
-        Ok(Encoded { x: Array2::from_shape_vec(shape, values).unwrap_or_default(), y, notes })
-    }
-
-    /// Parses the `cells` as labels, each normalised to that label's most common spelling.
-    fn labels<'a>(&self, cells: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<Word>> {
-        let Self { spelling, label: name, .. } = self;
-        let distinct_labels =
-            DistinctValues::from_cells(name, cells.clone(), spelling, self.merge_spellings)?.words;
-        let label = |(row, cell): (usize, &str)| {
-            // A number such as −1 may be listed as missing for the sake of other columns. If it is
-            // one of only two labels, it is taken to be a real label.
-            let is_numeric_label = distinct_labels.len() <= 2 && spelling.number(cell).is_some();
-            if cell.is_empty() || (spelling.is_missing(cell) && !is_numeric_label) {
-                let problem =
-                    "is a missing label; drop the record, or list the cell as not missing";
-                return Err(cell_error(Some(row), name, cell, problem));
-            }
-            let word = self.label_of(cell);
-            Ok(distinct_labels
-                .binary_search(&word)
-                .map_or(word, |index| distinct_labels[index].clone()))
-        };
-        cells.enumerate().map(label).collect()
-    }
-
-    /// Encodes one record, appends it to `values`, and returns its notes. `cells` has one cell for
-    /// each of the schema's columns. `row` is used only in error messages.
-    pub(super) fn encode_row<'a>(
-        &self,
-        cells: impl Iterator<Item = &'a str>,
-        row: Option<usize>,
-        values: &mut Vec<f64>,
-    ) -> Result<Vec<Note>> {
-        let mut notes = Vec::new();
-        for (column, cell) in self.columns.iter().zip(cells) {
-            let value = column.read(cell, &self.spelling);
-            let value =
-                value.map_err(|problem| cell_error(row, &column.name, cell.trim(), problem))?;
-            column.encode(value, values);
-            let note = |kind| Note { column: column.name.clone(), cell: cell.trim().into(), kind };
-            notes.extend(column.note_for(value).map(note));
-        }
-        Ok(notes)
-    }
-
-    /// Decodes the value of one `column` from an encoded `row`.
-    pub(super) fn decode(&self, column: usize, row: &[f64]) -> CellValue {
-        self.columns[column].decode(&row[self.span(column)])
     }
 
     /// Matches a header to the schema. Returns the field index of each column, and of the label if

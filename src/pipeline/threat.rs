@@ -1,14 +1,13 @@
 //! `NamedThreat`: builds a threat model from constraints on named columns, and converts it into a
 //! `Threat` on the encoded columns.
 
-use ndarray::ArrayRef2;
-
 use super::allowed_changes::AllowedChanges;
 use super::column::ColumnKind;
 use super::description::describe;
 use super::markers::MissingValueMarkers;
 use super::one_hot::BinaryColumnGroup;
 use super::schema::Schema;
+use crate::data::Features;
 use crate::error::{Result, check};
 use crate::norm::Lp;
 use crate::threat::{Attacker, Threat};
@@ -63,12 +62,18 @@ impl<'a> NamedThreat<'a> {
     /// # Errors
     /// If the number of columns of `x` does not match the schema, or `eps` is negative or not
     /// finite.
-    pub fn new(schema: &'a Schema, x: &ArrayRef2<f64>, norm: Lp, eps: f64) -> Result<Self> {
-        check::size("columns to match the schema", schema.width(), x.ncols())?;
+    pub fn new(
+        schema: &'a Schema,
+        x: &(impl Features<f64> + ?Sized),
+        norm: Lp,
+        eps: f64,
+    ) -> Result<Self> {
+        let rows = schema.table(x)?;
         check::non_negative("eps", eps)?;
-        let unconstrained =
-            |column| AllowedChanges::unconstrained(x.column(schema.span(column).start), eps);
-        Ok(Self { schema, norm, changes: (0..schema.columns.len()).map(unconstrained).collect() })
+        let columns =
+            schema.read_columns(&*rows, |column, row| row.value(schema.span(column).start));
+        let changes = columns.iter().map(|values| AllowedChanges::unconstrained(values, eps));
+        Ok(Self { schema, norm, changes: changes.collect() })
     }
 
     /// Measures the change in each numeric column in standard deviations of that column. A constant
@@ -218,10 +223,10 @@ impl<'a> NamedThreat<'a> {
     /// # Errors
     /// [`Error::Cell`](crate::Error::Cell) for the first such number. Also an error if the number
     /// of columns of `x` does not match the schema.
-    pub fn check_markers(&self, x: &ArrayRef2<f64>, size: f64) -> Result<()> {
-        check::size("columns to match the schema", self.schema.width(), x.ncols())?;
-        let attacker = Attacker::new::<f64>(&self.clone().into(), x.ncols())?;
-        MissingValueMarkers::new(self.schema, &attacker).check(x, size)
+    pub fn check_markers(&self, x: &(impl Features<f64> + ?Sized), size: f64) -> Result<()> {
+        let rows = self.schema.table(x)?;
+        let attacker = Attacker::new::<f64>(&self.clone().into(), rows.n_columns())?;
+        MissingValueMarkers::new(self.schema, &attacker).check(&*rows, size)
     }
 
     /// Whether the constraints split a detected one-hot group into separate binary columns.
