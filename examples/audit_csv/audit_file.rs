@@ -216,8 +216,8 @@ fn infer_binary_columns(
 /// Adds warnings about whole columns to `dataset`. Fails if most cells of a categorical column are
 /// unknown to the model, as when the file has integer codes and the model expects names.
 fn check_cells(dataset: &mut Dataset, schema: &Schema, notes: &[(usize, Note)]) -> Result<()> {
-    let path = &dataset.path;
-    for (column, values) in schema.columns().iter().zip(dataset.x.columns()) {
+    let (path, x) = (&dataset.path, dataset.dense_x());
+    for (column, values) in schema.columns().iter().zip(x.columns()) {
         let name = column.name();
         if values.iter().all(|value| value.is_nan()) {
             dataset.warnings.push(format!("{}: the column {name:?} has no values", path.display()));

@@ -131,7 +131,8 @@ impl<'a> AuditJob<'a> {
             [dataset].into_iter().chain(self.training.as_ref().map(|file| &file.dataset));
         datasets.flat_map(|dataset| &dataset.warnings).for_each(|warning| report.warn(warning));
         report.schema(schema);
-        let columns = schema.columns().iter().zip(dataset.x.columns());
+        let x = &dataset.dense_x();
+        let columns = schema.columns().iter().zip(x.columns());
         let incomplete = Vec::from_iter(
             columns
                 .filter(|(_, values)| values.iter().any(|value| value.is_nan()))
@@ -146,7 +147,7 @@ impl<'a> AuditJob<'a> {
             dataset.apply(schema, |x, y| model.audit(x, y, attacker.eps))?;
         self.check_precision(&findings)?;
         self.check_labels(report)?;
-        analysis::non_integer_attacks_warning(&findings, schema, &dataset.x)
+        analysis::non_integer_attacks_warning(&findings, schema, x)
             .inspect(|warning| report.warn(warning));
         let test_set = format!("{} rows of {}", dataset.y.len(), dataset.path.display());
         let assumption = match &self.training {
@@ -200,7 +201,7 @@ impl<'a> AuditJob<'a> {
         report.text(&format!("Estimated from up to {ROWS_WITH_RADII} test rows of each class. The vertical line marks {}.", attacker.eps_with_norm()));
         report.chart(&[sample.robust_error_curve()])?;
         report.html_only_section("Most important leaves");
-        report.text(&analysis::most_important_leaves(model, schema, &dataset.x)?);
+        report.text(&analysis::most_important_leaves(model, schema, x)?);
         self.compare(report, &audited_errors, &unseen_rows)?;
         report.limitations();
 

@@ -49,7 +49,9 @@ fn comparison_errors(job: &AuditJob<'_>) -> Evaluation {
 
 /// Returns the encoded rows and the two labels, formatted for comparison.
 fn model_input(model: &str, text: &str, flags: &str) -> Result<String> {
-    with_audit(model, text, flags, |job| format!("{:?} {:?}", job.test.dataset.x, job.test.labels))
+    with_audit(model, text, flags, |job| {
+        format!("{:?} {:?}", job.test.dataset.dense_x(), job.test.labels)
+    })
 }
 
 #[test]
@@ -127,7 +129,7 @@ fn a_category_switch_costs_what_the_flags_say_and_is_shown_by_name() {
     let flags = "--eps 3 --norm 1 --movable channel --switch-cost 3 --budget fraud=0";
     let text = "amount,age,channel,unused,kind\n0.3,0.3,app,0,fine\n0.3,0.3,app,0,fine\n0,?,web,0,fraud\n0,?,web,0,fraud\n";
     let check = |job: &AuditJob<'_>| {
-        let radii = job.booster.model.certified_radius(&job.test.dataset.x).unwrap();
+        let radii = job.booster.model.certified_radius(&job.test.dataset.dense_x()).unwrap();
         assert_eq!(radii.to_vec(), [3.0, 3.0, f64::INFINITY, f64::INFINITY]);
         job.run().unwrap();
         let page = std::fs::read_to_string(job.options.out.join("report.html")).unwrap();

@@ -4,8 +4,10 @@
 //! A `Schema` describes how the file's columns are encoded as numbers. `Word` is the type of class
 //! labels that are read as text.
 
-use ndarray::{Array1, Array2, Axis, Slice};
-use robust_linear::pipeline::{Schema, Word};
+use std::collections::HashSet;
+
+use ndarray::Array1;
+use robust_linear::pipeline::{Schema, SparseRows, Word};
 use robust_linear::{AnyModel, RobustAdditive, RobustLinear, RobustTrees, StepFunction};
 
 use crate::plot::{Panel, Series};
@@ -16,8 +18,10 @@ const MAX_LISTED: usize = 10;
 const MAX_PLOTS: usize = 6;
 /// A class whose recall on the training file is below this gets a warning.
 const MIN_RECALL: f64 = 0.25;
-/// Feature importance is computed on a sample of rows that holds about this many values in all.
+/// Feature importance is computed on a sample of rows that holds about this many values in all,
+/// but has at least `MIN_IMPORTANCE_ROWS` rows.
 const IMPORTANCE_SAMPLE_CELLS: usize = 1 << 20;
+const MIN_IMPORTANCE_ROWS: usize = 200;
 
 /// Returns a warning for each class that is never predicted or has a recall below `MIN_RECALL`,
 /// given the true labels `y`. A constant model gets a single warning.
@@ -56,18 +60,21 @@ pub fn show(
     report: &mut Report,
     model: &AnyModel<f64, Word>,
     schema: &Schema,
-    x: &Array2<f64>,
+    x: &SparseRows,
 ) -> Result<()> {
-    let stride = x.len().div_ceil(IMPORTANCE_SAMPLE_CELLS) as isize;
+    let stride = (x.n_rows() * x.n_columns()).div_ceil(IMPORTANCE_SAMPLE_CELLS);
+    let stride = stride.min(x.n_rows() / MIN_IMPORTANCE_ROWS).max(1);
+    let sample =
+        SparseRows::new(x.n_columns(), (0..x.n_rows()).step_by(stride).map(|row| x.row(row)));
     // Each of the `features` is a name and a range of encoded columns.
-    let (sample, features) = (x.slice_axis(Axis(0), Slice::new(0, None, stride)), schema.groups());
+    let features = schema.groups();
     let mut totals = vec![0.0; features.len()];
     for explanation in model.explain(&sample, &sample)? {
-        let mut contributions = vec![0.0; x.ncols()];
-        explanation.contributions.iter().for_each(|&(column, value)| contributions[column] = value);
-        for (total, (_, columns)) in totals.iter_mut().zip(&features) {
-            *total += contributions[columns.clone()].iter().sum::<f64>().abs();
+        let mut contributions = vec![0.0; features.len()];
+        for &(column, value) in &explanation.contributions {
+            contributions[features.partition_point(|(_, columns)| columns.end <= column)] += value;
         }
+        totals.iter_mut().zip(contributions).for_each(|(total, value)| *total += f64::abs(value));
     }
     let sum: f64 = totals.iter().sum();
     let row = |feature: usize| vec![features[feature].0.clone(), percent(totals[feature] / sum)];
@@ -106,17 +113,19 @@ pub fn show(
 /// For example, `job = "cook" < 0.5` becomes `job ≠ "cook"`.
 pub fn rules_text(model: &RobustTrees<f64, Word>, schema: &Schema) -> String {
     let mut text = format!("{model}\n");
+    let conditions = model.rules().into_iter().flat_map(|rule| rule.conditions);
+    let tested = HashSet::<_>::from_iter(conditions.map(|condition| condition.column));
+    let names = schema.feature_names();
+    let tested_names = HashSet::<_>::from_iter(tested.iter().map(|&column| &names[column]));
     for column in schema.columns() {
         let (name, levels) = (column.name(), column.levels().unwrap_or_default());
         let phrases = levels.iter().map(|level| ["=", "≠"].map(|sign| format!("{sign} {level:?}")));
-        // A 0/1 column is named `{name} {if_one}`, such as `job = "cook"` or `age is missing`.
-        for [if_one, if_zero] in phrases.chain([["is missing", "is not missing"].map(String::from)])
-        {
-            for (comparison, words) in [("≥", &if_one), ("<", &if_zero)] {
-                text = text.replace(
-                    &format!("{name} {if_one} {comparison} 0.5"),
-                    &format!("{name} {words}"),
-                );
+        for phrases in phrases.chain([["is missing", "is not missing"].map(String::from)]) {
+            // `if_one` is the name of a 0/1 column, such as `job = "cook"` or `age is missing`.
+            let [if_one, if_zero] = phrases.map(|phrase| format!("{name} {phrase}"));
+            if tested_names.contains(&if_one) {
+                text = text.replace(&format!("{if_one} ≥ 0.5"), &if_one);
+                text = text.replace(&format!("{if_one} < 0.5"), &if_zero);
             }
         }
     }
@@ -128,10 +137,10 @@ fn show_weights(
     report: &mut Report,
     model: &RobustLinear<f64, Word>,
     schema: &Schema,
-    x: &Array2<f64>,
+    x: &SparseRows,
 ) {
     let (names, weights) = (schema.feature_names(), model.weights());
-    let effects = (&weights * x.std_axis(Axis(0), 0.0)).to_vec();
+    let effects = (&weights * standard_deviations(x)).to_vec();
     let row = |column: usize| {
         vec![names[column].clone(), rounded(weights[column]), rounded(effects[column])]
     };
@@ -151,14 +160,14 @@ fn show_step_functions(
     report: &mut Report,
     model: &RobustAdditive<f64, Word>,
     schema: &Schema,
-    x: &Array2<f64>,
+    x: &SparseRows,
 ) -> Result<()> {
     let (names, importances, mut functions) =
         (schema.feature_names(), model.importances(x)?, model.steps().to_vec());
     functions.sort_by(|a, b| importances[b.column()].total_cmp(&importances[a.column()]));
-    let is_binary = |function: &StepFunction<f64>| {
-        x.column(function.column()).iter().all(|value| [0.0, 1.0].contains(value))
-    };
+    let non_binary = entries(x).filter(|(_, value)| ![0.0, 1.0].contains(value));
+    let non_binary = HashSet::<_>::from_iter(non_binary.map(|(column, _)| column));
+    let is_binary = |function: &StepFunction<f64>| !non_binary.contains(&function.column());
     let (binary, numeric): (Vec<_>, Vec<_>) = functions.into_iter().partition(is_binary);
 
     report.text(&format!(
@@ -184,10 +193,8 @@ fn show_step_functions(
         let [first, last] = [thresholds[0], thresholds[thresholds.len() - 1]];
         let padding =
             if last > first { last - first } else { first.abs().max(f64::MIN_POSITIVE) } / 4.0;
-        let start = x
-            .column(function.column())
-            .fold(first, |min, &value| min.min(value))
-            .max(first - padding);
+        let column = entries(x).filter(|&(column, _)| column == function.column());
+        let start = column.fold(first, |min, (_, value)| min.min(value)).max(first - padding);
         let ends = [&[start], thresholds, &[last + padding]].concat();
         // Each interval between thresholds is a horizontal segment. A point is `(x, y, error bar)`.
         let segment = |interval: usize| {
@@ -210,6 +217,24 @@ fn show_step_functions(
             .map(panel),
     );
     if panels.is_empty() { Ok(()) } else { report.chart(&panels) }
+}
+
+/// Returns every `(column, value)` pair that `x` stores. Only an indicator's zeros are left out.
+fn entries(x: &SparseRows) -> impl Iterator<Item = (usize, f64)> {
+    (0..x.n_rows()).flat_map(|row| x.row(row))
+}
+
+fn standard_deviations(x: &SparseRows) -> Array1<f64> {
+    let (n_rows, mut means) = (x.n_rows() as f64, Array1::<f64>::zeros(x.n_columns()));
+    let mut n_zeros = Array1::from_elem(x.n_columns(), n_rows);
+    for (column, value) in entries(x) {
+        means[column] += value / n_rows;
+        n_zeros[column] -= 1.0;
+    }
+    let mut squared_deviations = n_zeros * means.pow2();
+    entries(x)
+        .for_each(|(column, value)| squared_deviations[column] += (value - means[column]).powi(2));
+    (squared_deviations / n_rows).sqrt()
 }
 
 /// Returns the indices of up to `MAX_LISTED` non-zero `values`, by decreasing absolute value.

@@ -43,6 +43,8 @@ use training_file::TrainingFile;
 
 /// The number of example evasions in the report.
 const N_EVASIONS: usize = 6;
+/// The most rows per class whose certified radii are computed, to plot robust error against ε.
+const ROWS_WITH_RADII: usize = 5000;
 
 /// The validated inputs of one run: the data sets, the training objective and the attacker.
 struct FitJob<'a> {
@@ -159,12 +161,11 @@ impl<'a> FitJob<'a> {
         report.section("Feature importance");
         interpretation::show(report, model, pipeline.schema(), &calibration.x)?;
 
-        let sample = RadiusSample::new(&pipeline, attacker.norm, test, usize::MAX)?;
+        let sample = RadiusSample::new(&pipeline, attacker.norm, test, ROWS_WITH_RADII)?;
         let curve = [sample.robust_error_curve()];
         report.html_only_section("Robust error by attack size");
         report.text(&format!(
-            "Measured on all {} test rows. The vertical line marks {}.",
-            test.y.len(),
+            "Measured on up to {ROWS_WITH_RADII} test rows of each class. The vertical line marks {}.",
             attacker.eps_with_norm()
         ));
         report.chart(&curve)?;

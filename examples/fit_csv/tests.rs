@@ -90,7 +90,7 @@ fn objective_flags_resolve_labels_and_columns_of_the_file() {
 #[test]
 fn csv_format_variants_give_the_same_dataset() {
     let clean = read(CLEAN, "").unwrap();
-    assert_eq!(clean.dataset.x, array![[1.5, 2.0], [-3.0, 4.0], [0.0, 5.0], [7.0, 6.0]]);
+    assert_eq!(clean.dataset.dense_x(), array![[1.5, 2.0], [-3.0, 4.0], [0.0, 5.0], [7.0, 6.0]]);
     let rows = CLEAN.split_once('\n').unwrap().1;
     for (text, flags) in [
         (format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")), ""),
@@ -109,8 +109,8 @@ fn csv_format_variants_give_the_same_dataset() {
     ] {
         let file = read(&text, flags).unwrap();
         assert_eq!(
-            (names(&file), &file.dataset.x, &file.dataset.y),
-            (names(&clean), &clean.dataset.x, &clean.dataset.y),
+            (names(&file), &file.dataset.dense_x(), &file.dataset.y),
+            (names(&clean), &clean.dataset.dense_x(), &clean.dataset.y),
             "{text:?}"
         );
     }
@@ -126,12 +126,15 @@ fn text_is_one_hot_encoded_and_missing_values_get_an_indicator() {
         [50., 0., 0., 0., 1.],
         [40., 0., 1., 0., 0.]
     ];
-    assert_eq!(file.dataset.x, x);
+    assert_eq!(file.dataset.dense_x(), x);
     assert!(file.schema.to_string().contains("with a missing indicator, in: age (as 40)"));
     let respelled = MIXED.replace("cook", "cöok").replace("Cook", "Ｃo\u{308}ok");
-    assert_eq!(read(&respelled, "").unwrap().dataset.x, x);
+    assert_eq!(read(&respelled, "").unwrap().dataset.dense_x(), x);
     for marker in ["-999", "-999.0"] {
-        assert_eq!(read(&MIXED.replace('?', marker), "--missing -999").unwrap().dataset.x, x);
+        assert_eq!(
+            read(&MIXED.replace('?', marker), "--missing -999").unwrap().dataset.dense_x(),
+            x
+        );
     }
 }
 
@@ -292,7 +295,7 @@ fn one_hot_columns_are_one_category_however_they_are_spelled() {
     for [no, yes] in [["False", "True"], ["FALSE", "TRUE"], ["no", "yes"], ["'f'", "'t'"]] {
         let text = text.replace('0', no).replace('1', yes);
         let file = read(&text, "--one-hot job_*").unwrap();
-        assert_eq!(file.dataset.x.row(1), array![0., 1., 0., 3., 0., 1.]);
+        assert_eq!(file.dataset.dense_x().row(1), array![0., 1., 0., 3., 0., 1.]);
         // `owns` is a single yes/no column. It stays categorical, so that the attacker can flip it.
         assert_eq!(groups(&file), [0..3, 3..4, 4..6]);
     }
@@ -312,10 +315,11 @@ fn one_hot_columns_may_have_a_level_dropped_or_a_row_missing() {
             attacker(&text, "--one-hot 2,3 --eps 0.2").unwrap(),
         );
         // A model that uses only `cook` can be flipped by one category switch on every row.
-        let mut weights = vec![0.0; file.dataset.x.ncols()];
+        let mut weights = vec![0.0; file.dataset.dense_x().ncols()];
         weights[1] = 1.0;
         let model = robust_linear::RobustLinear::from_weights(&weights, -0.5, [0, 1]).unwrap();
-        let radii = model.with_threat(attacker.threat).unwrap().certified_radius(&file.dataset.x);
+        let radii =
+            model.with_threat(attacker.threat).unwrap().certified_radius(&file.dataset.dense_x());
         assert!(radii.unwrap().iter().all(|&radius| radius <= 0.2), "{text}");
         assert_eq!(file.schema.groups().len(), 2, "{text}");
     }
@@ -327,7 +331,7 @@ fn one_hot_columns_may_have_a_level_dropped_or_a_row_missing() {
 #[test]
 fn another_separator_inside_quotes_is_text() {
     let file = read(&format!("x,tags,ok\n{}", "1,\"a;b\",no\n5,\"c|d;e\",yes\n".repeat(2)), "");
-    assert_eq!(file.unwrap().dataset.x.row(1), array![5., 0., 1.]);
+    assert_eq!(file.unwrap().dataset.dense_x().row(1), array![5., 0., 1.]);
 }
 
 #[test]
@@ -337,7 +341,7 @@ fn a_missing_value_marker_can_be_kept_as_a_category() {
     let file = read(text, "--not-missing NA").unwrap();
     // The columns are the region levels EU, NA and missing, then age and its missing indicator.
     let first_rows = array![[0., 1., 0., 1., 0.], [1., 0., 0., 4., 1.], [0., 0., 1., 3., 0.]];
-    assert_eq!(file.dataset.x.slice(ndarray::s![..3, ..]), first_rows);
+    assert_eq!(file.dataset.dense_x().slice(ndarray::s![..3, ..]), first_rows);
     assert_eq!(file.classes.len(), 3);
 }
 
@@ -345,7 +349,7 @@ fn a_missing_value_marker_can_be_kept_as_a_category() {
 fn numbers_in_single_quotes_are_read() {
     let text = "'age','grade','class'\n'40-49','3','yes'\n'50-59','?','no'\n'40-49','1','yes'\n'50-59','2','no'\n";
     let file = read(text, "--label class").unwrap();
-    assert_eq!(file.dataset.x.column(2), array![3., 2., 1., 2.]);
+    assert_eq!(file.dataset.dense_x().column(2), array![3., 2., 1., 2.]);
     assert_refused(read(&CLEAN.replace("-3", "'-3"), ""), &["line 3", "single quote"]);
 }
 
@@ -357,6 +361,9 @@ fn a_column_with_no_values_is_left_out() {
         "a,gap,b,kind\n1.5,,2,x\n-3,NA,4,y\n0,?,5,x\n7,,6,y\n".into(),
     ] {
         let file = read(&text, "").unwrap();
-        assert_eq!((&file.dataset.x, &file.dataset.y), (&clean.dataset.x, &clean.dataset.y));
+        assert_eq!(
+            (&file.dataset.dense_x(), &file.dataset.y),
+            (&clean.dataset.dense_x(), &clean.dataset.y)
+        );
     }
 }

@@ -5,8 +5,8 @@
 use std::ops::ControlFlow;
 
 use indicatif::ProgressBar;
-use ndarray::{Array1, Array2};
-use robust_linear::pipeline::Word;
+use ndarray::Array1;
+use robust_linear::pipeline::{SparseRows, Word};
 use robust_linear::{
     AnyBuilder, AnyModel, Choice, Fit, FitOptions, ModelKind, Progress, Result, Trial,
 };
@@ -19,7 +19,7 @@ use crate::review::{Report, percent};
 /// Fits the model that `--model` asks for, or selects one, and describes it in `report`. Rows with
 /// the same number in `groups` stay together in validation splits.
 pub fn train(
-    (x, y, groups): (&Array2<f64>, &Array1<Word>, Vec<usize>),
+    (x, y, groups): (&SparseRows, &Array1<Word>, Vec<usize>),
     attacker: &Attacker,
     objective: &TrainingObjective,
     options: &FitArgs,

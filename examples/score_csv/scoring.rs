@@ -89,8 +89,9 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
             "warning: error rates are not reported, because they would not cover attacks that turn a number into a missing-value marker",
         );
     } else if !y.is_empty() {
-        let x =
-            schema.encode(&columns.names, labelled_rows.iter().map(|row| columns.cells(row)))?.x;
+        let x = schema
+            .encode_sparse(&columns.names, labelled_rows.iter().map(|row| columns.cells(row)))?
+            .x;
         let mut evaluation = model.evaluate(&x, &y, pipeline.eps())?;
         // Rows that share a `--group` value are correlated. The design effect, which is the number
         // of rows that count as one independent sample, widens the confidence bounds to allow for

@@ -33,7 +33,7 @@ fn a_run_saves_a_model_and_escapes_column_names() {
     let options = FitArgs { test: Some(test.clone()), ..options };
     std::fs::write(&test, "<script>& kind,B,a\nY.,0,7\n").unwrap();
     let dataset = FitJob::new(&options).unwrap().test.unwrap();
-    assert_eq!((dataset.x, dataset.y[0].as_str()), (array![[7.0, 0.0]], "y"));
+    assert_eq!((dataset.dense_x(), dataset.y[0].as_str()), (array![[7.0, 0.0]], "y"));
     std::fs::write(&test, "<script>& kind,b,a\nz,0,7\n").unwrap();
     assert_refused(FitJob::new(&options), &["test.csv: line 2", "\"z\" is none of"]);
     std::fs::remove_dir_all(folder).unwrap();

@@ -1,8 +1,8 @@
 //! Compares an exported file with its pipeline on rows of a CSV file, and finds the rows on which
 //! the target runtime cannot follow the pipeline.
 
-use ndarray::{Array1, Array2};
-use robust_linear::pipeline::{NoteKind, Pipeline, Schema};
+use ndarray::Array1;
+use robust_linear::pipeline::{NoteKind, Pipeline, Schema, SparseRows};
 use robust_linear::{Label, RobustTrees};
 
 use super::data_frame::DataFrame;
@@ -38,14 +38,15 @@ impl CheckRows<'_> {
     ) -> Result<Vec<String>> {
         let (schema, model, n_rows) = (pipeline.schema(), pipeline.model(), self.rows.len());
         let records = self.rows.iter().map(|row| self.columns.cells(row));
-        let encoded = schema.encode(&self.columns.names, records).map_err(|error| match error {
-            robust_linear::Error::Cell { row: Some(row), .. } => {
-                let problem = self.sheet.describe_error(error, self.columns, self.rows[row]);
-                format!("cannot check it on the CSV file: {problem}")
-            }
-            error => error.to_string(),
-        })?;
-        let rounded_x = self.round_as_runtime(schema, encoded.x.clone(), format)?;
+        let encoded =
+            schema.encode_sparse(&self.columns.names, records).map_err(|error| match error {
+                robust_linear::Error::Cell { row: Some(row), .. } => {
+                    let problem = self.sheet.describe_error(error, self.columns, self.rows[row]);
+                    format!("cannot check it on the CSV file: {problem}")
+                }
+                error => error.to_string(),
+            })?;
+        let rounded_x = self.round_as_runtime(schema, &encoded.x, format)?;
         let (labels, rounded_labels) = (model.predict(&encoded.x)?, model.predict(&rounded_x)?);
         let changed_by_rounding = self.select(|row| labels[row] != rounded_labels[row]);
         self.check_rounding(&changed_by_rounding, format)?;
@@ -154,24 +155,29 @@ impl CheckRows<'_> {
     fn round_as_runtime(
         &self,
         schema: &Schema,
-        mut x: Array2<f64>,
+        x: &SparseRows,
         format: ExportFormat,
-    ) -> Result<Array2<f64>> {
+    ) -> Result<SparseRows> {
         let round = |value: f64| match format {
             ExportFormat::LightGbm if value.abs() <= NEARLY_ZERO => 0.0,
             ExportFormat::LightGbm => value,
             _ => (value as f32).clamp(f32::MIN, f32::MAX).into(),
         };
+        // For each encoded column that holds a number, the index of its cells in the sheet.
+        let mut sheet_indices = vec![None; x.n_columns()];
         let columns = schema.columns().iter().zip(&self.columns.indices);
         for (column, &index) in columns.filter(|(column, _)| column.levels().is_none()) {
-            let values = x.column_mut(schema.position(column.name())?);
-            for (value, row) in values.into_iter().zip(&self.rows) {
-                if !schema.spelling().is_missing(row.cell(index)) {
-                    *value = round(*value);
-                }
-            }
+            sheet_indices[schema.position(column.name())?] = Some(index);
         }
-        Ok(x)
+        let sheet_indices = &sheet_indices;
+        let rounded_row = |row: usize| {
+            x.row(row).map(move |(column, value)| {
+                let cell = sheet_indices[column].map(|index| self.rows[row].cell(index));
+                let is_input = cell.is_some_and(|cell| !schema.spelling().is_missing(cell));
+                (column, if is_input { round(value) } else { value })
+            })
+        };
+        Ok(SparseRows::new(x.n_columns(), (0..x.n_rows()).map(rounded_row)))
     }
 
     /// The indices of the rows that pass `test`.

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use ndarray::{Array1, Array2, Axis};
 use robust_linear::Error;
-use robust_linear::pipeline::{Note, Schema, SchemaBuilder, Word};
+use robust_linear::pipeline::{Note, Schema, SchemaBuilder, SparseRows, Word};
 
 use crate::tabular::{Result, Row, SelectedColumns, Sheet, WarningCounts};
 
@@ -24,7 +24,7 @@ pub struct Dataset {
     pub group: Option<usize>,
     /// For each row of `x`, its index in `sheet.rows`.
     rows: Vec<usize>,
-    pub x: Array2<f64>,
+    pub x: SparseRows,
     pub y: Array1<Word>,
     /// Warnings about the cells of the whole file. A subset made by `select` has none.
     pub warnings: Vec<String>,
@@ -86,12 +86,13 @@ impl Dataset {
     ) -> Result<(Self, Vec<(usize, Note)>)> {
         sheet.check_rows_have_columns(&columns.indices)?;
         let records = sheet.rows.iter().map(|row| columns.cells(row));
-        let encoded = schema.encode(&columns.names, records).map_err(|error| match error {
-            Error::Cell { row: Some(row), .. } => {
-                sheet.describe_error(error, &columns, &sheet.rows[row])
-            }
-            error => error.to_string(),
-        })?;
+        let encoded =
+            schema.encode_sparse(&columns.names, records).map_err(|error| match error {
+                Error::Cell { row: Some(row), .. } => {
+                    sheet.describe_error(error, &columns, &sheet.rows[row])
+                }
+                error => error.to_string(),
+            })?;
         let mut warnings = WarningCounts::default();
         for row in &sheet.rows {
             warnings.add_if_short(&sheet, row);
@@ -132,10 +133,20 @@ impl Dataset {
             columns: self.columns.clone(),
             group: self.group,
             rows: rows.iter().map(|&row| self.rows[row]).collect(),
-            x: self.x.select(Axis(0), rows),
+            x: SparseRows::new(self.x.n_columns(), rows.iter().map(|&row| self.x.row(row))),
             y: self.y.select(Axis(0), rows),
             warnings: Vec::new(),
         }
+    }
+
+    /// Returns `x` as a dense array, which is large if a one-hot column has many categories.
+    #[allow(dead_code, reason = "`fit_csv` needs it only in tests")]
+    pub fn dense_x(&self) -> Array2<f64> {
+        let mut dense = Array2::zeros((self.x.n_rows(), self.x.n_columns()));
+        for (row, mut values) in dense.outer_iter_mut().enumerate() {
+            self.x.row(row).for_each(|(column, value)| values[column] = value);
+        }
+        dense
     }
 
     /// Returns the source text of a row.
@@ -148,7 +159,7 @@ impl Dataset {
     pub fn apply<T>(
         &self,
         schema: &Schema,
-        job: impl FnOnce(&Array2<f64>, &Array1<Word>) -> robust_linear::Result<T>,
+        job: impl FnOnce(&SparseRows, &Array1<Word>) -> robust_linear::Result<T>,
     ) -> Result<T> {
         job(&self.x, &self.y).map_err(|error| {
             let message = match schema.name_error(error) {

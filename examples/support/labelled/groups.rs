@@ -6,8 +6,7 @@
 
 use std::collections::HashSet;
 
-use ndarray::{ArrayView1, Axis, concatenate};
-use robust_linear::pipeline::Spelling;
+use robust_linear::pipeline::{SparseRows, Spelling};
 use robust_linear::row_groups;
 
 use super::dataset::Dataset;
@@ -26,9 +25,20 @@ pub fn from_group_column(datasets: &[&Dataset], spelling: &Spelling) -> Vec<usiz
 /// Returns a group number for each row of the concatenated `datasets`: the index of the group's
 /// first row. Rows are grouped if they are duplicates or have the same `--group` value.
 pub fn including_duplicates(datasets: &[&Dataset], spelling: &Spelling) -> Result<Vec<usize>> {
-    let x = concatenate(Axis(0), &Vec::from_iter(datasets.iter().map(|dataset| dataset.x.view())))?;
+    let rows = datasets.iter().flat_map(|dataset| encoded_rows(dataset));
+    let x = SparseRows::new(datasets[0].x.n_columns(), rows);
     let y = Vec::from_iter(datasets.iter().flat_map(|dataset| &dataset.y).cloned());
     Ok(row_groups(&x, &y, Some(&from_group_column(datasets, spelling)))?)
+}
+
+fn encoded_rows(dataset: &Dataset) -> impl Iterator<Item: Iterator<Item = (usize, f64)>> {
+    (0..dataset.y.len()).map(|row| dataset.x.row(row))
+}
+
+/// A row in a form that can be hashed: the columns and bit patterns of its non-zero values.
+fn bits(row: impl Iterator<Item = (usize, f64)>) -> Vec<(usize, u64)> {
+    let non_zeros = row.filter(|&(_, value)| value != 0.0);
+    non_zeros.map(|(column, value)| (column, value.to_bits())).collect()
 }
 
 /// How a test or calibration set overlaps the data that the model was fitted on.
@@ -49,16 +59,12 @@ impl TrainingOverlap {
         let unseen_rows =
             Vec::from_iter((0..n_rows).filter(|row| groups[n_fitted + row] >= n_fitted));
 
-        // Rows are compared by their bits. Adding 0 turns −0 into 0.
-        let bits = |row: ArrayView1<'_, f64>| {
-            Vec::from_iter(row.iter().map(|value| (value + 0.0).to_bits()))
-        };
-        let mut not_in_training = HashSet::<_>::from_iter(dataset.x.outer_iter().map(bits));
-        for row in fitted_on.iter().flat_map(|fitted| fitted.x.outer_iter()) {
+        let mut not_in_training = HashSet::<_>::from_iter(encoded_rows(dataset).map(bits));
+        for row in fitted_on.iter().flat_map(|fitted| encoded_rows(fitted)) {
             not_in_training.remove(&bits(row));
         }
         let n_repeated =
-            dataset.x.outer_iter().filter(|&row| !not_in_training.contains(&bits(row))).count();
+            encoded_rows(dataset).map(bits).filter(|row| !not_in_training.contains(row)).count();
 
         let (path, n_sharing_group) = (dataset.path.display(), n_rows - unseen_rows.len());
         let repeats = format!("{path}: {n_repeated} of its {n_rows} rows repeat a training row");
