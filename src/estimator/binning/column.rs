@@ -111,16 +111,36 @@ impl BinnedColumn<'_> {
         self.steps.first().is_some_and(|step| step.threshold == MISSING)
     }
 
-    /// Returns the bins of a range of `rows` that all belong to `class`, including unstored zeros.
-    pub fn bins_of_span(&self, class: usize, rows: Range<usize>) -> Cow<'_, [u8]> {
-        let Some(sparsity) = &self.sparsity else { return self.bins[rows].into() };
-        let mut bins = vec![self.bin_of_zero(sparsity, class); rows.len()];
+    /// Clears the byte of `mask` for each of the `rows` that is on the wrong side of `step`. The
+    /// right side is at or above it if `is_high`, and otherwise below. All rows belong to `class`.
+    #[inline(always)]
+    pub fn intersect_mask(
+        &self,
+        mask: &mut [i8],
+        (class, rows): (usize, &Range<usize>),
+        step: usize,
+        is_high: bool,
+    ) {
+        let first_high_bin = self.steps[step].first_bins[class];
+        let Some(sparsity) = &self.sparsity else {
+            return simd::intersect_mask(mask, &self.bins[rows.clone()], first_high_bin, is_high);
+        };
+        let holds = |bin: u8| (bin >= first_high_bin) == is_high;
         let start = sparsity.rows.partition_point(|&row| (row as usize) < rows.start);
-        for (&row, &stored_bin) in sparsity.rows[start..].iter().zip(&self.bins[start..]) {
-            let Some(bin) = bins.get_mut(row as usize - rows.start) else { break };
-            *bin = stored_bin;
+        let stored = sparsity.rows[start..].iter().zip(&self.bins[start..]);
+        let stored = stored
+            .map(|(&row, &bin)| (row as usize - rows.start, bin))
+            .take_while(|&(position, _)| position < rows.len());
+        if holds(self.bin_of_zero(sparsity, class)) {
+            return stored.for_each(|(position, bin)| mask[position] &= -i8::from(holds(bin)));
         }
-        bins.into()
+        // The zeros fail, so only stored values can remain.
+        let mut next = 0;
+        for (position, _) in stored.filter(|&(_, bin)| holds(bin)) {
+            mask[next..position].fill(0);
+            next = position + 1;
+        }
+        mask[next..].fill(0);
     }
 
     /// Overwrites `bins` with the bins of the given `rows`, including unstored zeros. `rows` must

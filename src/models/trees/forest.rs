@@ -160,8 +160,25 @@ impl Forest {
         rows: &dyn Rows,
         map: impl Fn(usize, Row<'_>, FixedPointPrediction) -> T + Sync,
     ) -> Result<Vec<T>> {
-        rows.try_map_costly_rows(self.work_per_row(), |index, row| {
-            row.check_not_infinite(index).map(|()| map(index, row, self.predict(row)))
+        self.map_costly_predictions(rows, self.work_per_row(), map)
+    }
+
+    /// [`Self::map_predictions`] for a `map` that takes about `work` multiply-adds for each row.
+    pub fn map_costly_predictions<T: Send>(
+        &self,
+        rows: &dyn Rows,
+        work: usize,
+        map: impl Fn(usize, Row<'_>, FixedPointPrediction) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        // On a sparse row, every split searches for its column. A dense copy is faster, unless the
+        // row is so wide that filling the copy takes longer than the trees do.
+        let is_copy_faster = rows.n_columns() <= self.work_per_row();
+        rows.try_map_costly_rows(work, |index, row| {
+            row.check_not_infinite(index)?;
+            let copy =
+                (row.columns.is_some() && is_copy_faster).then(|| row.to_dense(rows.n_columns()));
+            let row = copy.as_deref().map_or(row, |values| Row { columns: None, values });
+            Ok(map(index, row, self.predict(row)))
         })
     }
 

@@ -258,8 +258,6 @@ impl Verifier {
         map: impl Fn(usize, Row<'_>, FixedPointPrediction) -> T + Sync,
     ) -> Result<Vec<T>> {
         self.forest.attacker().check_rows(rows)?;
-        rows.try_map_costly_rows(SEARCH_WORK, |index, row| {
-            row.check_not_infinite(index).map(|()| map(index, row, self.forest.predict(row)))
-        })
+        self.forest.map_costly_predictions(rows, SEARCH_WORK, map)
     }
 }

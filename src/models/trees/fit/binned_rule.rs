@@ -89,15 +89,9 @@ impl BinnedRule {
     ) {
         mask.fill(-1);
         for &condition in &self.conditions {
+            let is_high = self.requires_high_side(design, condition);
             let column = &design.columns[condition.column];
-            let bins = column.bins_of_span(class, rows.clone());
-            let first_high_bin = column.steps[condition.step].first_bins[class];
-            simd::intersect_mask(
-                mask,
-                &bins,
-                first_high_bin,
-                self.requires_high_side(design, condition),
-            );
+            column.intersect_mask(mask, (class, rows), condition.step, is_high);
         }
     }
 }
