@@ -44,7 +44,9 @@ use training_file::TrainingFile;
 /// The number of example evasions in the report.
 const N_EVASIONS: usize = 6;
 /// The most rows per class whose certified radii are computed, to plot robust error against ε.
-const ROWS_WITH_RADII: usize = 5000;
+const ROWS_WITH_RADII: usize = 1000;
+/// The most rows per class of the training file on which the model is checked for a low recall.
+const RECALL_CHECK_ROWS: usize = 10_000;
 
 /// The validated inputs of one run: the data sets, the training objective and the attacker.
 struct FitJob<'a> {
@@ -302,8 +304,11 @@ impl<'a> FitJob<'a> {
             (2, None) => "--false-positive-rate, --class-cost",
             _ => "--balanced, --class-cost",
         };
-        for problem in
-            interpretation::low_recall_warnings(model.classes(), &all.y, &model.predict(&all.x)?)
+        let classes = self.data.classes.values();
+        let sampled =
+            classes.flat_map(|rows| rows.iter().step_by(rows.len().div_ceil(RECALL_CHECK_ROWS)));
+        let Dataset { x, y, .. } = all.select(&Vec::from_iter(sampled.copied()));
+        for problem in interpretation::low_recall_warnings(model.classes(), &y, &model.predict(&x)?)
         {
             report.warn(&format!(
                 "{problem}; try {remedy}, a smaller --eps or more --frozen columns"
