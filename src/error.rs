@@ -322,6 +322,13 @@ pub enum Error {
         /// What is wrong with the file or the model.
         problem: String,
     },
+    /// An attacker file is not valid TOML, or has an unknown key or a value of the wrong type.
+    #[error("bad attacker file: {problem}")]
+    #[non_exhaustive]
+    AttackerFile {
+        /// What is wrong with the file, and where.
+        problem: String,
+    },
 }
 
 impl Error {

@@ -13,6 +13,7 @@
 //! | `classes`, `label_order`, `encoding` | Encoding labels as class indices |
 //! | `class_options`, `targets` | Class options, and each row's class and weight |
 //! | `positive_class` | Whether the default choice of positive class is safe |
+//! | `name_pattern` | Patterns of column names |
 //! | `groups` | Rows that must stay on the same side of a validation split |
 //! | `labelled` | Tables paired with class indices, for training or evaluation |
 //! | `standardiser`, `sampling`, `sample` | Column standardisation, and weighted subsamples of standardised rows |
@@ -25,6 +26,8 @@ mod features;
 mod groups;
 mod label_order;
 mod labelled;
+#[cfg(feature = "serde")]
+mod name_pattern;
 mod positive_class;
 mod products;
 mod row;
@@ -41,6 +44,8 @@ mod work_reporting;
 pub use classes::Label;
 pub use features::{Csr, Features};
 pub use groups::row_groups;
+#[cfg(feature = "serde")]
+pub use name_pattern::matches_pattern;
 #[cfg(feature = "serde")]
 pub use sparse_rows::SparseRows;
 

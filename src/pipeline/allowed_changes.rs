@@ -1,10 +1,20 @@
 //! The per-column settings of a `NamedThreat`: how the attacker may change one column of a record.
 
-/// The constraints on changing one of a schema's columns, with two statistics of its values.
+/// The scale of a column that the attacker controls fully. The certifiers need a finite scale, and
+/// this one makes every change between values up to [`MAX_UNLIMITED_VALUE`] negligible.
+const UNLIMITED_SCALE: f64 = 1e60;
+pub(super) const MAX_UNLIMITED_VALUE: f64 = 1e39;
+/// If the columns share a budget, the sizes of all limited changes are reduced by this fraction. An
+/// attack that spends exactly ε on them then has room for the negligible sizes of unlimited changes.
+const ROOM_FOR_UNLIMITED: f64 = 1e-9;
+
+/// The constraints on changing one of a schema's columns, with statistics of its values.
 #[derive(Clone, Debug)]
 pub(super) struct AllowedChanges {
     pub may_rise: bool,
     pub may_fall: bool,
+    /// Whether the attacker can make any allowed change at no cost.
+    pub is_unlimited: bool,
     /// Whether the values must be integers.
     pub is_whole: bool,
     /// The unit of a numeric column: changing its value by `scale` counts as a change of size 1.
@@ -21,6 +31,8 @@ pub(super) struct AllowedChanges {
     pub standard_deviation: f64,
     /// Whether any of the column's values is not an integer.
     pub has_fractions: bool,
+    /// The largest absolute value in the column.
+    pub max_magnitude: f64,
 }
 
 impl AllowedChanges {
@@ -34,6 +46,7 @@ impl AllowedChanges {
         Self {
             may_rise: true,
             may_fall: true,
+            is_unlimited: false,
             is_whole: false,
             scale: 1.0,
             range: [f64::NEG_INFINITY, f64::INFINITY],
@@ -44,6 +57,7 @@ impl AllowedChanges {
             has_explicit_cost: false,
             standard_deviation: if finite_values.is_empty() { 0.0 } else { finite_values.std(0.0) },
             has_fractions: finite_values.iter().any(|value| value.fract() != 0.0),
+            max_magnitude: values.iter().fold(0.0, |max, value| value.abs().max(max)),
         }
     }
 
@@ -55,10 +69,13 @@ impl AllowedChanges {
         self.range != [f64::NEG_INFINITY, f64::INFINITY]
     }
 
-    /// Whether the caller set a scale, a switch cost or a single allowed direction. Freezing the
-    /// column would contradict such a setting.
+    /// Whether the caller set a scale, a switch cost or a single allowed direction, or made the
+    /// column unlimited. Freezing the column would contradict such a setting.
     pub fn conflicts_with_freezing(&self) -> bool {
-        self.has_explicit_scale || self.has_explicit_cost || self.may_rise != self.may_fall
+        self.has_explicit_scale
+            || self.has_explicit_cost
+            || self.is_unlimited
+            || self.may_rise != self.may_fall
     }
 
     /// Whether the adjacent 0/1 columns `members` must be attacked separately, not as a one-hot
@@ -71,6 +88,7 @@ impl AllowedChanges {
                 || member.has_range()
                 || member.may_rise != member.may_fall
                 || member.is_movable() != members[0].is_movable()
+                || member.is_unlimited != members[0].is_unlimited
                 || member.switch_cost != members[0].switch_cost
         })
     }
@@ -93,6 +111,20 @@ impl AllowedChanges {
         }
     }
 
+    /// Expresses the unlimited columns among `all` by their scales and switch costs.
+    /// `shares_budget` is false under ℓ∞, which limits each column separately.
+    pub fn price_unlimited(all: &mut [Self], shares_budget: bool) {
+        let needs_room = shares_budget && all.iter().any(|allowed| allowed.is_unlimited);
+        for allowed in all {
+            if std::mem::take(&mut allowed.is_unlimited) {
+                (allowed.scale, allowed.switch_cost) = (UNLIMITED_SCALE, UNLIMITED_SCALE.recip());
+            } else if needs_room {
+                allowed.scale *= 1.0 + ROOM_FOR_UNLIMITED;
+                allowed.switch_cost /= 1.0 + ROOM_FOR_UNLIMITED;
+            }
+        }
+    }
+
     /// Whether the only possible change is a flip between 0 and 1, at the switch cost.
     pub fn is_binary_flip(&self) -> bool {
         self.is_whole && self.range == [0.0, 1.0] && !self.has_explicit_scale
@@ -101,6 +133,7 @@ impl AllowedChanges {
     /// The switch cost of a categorical variable that may span several columns: the minimum over
     /// them.
     pub fn min_switch_cost(members: &[Self]) -> f64 {
-        members.iter().map(|member| member.switch_cost).fold(f64::INFINITY, f64::min)
+        let cost = |member: &Self| if member.is_unlimited { 0.0 } else { member.switch_cost };
+        members.iter().map(cost).fold(f64::INFINITY, f64::min)
     }
 }

@@ -165,6 +165,16 @@ impl Column {
         Error::Column { column: self.name.clone(), problem: problem.into() }
     }
 
+    /// If this is a column of codes whose two levels mean yes and no, the code of yes.
+    pub(super) fn code_of_yes(&self) -> Option<usize> {
+        match (self.kind, &self.levels[..]) {
+            (ColumnKind::Codes, [first, second]) if first.truth()? != second.truth()? => {
+                second.truth().map(usize::from)
+            }
+            _ => None,
+        }
+    }
+
     /// The number of encoded columns that this column produces.
     pub(super) fn width(&self) -> usize {
         let n_value_columns =

@@ -87,7 +87,9 @@ pub(super) fn describe(
         &mut schema.columns.iter().zip(changes).filter(|(_, allowed)| !allowed.is_movable());
     list_columns("The attacker cannot change", frozen, ".");
     let unflippable = &mut numeric_columns.clone().filter(|(column, allowed)| {
-        column.is_binary && budget * allowed.scale + ROUNDING_TOLERANCE < 1.0
+        column.is_binary
+            && !allowed.is_unlimited
+            && budget * allowed.scale + ROUNDING_TOLERANCE < 1.0
     });
     list_columns(
         "The budget is too small to flip these 0/1 columns:",
@@ -117,7 +119,8 @@ fn unequal_scales_warning<'a>(
     numeric_columns: impl Iterator<Item = ColumnWithChanges<'a>> + Clone,
 ) -> Option<String> {
     let std_devs = numeric_columns
-        .filter(|(column, allowed)| !column.is_binary && allowed.standard_deviation > 0.0)
+        .filter(|(column, allowed)| !column.is_binary && !allowed.is_unlimited)
+        .filter(|(_, allowed)| allowed.standard_deviation > 0.0)
         .map(|(column, allowed)| (allowed.standard_deviation / allowed.scale, &column.name));
     let (min_std_dev, narrow) = std_devs.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
     let (max_std_dev, wide) = std_devs.max_by(|a, b| a.0.total_cmp(&b.0))?;
@@ -143,7 +146,9 @@ fn describe_switch(
     let movable = Vec::from_iter(unit.clone().filter(|&column| changes[column].is_movable()));
     let cost_text = format_rounded(cost);
     let is_binary = unit.len() == 1 && schema.columns[unit.start].kind == ColumnKind::Number;
-    if cost > budget {
+    if budget == 0.0 {
+        format!("(cannot switch {name}: the budget is 0)")
+    } else if cost > budget {
         format!("(cannot switch {name}: the cost of {cost_text} exceeds the budget)")
     } else if unit.len() == 1 && changes[unit.start].may_rise != changes[unit.start].may_fall {
         let [no, yes] = if is_binary { ["0", "1"] } else { ["no", "yes"] };
@@ -191,5 +196,11 @@ fn describe_numeric_change((column, allowed): ColumnWithChanges<'_>, budget: f64
         [_, high] if high.is_finite() => format!(", but not above {high}"),
         _ => String::new(),
     };
-    format!("{verb} {} by up to {max_change_text}{limits}", column.name)
+    match allowed.is_unlimited && budget > 0.0 {
+        true if allowed.is_whole => {
+            format!("{verb} {} by any whole amount, at no cost{limits}", column.name)
+        }
+        true => format!("{verb} {} by any amount, at no cost{limits}", column.name),
+        false => format!("{verb} {} by up to {max_change_text}{limits}", column.name),
+    }
 }

@@ -1,8 +1,8 @@
 //! Preprocessing and serving for records of text, such as CSV rows. Requires the `serde` feature.
 //!
 //! A [`Schema`] encodes text cells as numbers. A [`NamedThreat`] defines a threat model by column
-//! name. A [`Pipeline`] bundles a schema with a calibrated model, saves as one file, and returns a
-//! [`Decision`] for each record.
+//! name, and a [`ThreatSpec`] reads one from a file. A [`Pipeline`] bundles a schema with a
+//! calibrated model, saves as one file, and returns a [`Decision`] for each record.
 //!
 //! ```
 //! use robust_linear::pipeline::{NamedThreat, Pipeline, Schema};
@@ -37,6 +37,7 @@
 // | `column`, `records`, `schema`, `encoding` | Encoding records as a model's rows, and decoding them |
 // | `builder`, `learning`, `numeric_text`, `variants`, `one_hot` | Inferring a schema from records |
 // | `threat`, `allowed_changes`, `description` | Threat models by column name, and their description |
+// | `threat_spec`, `threat_file` | The content of an attacker file, and its TOML syntax |
 // | `model`, `decision`, `evasion`, `note` | The decision for one record |
 // | `background`, `markers` | Background data for contributions, and numbers that mean "missing" |
 // | `saving` | The JSON format, and the older folder format of version 0.2 |
@@ -63,6 +64,8 @@ mod saving;
 mod schema;
 mod spelling;
 mod threat;
+mod threat_file;
+mod threat_spec;
 mod variants;
 mod word;
 
@@ -75,6 +78,7 @@ pub use note::{Note, NoteKind};
 pub use schema::Schema;
 pub use spelling::Spelling;
 pub use threat::NamedThreat;
+pub use threat_spec::{ColumnSpec, ThreatSpec};
 pub use word::Word;
 
-pub use crate::data::SparseRows;
+pub use crate::data::{SparseRows, matches_pattern};

@@ -1,7 +1,7 @@
 //! `NamedThreat`: builds a threat model from constraints on named columns, and converts it into a
 //! `Threat` on the encoded columns.
 
-use super::allowed_changes::AllowedChanges;
+use super::allowed_changes::{AllowedChanges, MAX_UNLIMITED_VALUE};
 use super::column::ColumnKind;
 use super::description::describe;
 use super::markers::MissingValueMarkers;
@@ -12,7 +12,9 @@ use crate::error::{Result, check};
 use crate::norm::Lp;
 use crate::threat::{Attacker, Threat};
 
-const FROZEN_BUT_CONSTRAINED: &str = "has a scale, switch cost or direction, but is frozen or not listed as movable; remove one of the two settings";
+const FROZEN_BUT_CONSTRAINED: &str = "has a scale, switch cost or direction, or is unlimited, but is frozen or not listed as movable; remove one of the two settings";
+const UNLIMITED_BUT_PRICED: &str =
+    "is unlimited, so it can have no scale or switch cost; remove one of the two settings";
 
 /// A threat model defined by the names of a [`Schema`]'s columns. Convert it to a [`Threat`] with
 /// `into`.
@@ -108,6 +110,15 @@ impl<'a> NamedThreat<'a> {
             (allowed.may_rise, allowed.may_fall) = (false, false);
         }
         Ok(self)
+    }
+
+    /// Gives the attacker full control of these columns. At any ε above 0, it can set them to any
+    /// value that their direction and range allow, and spends none of its budget on that.
+    ///
+    /// The resulting [`Threat`] has a scale of 10⁶⁰ for such a column, so a row that depends on it
+    /// has a tiny certified radius instead of 0. Its values must be at most 10³⁹ in magnitude.
+    pub fn unlimited(self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
+        self.set_unless_frozen(names, Schema::find, |allowed| allowed.is_unlimited = true)
     }
 
     /// Allows these numeric columns only to increase. A yes/no column can change only from no to
@@ -301,7 +312,17 @@ impl<'a> NamedThreat<'a> {
         change: impl Fn(&mut AllowedChanges),
     ) -> Result<Self> {
         for name in names {
-            change(&mut self.changes[find(self.schema, name.as_ref())?]);
+            let index = find(self.schema, name.as_ref())?;
+            let (column, allowed) = (&self.schema.columns[index], &mut self.changes[index]);
+            change(allowed);
+            if allowed.is_unlimited && (allowed.has_explicit_scale || allowed.has_explicit_cost) {
+                return Err(column.error(UNLIMITED_BUT_PRICED));
+            }
+            if allowed.is_unlimited && allowed.max_magnitude > MAX_UNLIMITED_VALUE {
+                return Err(column.error(
+                    "is unlimited, so its values must be at most 1e39 in magnitude; replace infinite cells by a large number",
+                ));
+            }
         }
         Ok(self)
     }
@@ -309,20 +330,19 @@ impl<'a> NamedThreat<'a> {
 
 /// Finds a column whose values are ordered: a numeric column, or a categorical yes/no column.
 fn find_ordered(schema: &Schema, name: &str) -> Result<usize> {
-    match schema.find(name)? {
-        index
-            if schema.columns[index].is_binary
-                && schema.columns[index].kind == ColumnKind::Categories =>
-        {
-            Ok(index)
-        }
-        _ => schema.find_numeric_column(name),
-    }
+    let index = schema.find(name)?;
+    let column = &schema.columns[index];
+    let is_yes_no = match column.kind {
+        ColumnKind::Codes => column.code_of_yes().is_some(),
+        kind => kind == ColumnKind::Categories && column.is_binary,
+    };
+    if is_yes_no { Ok(index) } else { schema.find_numeric_column(name) }
 }
 
 impl From<NamedThreat<'_>> for Threat {
     fn from(named: NamedThreat<'_>) -> Self {
-        let (schema, changes) = named.resolve();
+        let (schema, mut changes) = named.resolve();
+        AllowedChanges::price_unlimited(&mut changes, named.norm != Lp::INFINITY);
         let (mut threat, mut scales) = (Self::new(named.norm), Vec::new());
         for (index, (column, allowed)) in schema.columns.iter().zip(&changes).enumerate() {
             let span = schema.span(index);
@@ -352,11 +372,15 @@ impl From<NamedThreat<'_>> for Threat {
                     threat = threat.only_fall(span.end - 1);
                 }
             } else {
+                let (may_rise, may_fall) = match column.code_of_yes() {
+                    Some(0) => (allowed.may_fall, allowed.may_rise),
+                    _ => (allowed.may_rise, allowed.may_fall),
+                };
                 // Applying both restrictions freezes the column.
-                if !allowed.may_rise {
+                if !may_rise {
                     threat = threat.only_fall(span.clone());
                 }
-                if !allowed.may_fall {
+                if !may_fall {
                     threat = threat.only_rise(span.clone());
                 }
             }
