@@ -41,7 +41,7 @@ impl AuditFile {
         let (model, flags) = (&booster.model, &options.table);
         let spelling = &flags.spelling(&options.dialect);
         let (mut sheet, has_header) =
-            header::build_sheet(options.dialect.read(path)?.non_empty_rows(), flags, spelling)?;
+            header::build_sheet(options.dialect.read(path)?.rows, flags, spelling)?;
         let has_names = has_header || !flags.names.is_empty();
         let (label_index, indices) = locate(&sheet, model, has_names, options)?;
         // If the file has no column names, use the model's.
@@ -60,7 +60,8 @@ impl AuditFile {
         let (schema, feature_columns) =
             learn_schema(builder.clone().declare(declared), &sheet, &columns, label_index)?;
 
-        let y = sheet.labels(label_index, &labels, &schema).into_iter().flatten().collect();
+        let y =
+            labels::known_labels(&sheet, label_index, (&labels, &schema), "the model's classes")?;
         let group = flags.group(&sheet)?;
         let (mut dataset, notes) = Dataset::new(path, Rc::new(sheet), feature_columns, &schema, y).map_err(|error| {
             format!("{error}; the file must hold the model's input values, after any preprocessing; see --missing and --pandas-categories")
@@ -107,6 +108,7 @@ fn two_labels(sheet: &Sheet, index: usize, options: &AuditArgs) -> Result<[Word;
         index,
         &options.table,
         &options.table.spelling(&options.dialect),
+        false,
     )?;
     let mut labels: [Word; 2] =
         Vec::from_iter(classes.into_keys()).try_into().map_err(|all: Vec<Word>| {

@@ -66,7 +66,7 @@ struct FitJob<'a> {
 impl<'a> FitJob<'a> {
     fn new(options: &'a FitArgs) -> Result<Self> {
         let data = with_path_in_error(&options.file, || {
-            TrainingFile::new(options.dialect.read(&options.file)?.non_empty_rows(), options)
+            TrainingFile::new(options.dialect.read(&options.file)?.rows, options)
         })?;
         let objective = TrainingObjective::new(&data, options)?;
         if let Some(file) = &options.export {

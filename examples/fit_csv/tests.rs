@@ -22,7 +22,7 @@ fn options(flags: &str) -> FitArgs {
 
 fn read(text: &str, flags: &str) -> Result<TrainingFile> {
     let options = options(flags);
-    TrainingFile::new(options.dialect.parse(text)?.non_empty_rows(), &options)
+    TrainingFile::new(options.dialect.parse(text)?.rows, &options)
 }
 
 fn attacker(text: &str, flags: &str) -> Result<Attacker> {

@@ -4,7 +4,6 @@
 
 use std::ops::ControlFlow;
 
-use indicatif::ProgressBar;
 use ndarray::Array1;
 use robust_linear::pipeline::{SparseRows, Word};
 use robust_linear::{
@@ -15,6 +14,7 @@ use crate::labelled::Attacker;
 use crate::objective::TrainingObjective;
 use crate::options::{FitArgs, ModelOption};
 use crate::review::{Report, percent};
+use crate::tabular::progress;
 
 /// Fits the model that `--model` asks for, or selects one, and describes it in `report`. Rows with
 /// the same number in `groups` stay together in validation splits.
@@ -25,10 +25,8 @@ pub fn train(
     options: &FitArgs,
     report: &mut Report,
 ) -> Result<AnyModel<f64, Word>> {
-    let spinner = ProgressBar::new_spinner();
-    let spinner_handle = spinner.clone();
-    let show_progress = move |Progress { stage, rows, objective: loss, .. }: &Progress| {
-        spinner_handle.set_message(format!("{stage:?} on {rows} rows: objective {loss:.5}"));
+    let show_progress = |Progress { stage, rows, objective: loss, .. }: &Progress| {
+        progress::detail(format!("{stage:?} on {rows} rows, objective {loss:.5}"));
         ControlFlow::Continue(())
     };
     let fit_options =
@@ -52,12 +50,10 @@ pub fn train(
         }
         None => {
             let choice = AnyModel::builder().options(&fit_options).choose(x, y, attacker.eps)?;
-            spinner.finish_and_clear();
             show_model_selection(&choice, attacker, options, report);
             (choice.model, choice.trials[choice.winner].model_kind)
         }
     };
-    spinner.finish_and_clear();
     let file = options.file.display();
     report.summarise(
         "Model",

@@ -87,7 +87,7 @@ impl TrainingFile {
         let builder =
             flags.schema_builder(&sheet, &columns, &options.dialect)?.categories(categorical_names);
         let (schema, features) = learn_schema(builder, &sheet, &columns, label)?;
-        let classes = labels::read_classes(&sheet, label, flags, spelling)?;
+        let classes = labels::read_classes(&sheet, label, flags, spelling, false)?;
         let position =
             |&index: &usize| ColumnPosition { name: sheet.names[index].clone(), place: index };
         let layout = Layout {
@@ -154,7 +154,7 @@ impl TrainingFile {
 
     /// Reads a calibration or test file with the training file's schema and labels.
     pub fn read_other_file(&self, path: &Path, options: &FitArgs) -> Result<Dataset> {
-        let sheet = self.layout.build_sheet(options.dialect.read(path)?.non_empty_rows())?;
+        let sheet = self.layout.build_sheet(options.dialect.read(path)?.rows)?;
         let locate_group = |index| -> Result<usize> {
             Ok(self
                 .layout
@@ -179,12 +179,7 @@ fn encode_sheet(
     let no_labels = || format!("it has no labels, which would be in a column {:?}", schema.label());
     let index = layout.locate(&sheet, layout.label)?.ok_or_else(no_labels)?;
     let known: Vec<Word> = classes.keys().cloned().collect();
-    let unknown = |row| {
-        sheet.cell_message(row, index, &format!("is none of the training file's labels, {known:?}"))
-    };
-    let labels = sheet.rows.iter().zip(sheet.labels(index, &known, schema));
-    let y =
-        labels.map(|(row, label)| Ok(label.ok_or_else(|| unknown(row))?)).collect::<Result<_>>()?;
+    let y = labels::known_labels(&sheet, index, (&known, schema), "the training file's labels")?;
     let columns = layout.locate_schema_columns(&sheet, schema)?;
     Ok(Dataset::new(path, Rc::new(sheet), columns, schema, y)?.0)
 }

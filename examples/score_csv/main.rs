@@ -8,6 +8,7 @@
 #[path = "../support/export/mod.rs"]
 #[allow(dead_code, reason = "the model is already trained, so its kind needs no early check")]
 mod export;
+mod labelled_sample;
 mod output;
 mod scoring;
 #[path = "../support/tabular/mod.rs"]
@@ -21,8 +22,10 @@ use std::process::ExitCode;
 use clap::Parser;
 use export::{CheckRows, ExportFile};
 use robust_linear::pipeline::Pipeline;
+use scoring::Scorer;
 use tabular::{
-    ColumnPosition, Dialect, Layout, Result, StagedFiles, exit_code, with_path_in_error,
+    ColumnPosition, CsvWriter, Dialect, Layout, Result, StagedFiles, exit_code, progress,
+    with_path_in_error,
 };
 
 /// Scores a CSV file with a model from fit_csv. Copies each row, and adds its prediction,
@@ -59,21 +62,49 @@ fn run(options: &ScoreArgs) -> Result<()> {
         return export(options, target, &pipeline, &layout);
     }
     let file = options.file.as_ref().ok_or("name the file to score")?;
-    let csv = with_path_in_error(file, || options.dialect.read(file))?;
-    let sheet = with_path_in_error(file, || layout.build_sheet(csv.rows))?;
-    let scored = with_path_in_error(file, || scoring::score(&pipeline, &layout, &sheet))?;
-    let labels = pipeline.model().classes();
-    let write = |file: &mut dyn Write| {
-        output::write(file, csv.delimiter, labels, &sheet, &scored, options.evasions)
+    let write = |output: &mut dyn Write| score_file(file, options, (&pipeline, &layout), output);
+    let mut staged = StagedFiles::default();
+    let result = match &options.out {
+        None => write(&mut std::io::stdout().lock()),
+        Some(path) => staged.write_with(path, write).and_then(|()| Ok(staged.commit()?)),
     };
-    let Some(path) = &options.out else {
-        return match write(&mut std::io::stdout().lock()) {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-            written => Ok(written?),
-        };
-    };
-    let mut file = StagedFiles::default();
-    with_path_in_error(path, || Ok(file.write_with(path, write).and_then(|()| file.commit())?))
+    // An error in reading has become text, so an `io::Error` is one in writing.
+    match (result.map_err(|error| error.downcast::<std::io::Error>()), &options.out) {
+        (Ok(()), _) => Ok(()),
+        (Err(Ok(error)), None) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        (Err(Ok(error)), Some(path)) => Err(format!("{}: {error}", path.display()).into()),
+        (Err(Ok(error)), None) => Err(error),
+        (Err(Err(error)), _) => Err(error),
+    }
+}
+
+/// Scores `file` one batch of rows at a time, so that memory does not grow with its length.
+fn score_file(
+    file: &Path,
+    options: &ScoreArgs,
+    (pipeline, layout): (&Pipeline, &Layout),
+    output: &mut dyn Write,
+) -> Result<()> {
+    progress::step(format!("scoring {}", file.display()));
+    let mut batches = with_path_in_error(file, || options.dialect.open(file))?;
+    let mut sheet = with_path_in_error(file, || layout.build_sheet(batches.next_batch()?))?;
+    let mut scorer = with_path_in_error(file, || Scorer::new(pipeline, layout, &sheet))?;
+    let mut writer = CsvWriter::new(output, batches.delimiter());
+    let header = output::header(&sheet.names, pipeline.model().classes(), options.evasions);
+    let mut unwritten_header = Some(&header);
+    loop {
+        let scored = scorer.score(&sheet)?;
+        // Looking ahead lets a short file fail before any output is written.
+        let next_rows = with_path_in_error(file, || batches.next_batch())?;
+        if next_rows.is_empty() {
+            with_path_in_error(file, || scorer.check_scored_any())?;
+        }
+        unwritten_header.take().map_or(Ok(()), |header| writer.write_row(header))?;
+        output::write_rows(&mut writer, &sheet, &scored, header.len())?;
+        let Some(next) = next_rows.first() else { return scorer.print_summary() };
+        progress::detail(format!("at line {}", next.line));
+        with_path_in_error(file, || sheet.set_rows(next_rows))?;
+    }
 }
 
 /// Writes `pipeline` to the `target` file, after checking it on the CSV file, if one is given.
@@ -91,7 +122,7 @@ fn export(
     target.check_replaces_nothing(folder, &inputs)?;
     let Some(file) = &options.file else { return target.write(pipeline, None) };
     let (sheet, columns) = with_path_in_error(file, || {
-        let sheet = layout.build_sheet(options.dialect.read(file)?.non_empty_rows())?;
+        let sheet = layout.build_sheet(options.dialect.read(file)?.rows)?;
         let columns = layout.locate_schema_columns(&sheet, pipeline.schema())?;
         sheet.check_rows_have_columns(&columns.indices)?;
         Ok((sheet, columns))

@@ -19,20 +19,21 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::tabular::{Result, StagedFiles, print_stderr, with_path_in_error};
+use crate::tabular::{
+    Result, StagedFiles, is_same_file, print_stderr, progress, with_path_in_error,
+};
 
 /// The files of a `fit_csv` folder that have the extension of an exported file.
-const FOLDER_FILES: [&str; 5] =
-    ["calibrated.json", "columns.json", "model.json", "pipeline.json", "rules.txt"];
+const FOLDER_FILES: [&str; 6] =
+    ["calibrated.json", "columns.json", "metrics.json", "model.json", "pipeline.json", "rules.txt"];
 
 impl ExportFile {
     /// Fails if exporting would replace one of the `inputs`, or a file of the `fit_csv` `folder`.
     pub fn check_replaces_nothing(&self, folder: Option<&Path>, inputs: &[&Path]) -> Result<()> {
-        let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
         let in_folder = folder.map(|folder| FOLDER_FILES.map(|name| folder.join(name)));
         let mut needed =
             in_folder.iter().flatten().map(PathBuf::as_path).chain(inputs.iter().copied());
-        match needed.find(|path| resolve(path) == resolve(&self.path)) {
+        match needed.find(|path| is_same_file(path, &self.path)) {
             Some(path) => Err(format!(
                 "--export would replace {}, which these tools need; choose another name",
                 path.display()
@@ -49,6 +50,7 @@ impl ExportFile {
         pipeline: &Pipeline<L>,
         rows: Option<CheckRows<'_>>,
     ) -> Result<()> {
+        progress::step("exporting");
         with_path_in_error(&self.path, || {
             let content: Vec<u8> = match self.format {
                 ExportFormat::LightGbm => pipeline.to_lightgbm()?.into(),

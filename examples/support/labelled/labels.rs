@@ -7,10 +7,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use robust_linear::pipeline::{Spelling, Word};
+use ndarray::Array1;
+use robust_linear::pipeline::{Schema, Spelling, Word};
 
 use super::flags::TableOptions;
-use crate::tabular::{Result, Row, Sheet, fold_case, print_stderr};
+use crate::tabular::{Result, Row, Sheet, WarningCounts, fold_case, print_stderr};
 
 /// A numeric column with more distinct values than this is not taken for the label, unless
 /// `--label` names it.
@@ -83,12 +84,14 @@ pub fn choose_column(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -
 }
 
 /// Reads the labels in `column`, and represents each class by its most common spelling. Fails if a
-/// label is missing, if there is only one class, or if a class has only one row.
+/// label is missing, if there is only one class, or if a class has only one row and
+/// `allows_single_rows` is false.
 pub fn read_classes(
     sheet: &Sheet,
     column: usize,
     flags: &TableOptions,
     spelling: &Spelling,
+    allows_single_rows: bool,
 ) -> Result<RowsByLabel> {
     sheet.check_rows_have_columns(&[column])?;
     let label_of_row = |row: usize| flags.label_of(sheet.rows[row].cell(column), spelling);
@@ -116,7 +119,7 @@ pub fn read_classes(
                 "is a missing label; fill it in, delete the row, keep it with --not-missing"
             }
             _ if classes.len() == 1 => "is the label of every row; add others",
-            1 => {
+            1 if !allows_single_rows => {
                 "is the only row with that label, and training and testing need one each; fix it, delete it"
             }
             _ => continue,
@@ -125,4 +128,24 @@ pub fn read_classes(
         return Err(sheet.cell_message(&sheet.rows[rows[0]], column, &problem).into());
     }
     Ok(classes)
+}
+
+/// Returns each row's label from `column`, spelled as in `known`. Any other label is an error, in
+/// which `source` says where the known labels come from.
+pub fn known_labels(
+    sheet: &Sheet,
+    column: usize,
+    (known, schema): (&[Word], &Schema),
+    source: &str,
+) -> Result<Array1<Word>> {
+    let mut respelled = WarningCounts::default();
+    let labels = sheet.labels(column, (known, schema), &mut respelled);
+    respelled.print("note");
+    let unknown = |row| sheet.cell_message(row, column, &format!("is none of {source}, {known:?}"));
+    sheet
+        .rows
+        .iter()
+        .zip(labels)
+        .map(|(row, label)| Ok(label.ok_or_else(|| unknown(row))?))
+        .collect()
 }

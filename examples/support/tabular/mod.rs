@@ -1,24 +1,31 @@
 //! CSV handling shared by `fit_csv`, `score_csv` and `audit_csv`: parsing a file into named columns
-//! of text, printing messages, and writing output files safely.
+//! of text, printing messages and progress, and writing output files safely.
 
 mod group_column;
 mod layout;
+pub mod progress;
+mod reader;
 mod rows;
 mod sheet;
 mod staged_files;
 mod terminal;
 mod text;
+#[allow(dead_code, reason = "`fit_csv` writes no table")]
+mod writer;
 
 pub use group_column::{design_effect, group_numbers};
 pub use layout::{ColumnPosition, Layout};
-pub use rows::{Dialect, Row};
+pub use reader::Dialect;
+pub use rows::Row;
 #[allow(unused_imports, reason = "`score_csv` does not search for a header")]
 pub use sheet::has_same_names;
 pub use sheet::{SelectedColumns, Sheet, WarningCounts};
-pub use staged_files::StagedFiles;
+pub use staged_files::{StagedFiles, is_same_file};
 #[allow(unused_imports, reason = "`score_csv` has no report")]
-pub use terminal::{exit_code, methods_to_flags, print_stderr};
+pub use terminal::{MissedLimit, exit_code, methods_to_flags, print_stderr};
 pub use text::{fold_case, header_key, is_number, unquoted};
+#[allow(unused_imports, reason = "`fit_csv` writes no table")]
+pub use writer::{CsvWriter, truncated};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 

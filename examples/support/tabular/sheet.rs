@@ -17,7 +17,7 @@ const SHORT_ROW: &str = "is absent, so the row's other cells may have shifted";
 pub struct Sheet {
     /// The column names. An unnamed column has an empty string.
     pub names: Vec<String>,
-    /// The data rows. There is at least one, and none has a non-empty cell beyond the last column.
+    /// The data rows. None has a non-empty cell beyond the last column.
     pub rows: Vec<Row>,
 }
 
@@ -87,6 +87,11 @@ impl WarningCounts {
         })
     }
 
+    /// Prints each message after a `prefix` such as "note".
+    pub fn print(self, prefix: &str) {
+        self.into_messages().for_each(|message| print_stderr(format!("{prefix}: {message}")));
+    }
+
     pub fn into_messages(self) -> impl Iterator<Item = String> {
         self.0.into_values().map(|(message, count)| match count {
             1 => message,
@@ -97,13 +102,18 @@ impl WarningCounts {
 
 impl Sheet {
     pub fn new(names: Vec<String>, rows: Vec<Row>) -> Result<Self> {
-        let rows = without_repeated_headers(&names, rows)?;
-        if rows.is_empty() {
+        let mut sheet = Self { names, rows: Vec::new() };
+        sheet.set_rows(rows)?;
+        if sheet.rows.is_empty() {
             return Err("there are no rows below the header".into());
         }
-        let sheet = Self { names, rows };
-        sheet.check_widths(|row| row.used_width() <= sheet.names.len())?;
         Ok(sheet)
+    }
+
+    /// Replaces the data rows, as with the next batch of the same file.
+    pub fn set_rows(&mut self, rows: Vec<Row>) -> Result<()> {
+        self.rows = without_repeated_headers(&self.names, rows)?;
+        self.check_widths(|row| row.used_width() <= self.names.len())
     }
 
     /// Builds a sheet whose column names are `rows[header]`, and whose data is the rows below that.
@@ -173,9 +183,14 @@ impl Sheet {
     }
 
     /// Returns each row's label from `column`, spelled as in `known`, or `None` for an unknown
-    /// label. Prints a note for each variant spelling that is mapped to a known label.
-    pub fn labels(&self, column: usize, known: &[Word], schema: &Schema) -> Vec<Option<Word>> {
-        let (known, mut respelled) = (BTreeSet::from_iter(known), WarningCounts::default());
+    /// label. Counts a note in `respelled` for each variant spelling of a known label.
+    pub fn labels(
+        &self,
+        column: usize,
+        (known, schema): (&[Word], &Schema),
+        respelled: &mut WarningCounts,
+    ) -> Vec<Option<Word>> {
+        let known = BTreeSet::from_iter(known);
         let mut label = |row: &Row| {
             let word = schema.label_of(row.cell(column));
             let &label = known.get(&word)?;
@@ -185,9 +200,7 @@ impl Sheet {
             }
             Some(label.clone())
         };
-        let labels = self.rows.iter().map(&mut label).collect();
-        respelled.into_messages().for_each(|note| print_stderr(format!("note: {note}")));
-        labels
+        self.rows.iter().map(&mut label).collect()
     }
 
     /// Rewrites a library `error` about `row` as a message with the file's line and column, and

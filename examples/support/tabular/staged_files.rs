@@ -21,11 +21,11 @@ impl StagedFiles {
     }
 
     /// Stages a file for the destination `path`, and calls `write` to fill it.
-    pub fn write_with(
+    pub fn write_with<E: From<io::Error>>(
         &mut self,
         path: &Path,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> io::Result<()> {
+        write: impl FnOnce(&mut dyn Write) -> Result<(), E>,
+    ) -> Result<(), E> {
         let existing = fs::metadata(path).ok();
         // A device or a pipe is written directly: it has no content to lose, and a rename would
         // replace it with a regular file.
@@ -33,7 +33,7 @@ impl StagedFiles {
             return write(&mut File::create(path)?);
         }
         if existing.as_ref().is_some_and(|existing| existing.permissions().readonly()) {
-            return Err(io::ErrorKind::PermissionDenied.into());
+            return Err(io::Error::from(io::ErrorKind::PermissionDenied).into());
         }
         // Resolve symbolic links, so that the link's target is replaced and the link is kept.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
@@ -44,7 +44,7 @@ impl StagedFiles {
         existing.map_or(Ok(()), |existing| file.set_permissions(existing.permissions()))?;
         write(&mut file)?;
         // Some file systems report a full disk only when the file is synced.
-        file.sync_all()
+        Ok(file.sync_all()?)
     }
 
     pub fn commit(mut self) -> io::Result<()> {
@@ -58,6 +58,12 @@ impl Drop for StagedFiles {
     fn drop(&mut self) {
         self.pending.iter().for_each(|(temporary, _)| _ = fs::remove_file(temporary));
     }
+}
+
+/// Whether two paths name the same file, which need not exist.
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    resolve(first) == resolve(second)
 }
 
 #[cfg(test)]

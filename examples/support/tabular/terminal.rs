@@ -24,9 +24,17 @@ pub fn methods_to_flags(text: &str) -> String {
     METHOD_TO_FLAG.iter().fold(text.to_owned(), |text, (method, flag)| text.replace(method, flag))
 }
 
-/// Converts the program's `result` to an exit code, and prints the error, if any.
+/// The error of a run that finished and wrote its files, but whose results miss a limit.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+#[allow(dead_code, reason = "`score_csv` has no limits")]
+pub struct MissedLimit(pub String);
+
+/// Converts the program's `result` to an exit code, and prints the error, if any. The code is 1 for
+/// a failure to run and 3 for a missed limit, because `clap` exits with 2 on a wrong command line.
 pub fn exit_code(result: Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
-    print_stderr(format!("error: {error}"));
-    ExitCode::FAILURE
+    let (prefix, code) = if error.is::<MissedLimit>() { ("limit missed", 3) } else { ("error", 1) };
+    print_stderr(format!("{prefix}: {error}"));
+    ExitCode::from(code)
 }
