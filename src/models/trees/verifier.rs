@@ -8,7 +8,8 @@
 use std::sync::{Arc, OnceLock};
 
 use super::branch_and_bound::{
-    AttackQuery, QuantisedForest, RowSearch, SearchPriority, TreeAttack, minimal_attack,
+    AttackQuery, QuantisedForest, RowSearch, SearchPriority, TreeAttack, extend_to_f32_values,
+    minimal_attack,
 };
 use super::finding::Finding;
 use super::forest::Forest;
@@ -62,9 +63,10 @@ impl Verifier {
             {
                 let class = classes[index].into();
                 let max_size = self.forest.attacker().allowed_size(class, eps);
-                let rounded =
-                    self.row_search::<F>(row, class).extend_to_f32_values(edits, max_size);
-                rounded.inspect(|rounded| edits.clone_from(rounded));
+                let search = self.row_search::<F>(row, class);
+                extend_to_f32_values(&self.forest, edits, max_size, |edits| {
+                    search.adversarial_score(edits) >= search.quantised.certain_tie_score()
+                });
             }
             let outcome = finding.outcome(classes[index] == prediction.class());
             (finding.narrow(), outcome)
@@ -140,10 +142,8 @@ impl Verifier {
             };
             // The flip score is the lowest adversarial score that is certain to misclassify the
             // row.
-            let (clean_score, flip_score) = (
-                search.quantised.adversarial_score(&self.forest, row, class),
-                search.quantised.certain_flip_score(class),
-            );
+            let (clean_score, flip_score) =
+                (search.adversarial_score(&[]), search.quantised.certain_flip_score(class));
             let (mut worst, is_finished) = search.find_attack(query(
                 clean_score + 1..=i64::MAX,
                 self.search_budget / WORST_CASE_BUDGET_DIVISOR,
@@ -247,7 +247,8 @@ impl Verifier {
 
     fn row_search<'a, F: Float>(&'a self, row: Row<'a>, class: usize) -> RowSearch<'a> {
         let quantised = self.quantised.get_or_init(|| QuantisedForest::new(&self.forest));
-        RowSearch::new::<F>(&self.forest, quantised, row, class, self.search_budget)
+        let objectives = vec![quantised.two_class_objective(class)];
+        RowSearch::new::<F>(&self.forest, quantised, row, objectives, self.search_budget)
     }
 
     /// Validates the rows against the threat model, and returns `map(index, row, prediction)` for

@@ -24,11 +24,10 @@
 //! one an effectively infinite message fixes the variable. That is how the relaxed solution is
 //! rounded to an attack, and how local search improves the attack.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::node::{SearchNode, VariableDomain};
-use super::problem::{AttackProblem, ScoredCandidate, maximum};
+use super::problem::{AttackProblem, maximum};
 
 /// The work of visiting a leaf segment, relative to visiting one leaf or candidate.
 const SEGMENT_WORK: usize = 8;
@@ -125,32 +124,26 @@ impl<'a> DualSolver<'a> {
         true
     }
 
-    /// Fixes `variable` to the affordable candidate that maximises `objective(candidate, bound)`,
-    /// where `bound` is the node's bound with that candidate. Ties go to the smaller change.
-    ///
-    /// This is a heuristic step that also considers eliminated candidates. Afterwards the node's
-    /// bound holds only for assignments that use the chosen candidate.
-    pub fn fix_variable(
+    /// Returns, for each candidate of `variable`, the node's bound if the variable is fixed to that
+    /// candidate. Eliminated candidates are included. [`Self::fix_variable`] must be called next.
+    pub fn candidate_bounds(
         &mut self,
-        node: &mut SearchNode<'_>,
+        node: &SearchNode<'_>,
         variable: usize,
-        objective: impl Fn(&ScoredCandidate, i64) -> i64,
-    ) {
+    ) -> impl Iterator<Item = i64> {
         let candidates = self.problem.candidates_of(variable);
-        let VariableDomain { span, min_cost, is_fixed, .. } = node.domains[variable].clone();
-        let rest_of_bound = self.compute_max_marginals(node, variable, 0..candidates.len());
-        let rank = |&index: &usize| {
-            let candidate = &candidates[index];
-            (
-                objective(candidate, rest_of_bound + self.totals[index]),
-                Reverse(candidate.change.size.to_bits()),
-            )
-        };
-        let is_affordable = |&index: &usize| candidates[index].cost - min_cost <= node.spare_budget;
-        let best = (0..candidates.len()).filter(is_affordable).max_by_key(rank);
-        if !(is_fixed && best == Some(span.start)) {
-            self.offsets
-                .extend((0..candidates.len()).map(|index| (Some(index) == best).then_some(0)));
+        let rest_of_bound = self.compute_max_marginals(node, variable, 0..candidates.len())
+            + node.penalty(node.domains[variable].min_cost);
+        let bound = move |(total, cost)| rest_of_bound + total - node.penalty(cost);
+        self.totals.iter().copied().zip(candidates.iter().map(|scored| scored.cost)).map(bound)
+    }
+
+    /// Fixes the variable of the last call of [`Self::candidate_bounds`] to the candidate `chosen`.
+    /// Afterwards the node's bound holds only for assignments that use this candidate.
+    pub fn fix_variable(&mut self, node: &mut SearchNode<'_>, chosen: usize) {
+        let VariableDomain { span, is_fixed, .. } = &node.domains[self.variable];
+        if !(*is_fixed && chosen == span.start) {
+            self.offsets.extend(self.span.clone().map(|index| (index == chosen).then_some(0)));
             self.set_duals(node);
         }
     }

@@ -54,23 +54,35 @@
 //! split on one variable. Scores and costs are integers, so no floating-point error can invalidate
 //! a bound.
 //!
+//! # Several objectives
+//!
+//! A targeted attack on a multiclass model must make one class beat several others at once. Its
+//! adversarial score is the minimum of several sums of the form above. Each sum keeps its own dual,
+//! and the lowest of their bounds is a bound on the minimum.
+//!
 //! | File | Job |
 //! | --- | --- |
 //! | `minimal_attack` | The smallest successful attack, from searches at several attack sizes |
 //! | `row_search` | One search for one row and one attack size, which runs the steps below |
+//! | `objective` | The weighted sum of trees that an attack maximises |
+//! | `edits` | Applying an attack to a row, and rounding it to `f32` values |
 //! | `quantised` | The ensemble with 64-bit integer leaf values, shared by all rows |
 //! | `costs` | An ℓp ball as integer costs and an integer budget |
 //! | `pruning` | The part of each tree that the row can reach |
 //! | `variable` | A variable and its candidates |
 //! | `problem` | The factor graph: which candidates can reach which leaves |
 //! | `node` | A search node: its remaining candidates, dual variables and bound |
+//! | `joint_node` | A search node for several objectives, and the branching rule |
 //! | `dual_solver` | The coordinate descent that lowers a node's bound |
 //! | `search` | The branch-and-bound loop and its rounding heuristic |
 
 mod costs;
 mod dual_solver;
+mod edits;
+mod joint_node;
 mod minimal_attack;
 mod node;
+mod objective;
 mod problem;
 mod pruning;
 mod quantised;
@@ -78,6 +90,7 @@ mod row_search;
 mod search;
 mod variable;
 
+pub(super) use edits::extend_to_f32_values;
 pub(super) use minimal_attack::{SearchPriority, minimal_attack};
 pub(super) use quantised::QuantisedForest;
 pub(super) use row_search::{AttackQuery, RowSearch, TreeAttack};

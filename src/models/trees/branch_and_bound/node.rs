@@ -13,7 +13,7 @@
 
 use std::ops::Range;
 
-use super::problem::{AttackProblem, VariableEntry, maximum};
+use super::problem::{AttackProblem, maximum};
 
 /// A subproblem of the search, with its dual solution.
 #[derive(Clone)]
@@ -141,26 +141,29 @@ impl<'a> SearchNode<'a> {
         (domain.span, domain.min_cost, domain.best_score) = (start..end, min_cost, best_score);
     }
 
-    /// Branches on the variable where the trees disagree most, separating its two best candidates.
-    ///
-    /// Returns the two children, or `None` if every variable is fixed. The child with the best
-    /// candidate comes last, so that a stack pops it first.
-    pub fn branch(self) -> Option<[Self; 2]> {
-        let unfixed = self.domains.iter().enumerate().filter(|(_, domain)| !domain.is_fixed);
-        let (variable, &VariableDomain { best_two, .. }) =
-            unfixed.max_by_key(|(_, domain)| domain.disagreement)?;
-        let VariableEntry { candidates, .. } = &self.problem.variables[variable];
-        // Candidates from this index on go to one child, and earlier ones to the other.
-        let split_point = (best_two[0] + best_two[1]).div_ceil(2);
-        let mut children = [self.clone(), self];
-        for (child, kept) in children.iter_mut().rev().zip(best_two) {
-            let (below, above) =
-                child.candidate_scores[candidates.clone()].split_at_mut(split_point);
-            let eliminated = if kept < split_point { above } else { below };
-            eliminated.fill(None);
-            child.refresh_domain(variable);
+    /// Splits the candidates of `variable` before the index `split_point`, and eliminates one side.
+    /// The other side must have a remaining candidate.
+    pub fn keep_side(&mut self, variable: usize, split_point: usize, keeps_lower: bool) {
+        let candidates = self.problem.variables[variable].candidates.clone();
+        let (lower, upper) = self.candidate_scores[candidates].split_at_mut(split_point);
+        let eliminated = if keeps_lower { upper } else { lower };
+        eliminated.fill(None);
+        self.refresh_domain(variable);
+    }
+
+    /// Eliminates the candidates that `source` has eliminated, and returns whether there were any.
+    /// Every candidate that remains in `source` must also remain in this node.
+    pub fn copy_eliminations(&mut self, source: &Self) -> bool {
+        let mut has_changed = false;
+        for (variable, entry) in self.problem.variables.iter().enumerate() {
+            let eliminated =
+                entry.candidates.clone().filter(|&index| source.candidate_scores[index].is_none());
+            if eliminated.filter_map(|index| self.candidate_scores[index].take()).count() > 0 {
+                self.refresh_domain(variable);
+                has_changed = true;
+            }
         }
-        Some(children)
+        has_changed
     }
 
     /// The index of each variable's first remaining candidate. Once all variables are fixed, this

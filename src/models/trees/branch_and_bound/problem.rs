@@ -90,33 +90,27 @@ pub(super) struct LeafSegment {
 }
 
 impl<'a> AttackProblem<'a> {
-    /// Builds the problem from the `pruned` trees. `round` rounds candidate values to the rows'
-    /// float type. Returns `None` if building takes more than `max_work`.
-    pub fn new(
+    /// Builds one problem for each objective, from the objective's `pruned` trees. All the problems
+    /// get the same variables and candidates, so that an assignment means the same in each.
+    ///
+    /// `round` rounds candidate values to the rows' float type. Returns `None` if building takes
+    /// more than `max_work`.
+    pub fn for_objectives(
         forest: &'a Forest,
         row: Row<'_>,
-        pruned: PrunedForest<'_>,
+        pruned: &[PrunedForest<'_>],
         round: DirectedRounding,
         max_work: usize,
-    ) -> Option<Self> {
-        let PrunedForest { costs, max_dual, constant_score, leaf_scores, trees, branches, .. } =
-            pruned;
-        let multi_variable = trees.iter().filter(|tree| tree.is_multi_variable);
-        let mut problem = Self {
-            constant_score,
-            leaf_scores,
-            trees: multi_variable.map(|tree| tree.leaves.clone()).collect(),
-            variables: Vec::new(),
-            candidates: Vec::new(),
-            edges: Vec::new(),
-            segments: Vec::new(),
-            runs: Vec::new(),
-            budget: costs.budget(),
-            max_dual,
-            setup_work: 0,
-        };
+    ) -> Option<Vec<Self>> {
+        let (costs, max_work) = (pruned.first()?.costs, max_work / pruned.len());
+        let mut problems = Vec::from_iter(pruned.iter().map(Self::without_variables));
+        // For each variable, the branches that test it, each with the index of its objective.
         let mut branches_by_variable = vec![Vec::new(); forest.columns.len()];
-        branches.iter().for_each(|branch| branches_by_variable[branch.variable].push(branch));
+        for (objective, PrunedForest { branches, .. }) in pruned.iter().enumerate() {
+            for branch in branches {
+                branches_by_variable[branch.variable].push((objective, branch));
+            }
+        }
         branches_by_variable.retain(|variable_branches| !variable_branches.is_empty());
         sort_by_key(&mut branches_by_variable, |variable_branches| {
             -(variable_branches.len() as f64)
@@ -125,46 +119,69 @@ impl<'a> AttackProblem<'a> {
         let mut enclosing = Vec::new();
         for variable_branches in branches_by_variable {
             let variable =
-                AttackVariable::new(forest, row, forest.columns[variable_branches[0].variable]);
+                AttackVariable::new(forest, row, forest.columns[variable_branches[0].1.variable]);
             // Each split has two branches, so taking only the high ones lists it once.
-            let splits =
-                variable_branches.iter().filter(|branch| branch.is_high).map(|branch| branch.split);
-            let (candidates, unchanged) = variable.candidates(splits, costs.max_size, round);
-            let (first_candidate, first_edge) = (problem.candidates.len(), problem.edges.len());
-            let with_cost = |change: CandidateChange| ScoredCandidate {
+            let high = variable_branches.iter().filter(|(_, branch)| branch.is_high);
+            let splits = high.map(|(_, branch)| branch.split);
+            let (changes, original_index) = variable.candidates(splits, costs.max_size, round);
+            let with_cost = |&change: &CandidateChange| ScoredCandidate {
                 change,
                 cost: costs.cost(change.size),
                 score: 0,
             };
-            problem.candidates.extend(candidates.into_iter().map(with_cost));
-            for branches in variable_branches.chunk_by(|a, b| a.tree == b.tree) {
-                problem.add_tree_segments(
+            let mut branches_by_tree =
+                variable_branches.chunk_by(|(i, a), (j, b)| (i, a.tree) == (j, b.tree)).peekable();
+            for (objective, problem) in problems.iter_mut().enumerate() {
+                let (first_candidate, first_edge) = (problem.candidates.len(), problem.edges.len());
+                problem.candidates.extend(changes.iter().map(with_cost));
+                while let Some(branches) = branches_by_tree.next_if(|tree| tree[0].0 == objective) {
+                    problem.add_tree_segments(
+                        variable,
+                        first_candidate,
+                        &pruned[objective].trees[branches[0].1.tree],
+                        branches.iter().map(|&(_, branch)| branch),
+                        &mut enclosing,
+                        max_work,
+                    )?;
+                }
+                let (candidates, edges) =
+                    (first_candidate..problem.candidates.len(), first_edge..problem.edges.len());
+                problem.variables.push(VariableEntry {
                     variable,
-                    first_candidate,
-                    &trees[branches[0].tree],
-                    branches,
-                    &mut enclosing,
-                    max_work,
-                )?;
+                    candidates,
+                    original_index,
+                    edges,
+                });
             }
-            let (candidates, edges) =
-                (first_candidate..problem.candidates.len(), first_edge..problem.edges.len());
-            problem.variables.push(VariableEntry {
-                variable,
-                candidates,
-                original_index: unchanged,
-                edges,
-            });
         }
         // Every total cost is a multiple of the costs' greatest common divisor, so the budget can
         // be rounded down to such a multiple, which tightens the dual bound. For example, if every
         // change costs 2, a budget of 5 allows no more than a budget of 4.
-        let divisor = problem
+        let divisor = problems[0]
             .candidates
             .iter()
             .fold(0, |divisor, candidate| greatest_common_divisor(divisor, candidate.cost));
-        problem.budget -= problem.budget.checked_rem(divisor).unwrap_or(0);
-        Some(problem)
+        for problem in &mut problems {
+            problem.budget -= problem.budget.checked_rem(divisor).unwrap_or(0);
+        }
+        Some(problems)
+    }
+
+    fn without_variables(pruned: &PrunedForest<'_>) -> Self {
+        let multi_variable = pruned.trees.iter().filter(|tree| tree.is_multi_variable);
+        Self {
+            constant_score: pruned.constant_score,
+            leaf_scores: pruned.leaf_scores.clone(),
+            trees: multi_variable.map(|tree| tree.leaves.clone()).collect(),
+            variables: Vec::new(),
+            candidates: Vec::new(),
+            edges: Vec::new(),
+            segments: Vec::new(),
+            runs: Vec::new(),
+            budget: pruned.costs.budget(),
+            max_dual: pruned.max_dual,
+            setup_work: 0,
+        }
     }
 
     #[inline]
@@ -195,12 +212,12 @@ impl<'a> AttackProblem<'a> {
     /// on top. Each entry holds the subtree's leaves that are not in a segment yet, and the
     /// candidates that can reach the subtree. The caller passes an empty stack, only so that its
     /// allocation is reused.
-    fn add_tree_segments(
+    fn add_tree_segments<'b>(
         &mut self,
         variable: AttackVariable<'_>,
         first_candidate: usize,
         tree: &PrunedTree,
-        branches: &[&PrunedBranch<'_>],
+        branches: impl Iterator<Item = &'b PrunedBranch<'b>>,
         enclosing: &mut Vec<LeafSegment>,
         max_work: usize,
     ) -> Option<()> {

@@ -8,12 +8,13 @@
 use std::ops::Range;
 
 use super::costs::LpCostModel;
+use super::objective::AttackObjective;
 use super::quantised::{QuantisedForest, QuantisedTree};
-use crate::data::{Row, class_sign};
+use crate::data::Row;
 use crate::models::trees::forest::Forest;
 use crate::models::trees::tree::TreeSplit;
 
-/// The reachable part of an ensemble, for one row and one attack size.
+/// The reachable part of an ensemble, for one row, one objective and one attack size.
 pub(super) struct PrunedForest<'a> {
     pub costs: LpCostModel,
     /// The cap on the duals in branch and bound. Pruning only copies it from the
@@ -34,7 +35,7 @@ pub(super) struct PrunedForest<'a> {
     pub work: usize,
 }
 
-/// A tree whose reachable leaves do not all have the same value.
+/// A tree in which an attack can reach several leaves.
 pub(super) struct PrunedTree {
     /// The tree's range in `PrunedForest::leaf_scores`.
     pub leaves: Range<usize>,
@@ -74,12 +75,16 @@ enum TraversalStep<'a> {
     Leave { branch: usize, previous_cost: i64 },
 }
 
-/// The state of the depth-first traversal that builds a [`PrunedForest`].
-struct Pruner<'a> {
+/// The state of the depth-first traversal that builds a [`PrunedForest`]. One pruner serves any
+/// number of objectives for the same row and attack size.
+pub(super) struct Pruner<'a> {
     forest: &'a Forest,
     quantised: &'a QuantisedForest,
-    /// The factor that turns a leaf value into an adversarial score: −1 for a positive row, else 1.
-    sign: i64,
+    /// Whether to keep a tree that has several reachable leaves, even if their quantised values are
+    /// equal. The search then tells apart all attacks that reach different leaves.
+    pub keeps_flat_trees: bool,
+    /// The weight of the current tree, which turns a leaf value into an adversarial score.
+    weight: i64,
     /// The reachable range of each column that the trees test.
     ranges: Vec<ReachableRange>,
     /// For each variable, a lower bound on the cost of the change that the current path needs.
@@ -90,12 +95,18 @@ struct Pruner<'a> {
     pruned: PrunedForest<'a>,
 }
 
-impl<'a> PrunedForest<'a> {
+impl PrunedForest<'_> {
+    fn empty(costs: LpCostModel, max_dual: i64) -> Self {
+        let (leaf_scores, trees, branches) = Default::default();
+        Self { costs, max_dual, constant_score: 0, bound: 0, leaf_scores, trees, branches, work: 0 }
+    }
+}
+
+impl<'a> Pruner<'a> {
     pub fn new(
         forest: &'a Forest,
         quantised: &'a QuantisedForest,
         row: Row<'_>,
-        class: usize,
         costs: LpCostModel,
     ) -> Self {
         let mut cursor = row.cursor();
@@ -119,33 +130,33 @@ impl<'a> PrunedForest<'a> {
                 may_switch: forest.is_categorical(column) && !constraints.is_frozen(),
             }
         };
-        let sign = -class_sign(class) as i64;
-        let mut pruner = Pruner {
+        let empty = PrunedForest::empty(costs, quantised.max_dual);
+        Self {
             forest,
             quantised,
-            sign,
+            keeps_flat_trees: false,
+            weight: 0,
             ranges: forest.columns.iter().map(reachable_range).collect(),
             path_costs: vec![0; forest.columns.len()],
             spare_budget: costs.budget(),
             stack: Vec::new(),
-            pruned: Self {
-                costs,
-                max_dual: quantised.max_dual,
-                constant_score: sign * quantised.intercept,
-                bound: 0,
-                leaf_scores: Vec::new(),
-                trees: Vec::new(),
-                branches: Vec::new(),
-                work: forest.columns.len() + quantised.trees.len(),
-            },
-        };
-        quantised.trees.iter().for_each(|tree| pruner.prune_tree(tree));
-        pruner.pruned.bound += pruner.pruned.constant_score;
-        pruner.pruned
+            pruned: PrunedForest { work: forest.columns.len(), ..empty },
+        }
     }
-}
 
-impl<'a> Pruner<'a> {
+    /// The reachable part of the trees of `objective`.
+    pub fn prune(&mut self, objective: &AttackObjective) -> PrunedForest<'a> {
+        self.pruned.constant_score = objective.constant;
+        for (tree, weight) in objective.weighted_trees() {
+            self.weight = weight;
+            self.pruned.work += 1;
+            self.prune_tree(&self.quantised.trees[tree]);
+        }
+        self.pruned.bound += self.pruned.constant_score;
+        let empty = PrunedForest::empty(self.pruned.costs, self.pruned.max_dual);
+        std::mem::replace(&mut self.pruned, empty)
+    }
+
     /// Adds the reachable leaves and branches of `tree`, or adds its value to the constant score if
     /// all reachable leaves are equal.
     fn prune_tree(&mut self, tree: &'a QuantisedTree) {
@@ -162,7 +173,8 @@ impl<'a> Pruner<'a> {
         let max_score = leaf_scores[first_leaf..]
             .iter()
             .fold(i64::MIN, |max_score, &score| max_score.max(score));
-        if leaf_scores[first_leaf..].iter().all(|&score| score == max_score) {
+        let is_flat = leaf_scores[first_leaf..].iter().all(|&score| score == max_score);
+        if is_flat && (!self.keeps_flat_trees || branches.len() == first_branch) {
             *constant_score += max_score;
             leaf_scores.truncate(first_leaf);
             branches.truncate(first_branch);
@@ -194,7 +206,7 @@ impl<'a> Pruner<'a> {
             }
             node = split.child(is_high);
         }
-        self.pruned.leaf_scores.push(self.sign * tree.leaves[node - tree.splits.len()]);
+        self.pruned.leaf_scores.push(self.weight * tree.leaves[node - tree.splits.len()]);
     }
 
     /// The cost of moving `value` across `split`. `None` if the move is forbidden, or does not fit

@@ -7,17 +7,18 @@
 
 use std::collections::BTreeMap;
 
+use super::objective::AttackObjective;
 use crate::classifier::Interval;
-use crate::data::{POSITIVE, Row};
+use crate::data::{POSITIVE, class_sign};
 use crate::models::trees::forest::Forest;
-use crate::models::trees::tree::{Tree, TreeSplit};
+use crate::models::trees::tree::TreeSplit;
 
 /// A [`Forest`] in 64-bit fixed point. The column of each split is renumbered to its index in
 /// `Forest::columns`, the list of columns that the trees test.
 #[derive(Debug)]
 pub(in crate::models::trees) struct QuantisedForest {
     pub(super) trees: Vec<QuantisedTree>,
-    pub(super) intercept: i64,
+    intercept: i64,
     /// For each tested column, its *search variable*: the column or one-hot group to which the
     /// search assigns a value. A search variable is identified by the index of its first tested
     /// column, so a column outside any group maps to itself.
@@ -35,7 +36,7 @@ pub(in crate::models::trees) struct QuantisedForest {
     unit: f64,
 }
 
-/// A [`Tree`] with renumbered columns and integer leaf values.
+/// A tree with renumbered columns and integer leaf values.
 #[derive(Debug)]
 pub(super) struct QuantisedTree {
     pub splits: Vec<TreeSplit>,
@@ -93,23 +94,26 @@ impl QuantisedForest {
         }
     }
 
-    /// The adversarial score of the unperturbed `row`, taken to be of `class`.
-    pub fn adversarial_score(&self, forest: &Forest, row: Row<'_>, class: usize) -> i64 {
-        self.adversarial_score_at(forest, |column| row.value(column), class)
+    /// The objective of an attack on a row of `class`, if the ensemble is a two-class model.
+    pub fn two_class_objective(&self, class: usize) -> AttackObjective {
+        let sign = -class_sign(class) as i64;
+        AttackObjective {
+            constant: sign * self.intercept,
+            terms: vec![(0..self.trees.len(), sign)],
+        }
     }
 
-    /// The adversarial score of a row of `class` whose values are given by `value_of(column)`.
-    pub fn adversarial_score_at(
+    /// The value of `objective` for a row whose values are given by `value_of(column)`.
+    pub(super) fn evaluate(
         &self,
         forest: &Forest,
+        objective: &AttackObjective,
         value_of: impl Fn(usize) -> f64,
-        class: usize,
     ) -> i64 {
-        let leaf = |(tree, quantised): (&Tree, &QuantisedTree)| {
-            quantised.leaves[tree.leaf_index(&value_of)]
+        let leaf = |(tree, weight): (usize, i64)| {
+            weight * self.trees[tree].leaves[forest.trees[tree].leaf_index(&value_of)]
         };
-        let score = self.intercept + forest.trees.iter().zip(&self.trees).map(leaf).sum::<i64>();
-        if class == POSITIVE { -score } else { score }
+        objective.constant + objective.weighted_trees().map(leaf).sum::<i64>()
     }
 
     /// An interval that contains the exact score of a positive row with this adversarial score.

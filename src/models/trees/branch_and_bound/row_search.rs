@@ -9,8 +9,10 @@ use std::cell::Cell;
 use std::ops::RangeInclusive;
 
 use super::costs::LpCostModel;
+use super::edits::edited_values;
+use super::objective::AttackObjective;
 use super::problem::AttackProblem;
-use super::pruning::PrunedForest;
+use super::pruning::Pruner;
 use super::quantised::QuantisedForest;
 use super::search::BranchAndBound;
 use super::variable::{DirectedRounding, round_directed};
@@ -48,13 +50,21 @@ pub(in crate::models::trees) struct AttackQuery {
     pub max_work: usize,
 }
 
-/// Runs searches around one row of a given class, and tracks the work that they use.
+/// Says whether the attack with these edits succeeds, or `None` if that cannot be determined. The
+/// answer may depend only on the leaves that the attacked row reaches in the objectives' trees.
+pub(in crate::models::trees) type SuccessCheck<'a> = &'a dyn Fn(&[Edit<f64>]) -> Option<bool>;
+
+/// Runs searches around one row, and tracks the work that they use.
 pub(in crate::models::trees) struct RowSearch<'a> {
     forest: &'a Forest,
     pub quantised: &'a QuantisedForest,
     row: Row<'a>,
-    class: usize,
+    /// The adversarial score is the smallest of these objectives. There is at least one.
+    objectives: Vec<AttackObjective>,
     round: DirectedRounding,
+    /// A further condition on attacks, for when the adversarial score alone does not settle whether
+    /// an attack succeeds.
+    pub success_check: Option<SuccessCheck<'a>>,
     /// The work that further searches around this row may still use.
     pub remaining_work: usize,
 }
@@ -65,10 +75,18 @@ impl<'a> RowSearch<'a> {
         forest: &'a Forest,
         quantised: &'a QuantisedForest,
         row: Row<'a>,
-        class: usize,
+        objectives: Vec<AttackObjective>,
         remaining_work: usize,
     ) -> Self {
-        Self { forest, quantised, row, class, round: round_directed::<F>, remaining_work }
+        let round = round_directed::<F>;
+        Self { forest, quantised, row, objectives, round, success_check: None, remaining_work }
+    }
+
+    /// The adversarial score of the row after `edits`, which must be sorted by column.
+    pub fn adversarial_score(&self, edits: &[Edit<f64>]) -> i64 {
+        let value_of = edited_values(self.row, edits);
+        let evaluate = |objective| self.quantised.evaluate(self.forest, objective, value_of);
+        self.objectives.iter().map(evaluate).fold(i64::MAX, i64::min)
     }
 
     /// Returns the attack with the highest adversarial score that was found, and whether the search
@@ -78,44 +96,10 @@ impl<'a> RowSearch<'a> {
         (attack, unexplored_bound.is_none())
     }
 
-    /// Moves each edited value further from the original, to the nearest value that `f32` can
-    /// represent. Returns `None` if the resulting attack breaks a constraint, exceeds `max_size`,
-    /// or is not certain to reduce the margin to 0 or below.
-    ///
-    /// Without this, rounding the attacked row to `f32` could undo an edit that only just crosses
-    /// an `f64` threshold.
-    pub fn extend_to_f32_values(
-        &self,
-        edits: &[Edit<f64>],
-        max_size: f64,
-    ) -> Option<Vec<Edit<f64>>> {
-        let Self { forest, quantised, row, class, .. } = *self;
-        let extend = |&edit: &Edit<f64>| {
-            let Edit { column, from, to } = edit;
-            if to.is_nan() {
-                return Some(edit);
-            }
-            let to = round_directed::<f32>(to, to > from);
-            (to.is_finite() && forest.attacker().column(column).is_in_range(to))
-                .then_some(Edit { to, ..edit })
-        };
-        let edits: Vec<Edit<f64>> = edits.iter().map(extend).collect::<Option<_>>()?;
-        let value_of = |column| match edits.binary_search_by_key(&column, |edit| edit.column) {
-            Ok(index) => edits[index].to,
-            Err(_) => row.value(column),
-        };
-        let succeeds = quantised.adversarial_score_at(forest, value_of, class)
-            >= quantised.certain_tie_score()
-            && forest
-                .attacker()
-                .is_within_budget(&edits, max_size, |column| forest.is_categorical(column));
-        succeeds.then_some(edits)
-    }
-
     /// An upper bound on the adversarial score under any attack of at most `max_size`. It is the
     /// exact maximum if the search finishes within `max_work`.
     pub fn max_adversarial_score(&mut self, max_size: f64, max_work: usize) -> i64 {
-        let clean_score = self.quantised.adversarial_score(self.forest, self.row, self.class);
+        let clean_score = self.adversarial_score(&[]);
         let (attack, unexplored_bound) = self.solve(AttackQuery {
             scores: clean_score + 1..=i64::MAX,
             max_size,
@@ -130,21 +114,27 @@ impl<'a> RowSearch<'a> {
     /// Returns the best attack that was found, and an upper bound on the adversarial score of the
     /// attacks that were not ruled out. The bound is `None` if the search was conclusive.
     fn solve(&mut self, query: AttackQuery) -> (Option<TreeAttack>, Option<i64>) {
-        let Self { forest, quantised, row, class, round, .. } = *self;
+        let Self { forest, quantised, row, round, success_check, .. } = *self;
         let costs = LpCostModel { lp: forest.additive.knapsack.lp, max_size: query.max_size };
-        let pruned = PrunedForest::new(forest, quantised, row, class, costs);
-        self.remaining_work = self.remaining_work.saturating_sub(pruned.work);
-        if pruned.bound < *query.scores.start() {
+        let mut pruner = Pruner::new(forest, quantised, row, costs);
+        pruner.keeps_flat_trees = success_check.is_some();
+        let pruned =
+            Vec::from_iter(self.objectives.iter().map(|objective| pruner.prune(objective)));
+        let pruning_work = pruned.iter().map(|pruned| pruned.work).sum();
+        self.remaining_work = self.remaining_work.saturating_sub(pruning_work);
+        // The sum of each tree's highest reachable leaf is a bound that needs no search.
+        let per_tree_bound = pruned.iter().map(|pruned| pruned.bound).min();
+        if per_tree_bound < Some(*query.scores.start()) {
             return (None, None);
         }
-        // The sum of each tree's highest reachable leaf is a bound that needs no search.
-        let per_tree_bound = Some(pruned.bound);
         let max_setup_work = query.max_work.max(MIN_SETUP_WORK_LIMIT);
-        let problem = AttackProblem::new(forest, row, pruned, round, max_setup_work);
-        self.remaining_work = self
-            .remaining_work
-            .saturating_sub(problem.as_ref().map_or(max_setup_work, |problem| problem.setup_work));
-        let Some(problem) = problem else { return (None, per_tree_bound) };
+        let problems = AttackProblem::for_objectives(forest, row, &pruned, round, max_setup_work);
+        let setup_work = problems.as_ref().map_or(max_setup_work, |problems| {
+            problems.iter().map(|problem| problem.setup_work).sum()
+        });
+        self.remaining_work = self.remaining_work.saturating_sub(setup_work);
+        let Some(problems) = problems else { return (None, per_tree_bound) };
+        let problem = &problems[0];
 
         // An assignment holds the index of the chosen candidate value of each variable (a column or
         // one-hot group).
@@ -175,13 +165,20 @@ impl<'a> RowSearch<'a> {
             if size > query.max_size {
                 return false;
             }
+            let succeeds = success_check.map_or(Some(true), |check| check(&edits));
+            if succeeds == Some(false) {
+                return false;
+            }
             // `size` is rounded down, so the exact size may still exceed the limit. Such an attack
-            // is rejected, but then the search no longer proves that the row is robust.
-            let certainly_fits = query.strict_max_size.is_none_or(fits);
-            is_inconclusive.set(is_inconclusive.get() || !certainly_fits);
-            certainly_fits
+            // is rejected, as is one whose success is unknown, but then the search no longer proves
+            // that the row is robust.
+            let is_certain = succeeds.is_some() && query.strict_max_size.is_none_or(fits);
+            is_inconclusive.set(is_inconclusive.get() || !is_certain);
+            is_certain
         };
-        let mut search = BranchAndBound::new(&problem, query.scores, &is_allowed);
+        let mut search = BranchAndBound::new(&problems, query.scores, &is_allowed);
+        // A success check visits the objectives' trees, which takes no longer than pruning them.
+        search.rejection_work = success_check.map_or(0, |_| pruning_work);
         let unexplored_bound = search.run(query.max_work);
         self.remaining_work = self.remaining_work.saturating_sub(search.work());
         (

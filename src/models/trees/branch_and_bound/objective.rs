@@ -1,0 +1,22 @@
+//! The function that an attack maximises: a weighted sum of some of an ensemble's trees.
+//!
+//! An objective refers to the trees by index. All comparisons between the classes of a multiclass
+//! model can therefore share one copy of the trees.
+
+use std::ops::Range;
+
+/// A constant plus a weighted sum of trees, in the fixed point of a `QuantisedForest`.
+#[derive(Clone)]
+pub(in crate::models::trees) struct AttackObjective {
+    pub constant: i64,
+    /// Ranges of trees, each with the weight of its trees. A weight's magnitude must be at most 3,
+    /// so that any difference of scores stays below `QuantisedForest::max_dual`.
+    pub terms: Vec<(Range<usize>, i64)>,
+}
+
+impl AttackObjective {
+    /// The index and the weight of each tree.
+    pub fn weighted_trees(&self) -> impl Iterator<Item = (usize, i64)> {
+        self.terms.iter().flat_map(|(trees, weight)| trees.clone().map(|tree| (tree, *weight)))
+    }
+}
