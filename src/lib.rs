@@ -37,6 +37,7 @@
 //! | Get calibrated probabilities, feature contributions and thresholds | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
 //! | Load or hold a model of any kind | [`AnyModel`], [`ModelKind`] |
 //! | Audit XGBoost, LightGBM or scikit-learn's trees | [`RobustTrees::audit`], after `from_xgboost`, `from_lightgbm` or [`RobustTrees::from_trees`] |
+//! | Audit a multiclass XGBoost or LightGBM model, against untargeted or targeted attacks | [`MulticlassTrees`] |
 //! | Serve a model with LightGBM, XGBoost or ONNX Runtime | `to_lightgbm` and `to_xgboost`, with the `serde` feature, and `to_onnx`, with the `onnx` feature |
 //! | Certify a model that was trained elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustTrees::from_rules`], [`RobustMulticlass::from_weights`], [`RobustPiecewise::from_prototypes`] |
 //! | Pass one row, a list of rows or sparse rows | [`Features`], [`Csr`] |
@@ -125,7 +126,9 @@ pub use models::linear::{Builder, RobustLinear, SmoothedRisk};
 pub use models::multiclass::{MulticlassBuilder, RobustMulticlass};
 pub use models::pairwise::{Pairwise, PairwiseBuilder};
 pub use models::piecewise::{PiecewiseBuilder, RobustPiecewise};
-pub use models::trees::{Audit, Condition, Finding, RobustTrees, Rule, TreesBuilder};
+pub use models::trees::{
+    Audit, Condition, Finding, MulticlassTrees, RobustTrees, Rule, TreesBuilder,
+};
 #[doc(inline)]
 pub use norm::{DualSphere, Lp, Mahalanobis, Norm};
 pub use numeric::float::Float;

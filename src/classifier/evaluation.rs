@@ -9,6 +9,7 @@ use crate::data::{ClassIndex, LabelledRows, NEGATIVE, POSITIVE};
 use crate::error::{Result, check};
 use crate::norm::{Lp, Mahalanobis, Norm, downcast};
 use crate::numeric::binomial;
+use crate::threat::Attacker;
 
 /// The numbers of clean and robust errors in a set of rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -141,7 +142,18 @@ impl Evaluation {
         data: &LabelledRows<'_>,
         eps: M::Float,
     ) -> Self {
-        let names: Vec<String> = model.labels().iter().map(|label| format!("{label:?}")).collect();
+        Self::from_outcomes(model.labels(), model.attacker(), outcomes, data, eps)
+    }
+
+    /// Like [`Self::new`], for any model that has these `labels` and this threat model.
+    pub(crate) fn from_outcomes(
+        labels: &[impl fmt::Debug],
+        attacker: &Attacker,
+        outcomes: &[Outcome],
+        data: &LabelledRows<'_>,
+        eps: impl fmt::Debug,
+    ) -> Self {
+        let names: Vec<String> = labels.iter().map(|label| format!("{label:?}")).collect();
         let mut by_class = vec![ErrorCounts::default(); names.len()];
         for (&outcome, &class) in outcomes.iter().zip(&data.classes) {
             by_class[usize::from(class)].add_row(outcome);
@@ -149,7 +161,7 @@ impl Evaluation {
         for (counts, effect) in by_class.iter_mut().zip(data.design_effects(names.len())) {
             counts.raise_design_effect(effect);
         }
-        let (norm, budgets) = (norm_name(model.attacker().threat.norm()), model.attacker().budgets);
+        let (norm, budgets) = (norm_name(attacker.threat.norm()), attacker.budgets);
         Self { norm, eps: format!("{eps:?}"), names, budgets, by_class }
     }
 

@@ -90,14 +90,14 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         classes: [L; 2],
     ) -> Result<Self> {
         check::that(intercept.is_finite(), "the intercept", "finite", intercept)?;
-        let mut ensemble = ImportedEnsemble::new(n_columns, intercept)?;
+        let mut ensemble = ImportedEnsemble::new(n_columns, vec![intercept])?;
         for tree @ TreeArrays { left, right, column, threshold, missing_left, value, .. } in trees {
             for length in
                 [right.len(), column.len(), threshold.len(), missing_left.len(), value.len()]
             {
                 check::size("entries in each of a tree's arrays", left.len(), length)?;
             }
-            ensemble.add_tree(left.len(), |node| tree.node(node, n_columns))?;
+            ensemble.add_tree(0, left.len(), |node| tree.node(node, n_columns))?;
         }
         ensemble.into_model::<f64, F, L>(classes)
     }

@@ -29,27 +29,39 @@ pub(super) struct ImportedEnsemble {
     pub column_names: Option<Vec<String>>,
     /// The categorical columns, each with the names of its levels (categories) if they are known.
     pub categories: BTreeMap<usize, Vec<String>>,
-    pub intercept: f64,
-    trees: Vec<Tree>,
+    /// One score for a two-class model, and one for each class of a multiclass model.
+    pub scores: Vec<ImportedScore>,
     n_nodes: usize,
 }
 
+/// A raw score of an imported model: an intercept plus one leaf value from each tree.
+pub(super) struct ImportedScore {
+    pub intercept: f64,
+    pub trees: Vec<Tree>,
+}
+
 impl ImportedEnsemble {
-    pub fn new(n_columns: usize, intercept: f64) -> Result<Self> {
+    /// A model without trees, which has a score for each of the `intercepts`.
+    pub fn new(n_columns: usize, intercepts: Vec<f64>) -> Result<Self> {
         check::count("the number of columns", n_columns)?;
         check_n_columns(0, n_columns)?;
-        let (column_names, categories, trees) = Default::default();
-        Ok(Self { n_columns, column_names, categories, intercept, trees, n_nodes: 0 })
+        let (column_names, categories) = Default::default();
+        let empty_score = |intercept| ImportedScore { intercept, trees: Vec::new() };
+        let scores = intercepts.into_iter().map(empty_score).collect();
+        Ok(Self { n_columns, column_names, categories, scores, n_nodes: 0 })
     }
 
-    /// Adds a tree with `n_nodes` nodes, whose root is node 0. `read(index)` returns one node. It
-    /// is called only for nodes that are reachable from the root, because a library may leave
-    /// unused nodes behind when it prunes a tree.
+    /// Adds a tree to the score with the index `score`. The tree has `n_nodes` nodes, and its root
+    /// is node 0. `read(index)` returns one node. It is called only for nodes that are reachable
+    /// from the root, because a library may leave unused nodes behind when it prunes a tree.
     pub fn add_tree(
         &mut self,
+        score: usize,
         n_nodes: usize,
         mut read: impl FnMut(usize) -> Result<ImportedNode>,
     ) -> Result<()> {
+        let requirement = "less than the number of classes";
+        check::that(score < self.scores.len(), "its class", requirement, score as f64)?;
         self.n_nodes =
             self.n_nodes.saturating_add(check::count("a tree's number of nodes", n_nodes)?);
         check::limit("nodes in the trees so far", &[self.n_nodes], MAX_NODES)?;
@@ -86,24 +98,28 @@ impl ImportedEnsemble {
         for (leaf_index, (parent, side)) in (splits.len() as u32..).zip(parents_of_leaves) {
             splits[parent].children[side] = leaf_index;
         }
-        self.trees.push(Tree::new(splits, leaves)?);
+        self.scores[score].trees.push(Tree::new(splits, leaves)?);
         Ok(())
     }
 
-    /// Builds the model. `Sum` is the float type in which the original library adds up the trees.
+    /// Builds a two-class model from the only score. `Sum` is the float type in which the original
+    /// library adds up the trees.
     pub fn into_model<Sum: Float, F: Float, L: Label>(
         self,
         classes: [L; 2],
     ) -> Result<RobustTrees<F, L>> {
-        let score_error = self.score_error::<Sum>()?;
-        let Self { n_columns, column_names, categories, intercept, trees, .. } = self;
+        let Self { n_columns, column_names, categories, mut scores, .. } = self;
+        let score_error = scores[0].error::<Sum>()?;
+        let ImportedScore { intercept, trees } = scores.swap_remove(0);
         let attacker = Attacker::new::<f64>(&Lp::INFINITY.into(), n_columns)?;
         let forest =
             Forest::new(trees, intercept, attacker, ForestMetadata { categories, score_error })?;
         let model = RobustTrees::<f64, L>::new(forest, classes)?.cast_to::<F>()?;
         column_names.map_or(Ok(model.clone()), |names| model.with_column_names(names))
     }
+}
 
+impl ImportedScore {
     /// An upper bound, for any row, on the difference between the library's score and the exact sum
     /// of the leaf values. It assumes that the library adds the trees in order, in the float type
     /// `Sum`.
@@ -111,7 +127,7 @@ impl ImportedEnsemble {
     /// Each addition errs by at most half a unit in the last place of its partial sum, whether the
     /// intercept is added first or last. A few further roundings cover multiplying by a tree's
     /// weight, taking the logit of the base score, and comparing a probability with 1/2.
-    fn score_error<Sum: Float>(&self) -> Result<f64> {
+    pub fn error<Sum: Float>(&self) -> Result<f64> {
         const FURTHER_ROUNDINGS: f64 = 4.0;
         let (intercept, unit_roundoff) = (self.intercept.abs(), Sum::epsilon().widen() / 2.0);
         // The sum of bounds on the magnitudes of all rounded results. Its initial value covers the

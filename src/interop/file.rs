@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use crate::classifier::saving::malformed;
 use crate::error::{Error, Result, check};
+use crate::models::trees::MAX_CLASSES;
 
 const MAX_BYTES: u64 = 1 << 30;
 
@@ -13,6 +14,56 @@ const MAX_BYTES: u64 = 1 << 30;
 pub(super) enum Library {
     LightGbm,
     XgBoost,
+}
+
+impl Library {
+    /// The library that wrote `file`, judging by its first character, which is `{` for XGBoost.
+    pub fn of(file: &[u8]) -> Self {
+        match file.iter().find(|byte| byte.is_ascii_graphic()) {
+            Some(b'{') => Self::XgBoost,
+            _ => Self::LightGbm,
+        }
+    }
+
+    /// The name of the `Importer` method that reads this library's two-class models.
+    fn importer_method(self) -> &'static str {
+        match self {
+            Self::LightGbm => "lightgbm",
+            Self::XgBoost => "xgboost",
+        }
+    }
+}
+
+/// The kind of classifier that the caller expects a file to hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ClassifierKind {
+    /// One score for two classes.
+    Binary,
+    /// A score for each class.
+    Multiclass,
+}
+
+impl ClassifierKind {
+    /// Checks that a model of `library` with `n_scores` scores is of this kind. If it is not, the
+    /// error names the call that reads it.
+    pub fn check(self, n_scores: usize, library: Library) -> Result<()> {
+        let method = library.importer_method();
+        match (self, n_scores) {
+            (Self::Binary, 2..) => Err(malformed(format!(
+                "it has scores for {n_scores} classes; read it with `Importer::{method}_multiclass`"
+            ))),
+            (Self::Multiclass, ..2) => Err(malformed(format!(
+                "it has one score for two classes; read it with `Importer::{method}`"
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The number of scores of a model whose file has this `num_class`. XGBoost writes 0 for a model
+/// with one score.
+pub(super) fn n_scores_for(num_class: usize) -> Result<usize> {
+    check::limit("classes", &[num_class], MAX_CLASSES as u64).map(|()| num_class.max(1))
 }
 
 const SAVE_LIGHTGBM_HINT: &str = "LightGBM's with booster.save_model(\"model.txt\")";
@@ -32,9 +83,11 @@ pub(super) fn model_text(file: &[u8], library: Library) -> Result<&str> {
             "a dump of the trees, which lacks the base score"
         }
         [b'{', ..] if prefix.contains("\"max_feature_idx\"") => "LightGBM's JSON dump",
-        [b'{', ..] if library == Library::LightGbm => "JSON; read XGBoost's with `from_xgboost`",
+        [b'{', ..] if library == Library::LightGbm => {
+            "JSON; read XGBoost's with `from_xgboost` or `Importer::xgboost_multiclass`"
+        }
         _ if prefix.starts_with("tree") && library == Library::XgBoost => {
-            "LightGBM's text; read it with `from_lightgbm`"
+            "LightGBM's text; read it with `from_lightgbm` or `Importer::lightgbm_multiclass`"
         }
         _ if prefix.starts_with(if library == Library::XgBoost { "{" } else { "tree" }) => {
             return str::from_utf8(file).map_err(malformed);
@@ -65,11 +118,11 @@ pub(super) fn in_tree(index: usize) -> impl Fn(Error) -> Error {
     }
 }
 
-/// The error for a model that is not a binary classifier. `what` completes the phrase "it has …",
-/// as in "scores for 3 classes".
-pub(super) fn not_binary_error(what: impl Display) -> Error {
+/// The error for a model that is not a supported classifier. `what` completes the phrase "it has
+/// …", as in "3 targets".
+pub(super) fn not_classifier_error(what: impl Display) -> Error {
     malformed(format!(
-        "it has {what}, but only one score for two classes can be read; train with a binary objective, and save that"
+        "it has {what}, but only a classifier with one label for each row can be read; train with a binary or a multiclass objective, and save that"
     ))
 }
 

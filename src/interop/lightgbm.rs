@@ -7,13 +7,16 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use super::ensemble::{F32_OVERFLOW, ImportedEnsemble, ImportedNode, min_f64_rounding_to};
-use super::file::{Library, checked_get, in_tree, model_text, not_binary_error, parse};
+use super::file::{
+    ClassifierKind, Library, checked_get, in_tree, model_text, n_scores_for, not_classifier_error,
+    parse,
+};
 use super::importer::{Imported, Importer, OutputTransform};
 use super::lightgbm_levels::categorical_columns;
 use crate::classifier::saving::malformed;
 use crate::data::Label;
 use crate::error::{Error, Result, check};
-use crate::models::trees::{RobustTrees, TreeSplit};
+use crate::models::trees::{Link, RobustTrees, TreeSplit};
 use crate::numeric::float::{Float, Sealed};
 
 /// LightGBM treats a value as 0 if its magnitude is at most this.
@@ -50,7 +53,8 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     ///
     /// # Errors
     /// [`Error::Format`] if the file is in another format or damaged, or the model has linear
-    /// leaves or is not a binary classifier. The file may have up to 2³⁰ bytes, and the limits of
+    /// leaves or is not a binary classifier. [`Importer::lightgbm_multiclass`] reads a multiclass model.
+    /// The file may have up to 2³⁰ bytes, and the limits of
     /// [`from_trees`](Self::from_trees) apply. [`Error::Ambiguous`] if it is unclear which column a
     /// list of categories in the file belongs to; set [`Importer::pandas_categories`] then.
     pub fn from_lightgbm(file: impl AsRef<[u8]>, classes: [L; 2]) -> Result<Self> {
@@ -69,27 +73,52 @@ impl Importer {
         file: impl AsRef<[u8]>,
         classes: [L; 2],
     ) -> Result<Imported<F, L>> {
-        let (ensemble, output) = read(model_text(file.as_ref(), Library::LightGbm)?, self)?;
+        let (ensemble, link) = read(file.as_ref(), self, ClassifierKind::Binary)?;
+        let sigmoid_slope = link.map(Link::slope);
+        let output = OutputTransform { cut: Some(0.0), sigmoid_slope };
         Ok(output.with_model(ensemble.into_model::<f64, F, L>(classes)?))
     }
 }
 
-fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTransform)> {
+/// The number of scores of the model in `file`.
+pub(super) fn n_scores(file: &[u8]) -> Result<usize> {
+    let text = model_text(file, Library::LightGbm)?;
+    checked_n_scores(&KeyValueBlock::new(text.split_once("\nTree=").map_or(text, |parts| parts.0)))
+}
+
+/// The number of scores that `header` states. Also rejects unsupported objectives.
+fn checked_n_scores(header: &KeyValueBlock<'_>) -> Result<usize> {
+    let n_scores = n_scores_for(header.number("num_class")?)?;
+    match (n_scores, header.words("objective").next()) {
+        // A custom objective has no name.
+        (_, None | Some("custom"))
+        | (1, Some("binary" | "cross_entropy" | "xentropy"))
+        | (2.., Some("multiclass" | "multiclassova")) => Ok(n_scores),
+        (_, Some(objective)) => Err(not_classifier_error(format!("the objective {objective:.40}"))),
+    }
+}
+
+/// Reads a classifier of this `kind`. Also returns its link function, or `None` for a custom
+/// objective, which defines no probability.
+pub(super) fn read(
+    file: &[u8],
+    options: &Importer,
+    kind: ClassifierKind,
+) -> Result<(ImportedEnsemble, Option<Link>)> {
+    let text = model_text(file, Library::LightGbm)?;
     let (body, after_trees) =
         text.split_once("\nend of trees").ok_or_else(|| missing_end_error(text))?;
     let mut blocks = body.split("\nTree=").map(KeyValueBlock::new);
     let header = blocks.next().unwrap_or_else(|| KeyValueBlock::new(""));
-    match (header.number::<usize>("num_class")?, header.words("objective").next()) {
-        // A custom objective has no name.
-        (1, None | Some("binary" | "cross_entropy" | "xentropy" | "custom")) => {}
-        (1, Some(objective)) => {
-            return Err(not_binary_error(format!("the objective {objective:.40}")));
-        }
-        (count, _) => return Err(not_binary_error(format!("scores for {count} classes"))),
+    let n_scores = checked_n_scores(&header)?;
+    kind.check(n_scores, Library::LightGbm)?;
+    if header.fields.contains_key("num_tree_per_iteration") {
+        let per_round = header.number("num_tree_per_iteration")?;
+        check::size("trees in each iteration", n_scores, per_round).map_err(malformed)?;
     }
 
     let n_columns = header.number::<usize>("max_feature_idx")?.saturating_add(1);
-    let mut ensemble = ImportedEnsemble::new(n_columns, 0.0)?;
+    let mut ensemble = ImportedEnsemble::new(n_columns, vec![0.0; n_scores])?;
     let (names, feature_infos): (Vec<String>, Vec<&str>) =
         (header.list("feature_names")?, header.words("feature_infos").collect());
     check::size("feature_names", n_columns, names.len()).map_err(malformed)?;
@@ -105,11 +134,14 @@ fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTrans
     let mut n_trees = 0;
     for block in blocks {
         let add = |tree: LightGbmTree| {
-            ensemble.add_tree(tree.n_nodes(), |node| match tree.node(node, n_columns)? {
-                ImportedNode::Split(split, children) if options.f32_rows => {
-                    Ok(ImportedNode::Split(after_rounding_to_f32(&split), children))
+            // Each iteration has one tree for each score.
+            ensemble.add_tree(n_trees % n_scores, tree.n_nodes(), |node| {
+                match tree.node(node, n_columns)? {
+                    ImportedNode::Split(split, children) if options.f32_rows => {
+                        Ok(ImportedNode::Split(after_rounding_to_f32(&split), children))
+                    }
+                    node => Ok(node),
                 }
-                node => Ok(node),
             })
         };
         LightGbmTree::new(&block).and_then(add).map_err(in_tree(n_trees))?;
@@ -119,13 +151,18 @@ fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTrans
         check::size("trees, as in `tree_sizes`", header.words("tree_sizes").count(), n_trees)
             .map_err(malformed)?;
     }
+    if n_trees % n_scores != 0 {
+        return Err(malformed(format!(
+            "its {n_trees} trees do not divide among {n_scores} classes"
+        )));
+    }
     // For a random forest, the raw score is the sum of the trees but the probability uses their
     // mean.
     let is_forest = body.lines().any(|line| line.trim_end() == "average_output");
-    let divisor = if is_forest { n_trees.max(1) as f64 } else { 1.0 };
-    let sigmoid_slope = sigmoid_slope(&header)?.map(|slope| slope / divisor);
-    let decision_threshold = 0.0;
-    Ok((ensemble, OutputTransform { cut: Some(decision_threshold), sigmoid_slope }))
+    let divisor = if is_forest { (n_trees / n_scores).max(1) as f64 } else { 1.0 };
+    let is_softmax = header.words("objective").next() == Some("multiclass");
+    let link = |slope| if is_softmax { Link::Softmax { slope } } else { Link::Sigmoid { slope } };
+    Ok((ensemble, sigmoid_slope(&header)?.map(|slope| link(slope / divisor))))
 }
 
 /// The error for a file without the line `end of trees`. Such a file is truncated, or is from an
@@ -140,7 +177,7 @@ fn missing_end_error(text: &str) -> Error {
     })
 }
 
-/// LightGBM's `sigmoid` parameter, or `None` for a custom objective, which defines no probability.
+/// LightGBM's `sigmoid` parameter, which is 1 if absent, or `None` for a custom objective.
 fn sigmoid_slope(header: &KeyValueBlock<'_>) -> Result<Option<f64>> {
     if matches!(header.words("objective").next(), None | Some("custom")) {
         return Ok(None);

@@ -11,6 +11,7 @@
 //! | `arrays` | Trees as plain arrays, in scikit-learn's layout |
 //! | `lightgbm`, `lightgbm_levels` | LightGBM's text format, and its categorical columns |
 //! | `xgboost`, `xgboost_attributes` | XGBoost's JSON format, and its prediction settings |
+//! | `multiclass` | The calls that import a multiclass model from either format |
 //! | `pandas` | How a data frame holds categories |
 //! | `importer` | Options for the settings that model files do not record |
 //! | `file` | Format detection, parsing helpers and error messages |
@@ -27,6 +28,8 @@ mod importer;
 mod lightgbm;
 #[cfg(feature = "serde")]
 mod lightgbm_levels;
+#[cfg(feature = "serde")]
+mod multiclass;
 #[cfg(feature = "serde")]
 pub(crate) mod pandas;
 #[cfg(feature = "serde")]

@@ -10,7 +10,8 @@ use serde_json::value::RawValue;
 
 use super::ensemble::{F32_OVERFLOW, ImportedEnsemble, ImportedNode, min_f64_rounding_to};
 use super::file::{
-    Library, as_strict_json, checked_get, in_tree, model_text, not_binary_error, parse,
+    ClassifierKind, Library, as_strict_json, checked_get, in_tree, model_text, n_scores_for,
+    not_classifier_error, parse,
 };
 use super::importer::{Imported, Importer, OutputTransform};
 use super::xgboost_attributes::XgBoostAttributes;
@@ -60,7 +61,8 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     ///
     /// # Errors
     /// [`Error::Format`](crate::Error::Format) if the file is in another format or damaged, or the
-    /// model is a linear booster or is not a binary classifier. The file may have up to 2³⁰ bytes,
+    /// model is a linear booster or is not a binary classifier.
+    /// [`Importer::xgboost_multiclass`] reads a multiclass model. The file may have up to 2³⁰ bytes,
     /// and the limits of [`from_trees`](Self::from_trees) apply.
     /// [`Error::Ambiguous`](crate::Error::Ambiguous) if the file has trees after its best iteration
     /// and was not saved by the scikit-learn interface; set [`Importer::best_iteration`] then.
@@ -124,6 +126,8 @@ struct Gbtree<'a> {
 struct GbtreeModel<'a> {
     #[serde(borrow)]
     trees: Option<Vec<XgBoostTree<'a>>>,
+    /// For each tree, the class to whose score it adds.
+    tree_info: Vec<usize>,
     gbtree_model_param: GbtreeParameters,
     weight_drop: Option<Vec<f32>>,
     cats: CategoryEncodings,
@@ -173,6 +177,23 @@ struct XgBoostTree<'a> {
     categories_sizes: Vec<usize>,
     #[serde(default)]
     categories: Vec<u32>,
+    #[serde(default)]
+    tree_param: TreeParameters,
+}
+
+#[derive(Default, Deserialize)]
+struct TreeParameters {
+    /// The number of values in a leaf. Versions before 2.0 write 0 for a single value.
+    size_leaf_vector: Option<String>,
+}
+
+/// A model that has been read from XGBoost's JSON.
+pub(super) struct XgBoostModel {
+    pub ensemble: ImportedEnsemble,
+    /// How a two-class model turns its score into a class and a probability.
+    output: OutputTransform,
+    /// Whether XGBoost multiplies each tree by a weight, as `dart` does.
+    pub has_tree_weights: bool,
 }
 
 impl Importer {
@@ -185,26 +206,43 @@ impl Importer {
         file: impl AsRef<[u8]>,
         classes: [L; 2],
     ) -> Result<Imported<F, L>> {
-        let (ensemble, output) = read(model_text(file.as_ref(), Library::XgBoost)?, self)?;
+        let XgBoostModel { ensemble, output, .. } =
+            read(file.as_ref(), self, ClassifierKind::Binary)?;
         Ok(output.with_model(ensemble.into_model::<f32, F, L>(classes)?))
     }
 }
 
-fn read(text: &str, importer: &Importer) -> Result<(ImportedEnsemble, OutputTransform)> {
-    let text = as_strict_json(text);
-    let XgBoostFile { learner, version } = serde_json::from_str(&text).map_err(|error| {
+/// The number of scores of the model in `file`.
+pub(super) fn n_scores(file: &[u8]) -> Result<usize> {
+    let text = as_strict_json(model_text(file, Library::XgBoost)?);
+    let XgBoostFile { learner, version } = parse_file(&text)?;
+    Ok(intercepts(&learner, version)?.len())
+}
+
+fn parse_file(strict_json: &str) -> Result<XgBoostFile<'_>> {
+    serde_json::from_str(strict_json).map_err(|error| {
         malformed(format!("it is not a whole file from XGBoost's `save_model`: {error}"))
-    })?;
+    })
+}
+
+/// Reads a classifier of this `kind`.
+pub(super) fn read(file: &[u8], importer: &Importer, kind: ClassifierKind) -> Result<XgBoostModel> {
+    let text = as_strict_json(model_text(file, Library::XgBoost)?);
+    let XgBoostFile { learner, version } = parse_file(&text)?;
+    let intercepts = intercepts(&learner, version)?;
+    let n_scores = intercepts.len();
+    kind.check(n_scores, Library::XgBoost)?;
     let sklearn = learner.attributes.sklearn_settings()?;
     let missing = importer.missing.or(sklearn.missing).filter(|value| !value.is_nan());
     let output = output_transform(&learner.objective, sklearn.is_classifier);
     // Subtracting the decision threshold `cut` moves the model's decision boundary to a score of 0.
-    let intercept = f64::from(intercept(&learner, version)?) - output.cut.unwrap_or(0.0);
+    let shift = |intercept: f32| f64::from(intercept) - output.cut.unwrap_or(0.0);
     let XgBoostLearner {
         attributes, feature_names, feature_types, gradient_booster: booster, ..
     } = learner;
     let n_columns = parse("num_feature", &learner.learner_model_param.num_feature)?;
-    let mut ensemble = ImportedEnsemble::new(n_columns, intercept)?;
+    let mut ensemble =
+        ImportedEnsemble::new(n_columns, intercepts.into_iter().map(shift).collect())?;
 
     let model = booster.model.or(booster.gbtree.map(|gbtree| gbtree.model)).unwrap_or_default();
     let no_trees = || {
@@ -218,7 +256,7 @@ fn read(text: &str, importer: &Importer) -> Result<(ImportedEnsemble, OutputTran
         booster.weight_drop.or(model.weight_drop),
     );
     let per_round = model.gbtree_model_param.num_parallel_tree.as_deref().unwrap_or("1");
-    let per_round = parse("num_parallel_tree", per_round)?;
+    let per_round = parse::<usize>("num_parallel_tree", per_round)?.saturating_mul(n_scores);
     trees.truncate(attributes.n_served_trees(trees.len(), per_round, importer.best_iteration)?);
 
     let mut categorical: Vec<usize> =
@@ -227,6 +265,11 @@ fn read(text: &str, importer: &Importer) -> Result<(ImportedEnsemble, OutputTran
         let weight = weights
             .as_ref()
             .map_or(Ok(1.0), |weights| checked_get("weight_drop", weights, index))?;
+        let score = match kind {
+            ClassifierKind::Binary => 0,
+            ClassifierKind::Multiclass => checked_get("tree_info", &model.tree_info, index)?,
+        };
+        tree.check_scalar_leaves()?;
         let sets = tree.category_sets().map_err(in_tree(index))?;
         let read_node = |node| match tree.node(node, n_columns, &sets, weight)? {
             ImportedNode::Split(split, children) => {
@@ -235,7 +278,7 @@ fn read(text: &str, importer: &Importer) -> Result<(ImportedEnsemble, OutputTran
             }
             leaf => Ok(leaf),
         };
-        ensemble.add_tree(tree.left_children.len(), read_node).map_err(in_tree(index))?;
+        ensemble.add_tree(score, tree.left_children.len(), read_node).map_err(in_tree(index))?;
     }
     for column in categorical {
         TreeSplit::check_column(column, n_columns).map_err(malformed)?;
@@ -247,7 +290,7 @@ fn read(text: &str, importer: &Importer) -> Result<(ImportedEnsemble, OutputTran
         check::size("feature_names", n_columns, feature_names.len()).map_err(malformed)?;
         ensemble.column_names = Some(feature_names);
     }
-    Ok((ensemble, output))
+    Ok(XgBoostModel { ensemble, output, has_tree_weights: weights.is_some() })
 }
 
 fn output_transform(objective: &XgBoostObjective, is_classifier: bool) -> OutputTransform {
@@ -274,41 +317,62 @@ fn with_missing_value(split: TreeSplit, missing: Option<f32>) -> TreeSplit {
     })
 }
 
-/// The intercept, which is `base_score` on the scale of raw scores. Also rejects unsupported
-/// versions and objectives.
-fn intercept(learner: &XgBoostLearner<'_>, version: [u32; 3]) -> Result<f32> {
+/// The intercept of each score, which is `base_score` on the scale of raw scores. Also rejects
+/// unsupported versions and objectives.
+fn intercepts(learner: &XgBoostLearner<'_>, version: [u32; 3]) -> Result<Vec<f32>> {
     let LearnerParameters { base_score, num_class, num_target, .. } = &learner.learner_model_param;
     if version < [1, 6, 0] {
         return Err(malformed(
             "it is from XGBoost 1.5 or earlier; load it in a later one, and save it again",
         ));
     }
-    match (
-        parse("num_class", num_class)?,
-        parse("num_target", num_target.as_deref().unwrap_or("1"))?,
-    ) {
-        (0_usize | 1, 1_usize) => {}
-        (0 | 1, count) => return Err(not_binary_error(format!("{count} targets"))),
-        (count, _) => return Err(not_binary_error(format!("scores for {count} classes"))),
+    let n_targets: usize = parse("num_target", num_target.as_deref().unwrap_or("1"))?;
+    if n_targets != 1 {
+        return Err(not_classifier_error(format!("{n_targets} targets")));
     }
-    let base: f32 = parse("base_score", base_score.trim_matches(['[', ']']))?;
-    match &*learner.objective.name {
-        _ if !base.is_finite() => Err(malformed("`base_score` is not finite")),
-        "binary:logistic" | "reg:logistic"
-            if (MIN_BASE_SCORE..=1.0 - MIN_BASE_SCORE).contains(&base) =>
-        {
-            // The logit of the probability `base`.
-            Ok(-libm::logf(1.0 / base - 1.0))
+    let n_scores = n_scores_for(parse("num_class", num_class)?)?;
+    let intercept = |text: &str| match (
+        parse::<f32>("base_score", text.trim())?,
+        &*learner.objective.name,
+        n_scores,
+    ) {
+        (base, ..) if !base.is_finite() => Err(malformed("`base_score` is not finite")),
+        (base, "binary:logistic" | "reg:logistic", 1) => logit(base),
+        (base, "binary:logitraw" | "binary:hinge", 1)
+        | (base, "multi:softprob" | "multi:softmax", 2..) => Ok(base),
+        (_, objective, _) => Err(not_classifier_error(format!("the objective {objective:.40}"))),
+    };
+    // From version 3.1 on, each class has its own base score. Earlier versions have one for all.
+    let stated = base_score.trim_matches(['[', ']']).split(',');
+    match stated.map(intercept).collect::<Result<Vec<f32>>>()? {
+        shared if shared.len() == 1 => Ok(shared.repeat(n_scores)),
+        each => {
+            check::size("values in `base_score`", n_scores, each.len()).map_err(malformed)?;
+            Ok(each)
         }
-        "binary:logistic" | "reg:logistic" => {
+    }
+}
+
+/// The raw score at which the probability is `base_score`.
+fn logit(base_score: f32) -> Result<f32> {
+    match (MIN_BASE_SCORE..=1.0 - MIN_BASE_SCORE).contains(&base_score) {
+        true => Ok(-libm::logf(1.0 / base_score - 1.0)),
+        false => {
             Err(malformed("`base_score` is so near 0 or 1 that XGBoost's versions disagree on it"))
         }
-        "binary:logitraw" | "binary:hinge" => Ok(base),
-        objective => Err(not_binary_error(format!("the objective {objective:.40}"))),
     }
 }
 
 impl XgBoostTree<'_> {
+    fn check_scalar_leaves(&self) -> Result<()> {
+        match self.tree_param.size_leaf_vector.as_deref() {
+            None | Some("0" | "1") => Ok(()),
+            Some(_) => Err(malformed(
+                "its leaves hold a vector of scores; train with multi_strategy=\"one_output_per_tree\"",
+            )),
+        }
+    }
+
     /// For each node with a categorical split, the sorted codes that go right.
     fn category_sets(&self) -> Result<BTreeMap<usize, Vec<u32>>> {
         let (mut sets, mut previous_end) = (BTreeMap::new(), 0);

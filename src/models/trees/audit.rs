@@ -11,7 +11,8 @@ use crate::error::{Result, check};
 use crate::models::pairwise::Pairwise;
 use crate::numeric::float::Float;
 
-/// The result of [`RobustTrees::audit`].
+/// The result of [`RobustTrees::audit`], or of an audit of
+/// [`MulticlassTrees`](crate::MulticlassTrees).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Audit<F> {

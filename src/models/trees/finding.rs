@@ -11,7 +11,8 @@ pub enum Finding<F> {
     Robust,
     /// An adversarial example exists. After these edits, which the threat model allows, the score
     /// is 0 or favours the wrong class. The list is empty if the unperturbed row already has such a
-    /// score.
+    /// score. For a [multiclass model](crate::MulticlassTrees), the prediction after the edits is
+    /// another class, or the target of a targeted audit.
     Broken(Vec<Edit<F>>),
     /// Neither a proof nor an attack was found, because the [search
     /// budget](crate::RobustTrees::with_search_budget) ran out or the answer depends on rounding

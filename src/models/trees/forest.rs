@@ -127,6 +127,18 @@ impl Forest {
         Self::new(self.trees.clone(), intercept, self.attacker().clone(), metadata)
     }
 
+    /// A copy of the metadata in which `column` is categorical, with these names for its levels.
+    pub fn metadata_with_categories(
+        &self,
+        column: usize,
+        levels: impl IntoIterator<Item: Into<String>>,
+    ) -> Result<ForestMetadata> {
+        TreeSplit::check_column(column, self.attacker().n_columns)?;
+        let mut metadata = self.metadata.clone();
+        metadata.categories.insert(column, levels.into_iter().map(Into::into).collect());
+        Ok(metadata)
+    }
+
     #[inline]
     pub fn is_categorical(&self, column: usize) -> bool {
         self.metadata.categories.contains_key(&column)

@@ -16,6 +16,7 @@
 //! | `per_tree_bound` | The fast certificate that attacks each tree independently |
 //! | `branch_and_bound` | The exact search for the worst attack on a row |
 //! | `verifier` | Certificates and attacks, combining the per-tree bound with branch and bound |
+//! | `multiclass` | Imported ensembles with a score for each class, and their audits |
 //! | `scoring` | The traits behind probabilities, explanations and decision thresholds |
 //! | `tree_shap` | Feature contributions (SHAP values) |
 //! | `monotonicity` | The exact check that the score is monotone in a column |
@@ -31,6 +32,7 @@ pub(crate) mod fit;
 mod forest;
 mod model;
 mod monotonicity;
+mod multiclass;
 mod per_tree_bound;
 mod rule;
 #[cfg(feature = "serde")]
@@ -44,10 +46,13 @@ pub use audit::Audit;
 pub use finding::Finding;
 pub use fit::TreesBuilder;
 pub use model::RobustTrees;
+pub use multiclass::MulticlassTrees;
 pub use rule::{Condition, Rule};
 
 // The importers and exporters in `interop` use these.
 pub(crate) use forest::{Forest, ForestMetadata};
+#[cfg(feature = "serde")]
+pub(crate) use multiclass::{ClassTrees, LibraryArithmetic, Link, MAX_CLASSES, MulticlassEnsemble};
 #[cfg(feature = "serde")]
 pub(crate) use tree::change_points;
 pub(crate) use tree::{Tree, TreeSplit};

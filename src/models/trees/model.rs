@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::forest::{Forest, ForestMetadata};
 use super::rule::{Condition, Rule};
-use super::tree::{Tree, TreeSplit};
+use super::tree::Tree;
 use super::verifier::Verifier;
 use crate::classifier::{
     CertifiedPrediction, Certify, Evasion, FitReport, Outcome, cast_number, smallest_flip,
@@ -199,9 +199,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         column: usize,
         levels: impl IntoIterator<Item: Into<String>>,
     ) -> Result<Self> {
-        TreeSplit::check_column(column, self.n_columns())?;
-        let mut metadata = self.forest().metadata.clone();
-        metadata.categories.insert(column, levels.into_iter().map(Into::into).collect());
+        let metadata = self.forest().metadata_with_categories(column, levels)?;
         Ok(self.with_forest(
             self.forest().with_intercept_and_metadata(self.forest().intercept(), metadata)?,
         ))

@@ -23,7 +23,7 @@ use crate::threat::Edits;
 
 /// A rough estimate of the time to search one row, in multiply-adds, for dividing rows among
 /// threads.
-const SEARCH_WORK: usize = 1 << 16;
+pub(super) const SEARCH_WORK: usize = 1 << 16;
 /// A search for the worst-case attack gets the search budget divided by this number. If that search
 /// neither finishes nor misclassifies the row, `attacks` spends the rest of the budget on finding
 /// any misclassifying attack.

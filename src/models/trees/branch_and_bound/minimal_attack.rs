@@ -17,8 +17,30 @@ pub(in crate::models::trees) enum SearchPriority {
     Attack,
 }
 
-/// Brackets the size of the smallest successful attack. An attack succeeds if its adversarial score
-/// (the model's score, signed against the row's class) is at least `required_score`.
+/// Runs [`bisect_attack_size`] for attacks whose adversarial score (the model's score, signed
+/// against the row's class) is at least `required_score`.
+pub(in crate::models::trees) fn minimal_attack(
+    search: &mut RowSearch<'_>,
+    safe_size: f64,
+    required_score: i64,
+    priority: SearchPriority,
+) -> (f64, Option<TreeAttack>) {
+    bisect_attack_size(safe_size, priority, search.remaining_work, |max_size, remaining_work| {
+        let result = search.find_attack(AttackQuery {
+            scores: required_score..=required_score,
+            max_size,
+            strict_max_size: None,
+            // Leave work for later queries, in case this one does not finish.
+            max_work: *remaining_work / 2,
+        });
+        *remaining_work = search.remaining_work;
+        result
+    })
+}
+
+/// Brackets the size of the smallest successful attack. `query(max_size, remaining_work)` searches
+/// for a successful attack of at most that size, subtracts the work that it used, and also returns
+/// whether it finished.
 ///
 /// The caller must already know that no attack smaller than `safe_size` succeeds. `priority` says
 /// how to continue after a query runs out of work. Returns:
@@ -31,11 +53,11 @@ pub(in crate::models::trees) enum SearchPriority {
 /// The queried size first grows until an attack is found, and is then bisected on a log scale. Once
 /// the remaining sizes span at most a factor of 2, each query asks for any attack strictly smaller
 /// than the best so far. A single negative answer then proves that the best attack is minimal.
-pub(in crate::models::trees) fn minimal_attack(
-    search: &mut RowSearch<'_>,
+pub(in crate::models::trees) fn bisect_attack_size(
     mut safe_size: f64,
-    required_score: i64,
     priority: SearchPriority,
+    mut remaining_work: usize,
+    mut query: impl FnMut(f64, &mut usize) -> (Option<TreeAttack>, bool),
 ) -> (f64, Option<TreeAttack>) {
     let mut best: Option<TreeAttack> = None;
     // The interval of sizes that remain to be searched.
@@ -46,7 +68,7 @@ pub(in crate::models::trees) fn minimal_attack(
     let mut growth = 1.0 + 4.0 * f64::from(f32::EPSILON);
     // A query tries one attack even with no work left, so seeking a first attack need not stop.
     while low < high
-        && (search.remaining_work > 0 || (priority == SearchPriority::Attack && best.is_none()))
+        && (remaining_work > 0 || (priority == SearchPriority::Attack && best.is_none()))
     {
         let has_attack_at_high = best.as_ref().is_some_and(|attack| attack.size == high);
         let max_size = match (low, high) {
@@ -59,15 +81,7 @@ pub(in crate::models::trees) fn minimal_attack(
             _ => (low.sqrt() * high.sqrt()).min(high.next_down()),
         };
         growth = (growth * growth).max(1.5);
-        let query = AttackQuery {
-            scores: required_score..=required_score,
-            max_size,
-            strict_max_size: None,
-            // Leave work for later queries, in case this one does not finish.
-            max_work: search.remaining_work / 2,
-        };
-        // The flag says whether the query finished.
-        match search.find_attack(query) {
+        match query(max_size, &mut remaining_work) {
             (Some(attack), _) => (high, best) = (attack.size, Some(attack)),
             (None, true) => (safe_size, low) = (max_size.next_up(), max_size.next_up()),
             (None, false) if priority == SearchPriority::Attack => low = max_size.next_up(),

@@ -90,7 +90,8 @@ mod row_search;
 mod search;
 mod variable;
 
-pub(super) use edits::extend_to_f32_values;
-pub(super) use minimal_attack::{SearchPriority, minimal_attack};
+pub(super) use edits::{edited_values, extend_to_f32_values};
+pub(super) use minimal_attack::{SearchPriority, bisect_attack_size, minimal_attack};
+pub(super) use objective::AttackObjective;
 pub(super) use quantised::QuantisedForest;
-pub(super) use row_search::{AttackQuery, RowSearch, TreeAttack};
+pub(super) use row_search::{AttackQuery, RowSearch, TreeAttack, per_tree_bounds};

@@ -123,6 +123,17 @@ impl QuantisedForest {
         Interval { low, high }
     }
 
+    /// An upper bound on the exact value of a sum of trees whose quantised value is at most `bound`.
+    pub fn real_bound(&self, bound: i64) -> f64 {
+        (bound + self.rounding_error) as f64 * self.unit
+    }
+
+    /// The tolerance for a quantised sum of trees whose exact value has the tolerance `error`, which
+    /// may be infinite. The result is capped at a value that exceeds every such sum.
+    pub fn tolerance_for(&self, error: f64) -> i64 {
+        self.rounding_error + ((error / self.unit).ceil() as i64).min(self.max_dual)
+    }
+
     /// The lowest adversarial score at which the true score may be 0. Below it, the row is certain
     /// to have a positive margin.
     pub fn possible_tie_score(&self) -> i64 {

@@ -189,3 +189,17 @@ impl<'a> RowSearch<'a> {
         )
     }
 }
+
+/// For each of the `objectives`, the per-tree bound under attacks on `row` of at most `max_size`:
+/// the sum of each tree's highest reachable leaf.
+pub(in crate::models::trees) fn per_tree_bounds(
+    forest: &Forest,
+    quantised: &QuantisedForest,
+    row: Row<'_>,
+    max_size: f64,
+    objectives: impl Iterator<Item = AttackObjective>,
+) -> Vec<i64> {
+    let costs = LpCostModel { lp: forest.additive.knapsack.lp, max_size };
+    let mut pruner = Pruner::new(forest, quantised, row, costs);
+    objectives.map(|objective| pruner.prune(&objective).bound).collect()
+}
