@@ -1,10 +1,13 @@
-//! Reads an XGBoost or LightGBM model file and converts the model to a `RobustTrees`. It is used by
-//! `audit_csv`, `fit_npy --audit` and the benchmark driver.
+//! Reads an XGBoost or LightGBM model file and converts the model to a `RobustTrees`, or to a
+//! `MulticlassTrees` if it has a score for each class. It is used by `audit_csv`, `fit_npy --audit`
+//! and the benchmark driver.
 
 use std::error::Error;
 use std::path::Path;
 
-use robust_linear::{Label, RobustTrees};
+#[cfg(feature = "serde")]
+use robust_linear::Importer;
+use robust_linear::{Label, MulticlassTrees, RobustTrees};
 
 /// Import errors may suggest calling an `Importer` method. Each pair holds such a method, and the
 /// command-line flag that replaces it in the message.
@@ -67,30 +70,52 @@ pub struct Booster<L> {
     pub is_lightgbm: bool,
 }
 
+/// An imported XGBoost or LightGBM model that has a score for each class.
+#[allow(dead_code, reason = "no example reads every field")]
+pub struct MulticlassBooster<L> {
+    pub model: MulticlassTrees<f64, L>,
+    pub is_lightgbm: bool,
+}
+
+/// The content of a model file, and the importer that the flags ask for.
+#[cfg(feature = "serde")]
+struct ModelFile {
+    bytes: Vec<u8>,
+    importer: Importer,
+    is_lightgbm: bool,
+}
+
+/// The message for an `error` in the model file at `path`, in terms of command-line flags.
+#[cfg(feature = "serde")]
+fn describe_error(path: &Path, error: impl Error) -> String {
+    let message = format!("{}: {error}", path.display());
+    METHOD_TO_FLAG.iter().fold(message, |text, (method, flag)| text.replace(method, flag))
+}
+
+/// The number of classes of the model at `path` if it has a multiclass objective, or `None` if it
+/// has a binary one.
+#[cfg(feature = "serde")]
+#[allow(dead_code, reason = "not every example reads multiclass models")]
+pub fn multiclass_count(path: &Path) -> Result<Option<usize>, Box<dyn Error>> {
+    let bytes = std::fs::read(path).map_err(|error| describe_error(path, error))?;
+    let num_class = Importer::num_class(bytes).map_err(|error| describe_error(path, error))?;
+    Ok((num_class > 1).then_some(num_class))
+}
+
+#[cfg(feature = "serde")]
 impl ServingOptions {
-    /// Loads the model at `path`, with `classes` as the labels of its classes 0 and 1. `precision`
-    /// is the float type of a LightGBM model's input. The format is detected from the content (JSON
-    /// is XGBoost), because the file may have any name.
-    #[cfg(feature = "serde")]
-    pub fn load_model<L: Label>(
-        &self,
-        path: &Path,
-        classes: [L; 2],
-        precision: Precision,
-    ) -> Result<Booster<L>, Box<dyn Error>> {
-        let describe_error = |error: &dyn Error| {
-            let message = format!("{}: {error}", path.display());
-            METHOD_TO_FLAG.iter().fold(message, |text, (method, flag)| text.replace(method, flag))
-        };
-        let mut importer = robust_linear::Importer::default().f32_rows(precision == Precision::F32);
+    /// Reads the file at `path`. The format is detected from the content (JSON is XGBoost), because
+    /// the file may have any name.
+    fn open(&self, path: &Path, precision: Precision) -> Result<ModelFile, Box<dyn Error>> {
+        let mut importer = Importer::default().f32_rows(precision == Precision::F32);
         if let Some(iterations) = self.iterations {
             importer = importer.best_iteration(iterations == Iterations::Best);
         }
         if !self.pandas_categories.is_empty() {
             importer = importer.pandas_categories(&self.pandas_categories);
         }
-        let file = std::fs::read(path).map_err(|error| describe_error(&error))?;
-        let is_lightgbm = file.iter().find(|byte| byte.is_ascii_graphic()) != Some(&b'{');
+        let bytes = std::fs::read(path).map_err(|error| describe_error(path, error))?;
+        let is_lightgbm = bytes.iter().find(|byte| byte.is_ascii_graphic()) != Some(&b'{');
         if let Some(value) = self.xgboost_missing {
             importer = importer.missing(value);
         }
@@ -102,11 +127,46 @@ impl ServingOptions {
         if !is_lightgbm && !self.pandas_categories.is_empty() {
             return Err("--pandas-categories is for LightGBM, and this is XGBoost".into());
         }
-        let imported = match is_lightgbm {
-            true => importer.lightgbm(file, classes),
-            false => importer.xgboost(file, classes),
+        Ok(ModelFile { bytes, importer, is_lightgbm })
+    }
+
+    /// Loads the multiclass model at `path`, with `classes` as the labels of its classes 0, 1, and
+    /// so on. `precision` is the float type of a LightGBM model's input.
+    #[allow(dead_code, reason = "not every example reads multiclass models")]
+    pub fn load_multiclass<L: Label>(
+        &self,
+        path: &Path,
+        classes: impl IntoIterator<Item = L>,
+        precision: Precision,
+    ) -> Result<MulticlassBooster<L>, Box<dyn Error>> {
+        if self.threshold.is_some() || self.cut.is_some() {
+            return Err("--threshold and --cut are for a binary model, and this one is multiclass, so it predicts the class with the highest score".into());
+        }
+        let ModelFile { bytes, importer, is_lightgbm } = self.open(path, precision)?;
+        let model = match is_lightgbm {
+            true => importer.lightgbm_multiclass(bytes, classes),
+            false => importer.xgboost_multiclass(bytes, classes),
         };
-        let imported = imported.map_err(|error| describe_error(&error))?;
+        Ok(MulticlassBooster {
+            model: model.map_err(|error| describe_error(path, error))?,
+            is_lightgbm,
+        })
+    }
+
+    /// Loads the binary model at `path`, with `classes` as the labels of its classes 0 and 1.
+    /// `precision` is the float type of a LightGBM model's input.
+    pub fn load_model<L: Label>(
+        &self,
+        path: &Path,
+        classes: [L; 2],
+        precision: Precision,
+    ) -> Result<Booster<L>, Box<dyn Error>> {
+        let ModelFile { bytes, importer, is_lightgbm } = self.open(path, precision)?;
+        let imported = match is_lightgbm {
+            true => importer.lightgbm(bytes, classes),
+            false => importer.xgboost(bytes, classes),
+        };
+        let imported = imported.map_err(|error| describe_error(path, error))?;
 
         let cut = match (self.threshold, imported.sigmoid_slope) {
             (None, _) => self.cut.or(imported.cut).ok_or(
@@ -129,16 +189,38 @@ impl ServingOptions {
             is_lightgbm,
         })
     }
+}
 
-    /// Fails, because importing needs the `serde` feature. In a checkout, the crate's
-    /// dev-dependency on itself enables that feature, but publishing removes the dependency.
-    #[cfg(not(feature = "serde"))]
+/// Importing needs the `serde` feature, so without it every loader fails with this message. In a
+/// checkout, the crate's dev-dependency on itself enables that feature, but publishing removes the
+/// dependency.
+#[cfg(not(feature = "serde"))]
+const NEEDS_SERDE: &str = "reading a model needs --features serde";
+
+#[cfg(not(feature = "serde"))]
+#[allow(dead_code, reason = "not every example reads multiclass models")]
+pub fn multiclass_count(_: &Path) -> Result<Option<usize>, Box<dyn Error>> {
+    Err(NEEDS_SERDE.into())
+}
+
+#[cfg(not(feature = "serde"))]
+impl ServingOptions {
+    #[allow(dead_code, reason = "not every example reads multiclass models")]
+    pub fn load_multiclass<L: Label>(
+        &self,
+        _: &Path,
+        _: impl IntoIterator<Item = L>,
+        _: Precision,
+    ) -> Result<MulticlassBooster<L>, Box<dyn Error>> {
+        Err(NEEDS_SERDE.into())
+    }
+
     pub fn load_model<L: Label>(
         &self,
         _: &Path,
         _: [L; 2],
         _: Precision,
     ) -> Result<Booster<L>, Box<dyn Error>> {
-        Err("reading a model needs --features serde".into())
+        Err(NEEDS_SERDE.into())
     }
 }
