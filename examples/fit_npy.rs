@@ -20,7 +20,7 @@ use std::time::Instant;
 use booster::{Precision, ServingOptions};
 use clap::Parser;
 use export_format::ExportFile;
-use ndarray::{Array1, Ix2};
+use ndarray::{Array1, Array2, Ix2};
 use npy::Number;
 use robust_linear::{
     AnyBuilder, AnyModel, Condition, Features, Finding, Fit, FitOptions, FitReport, Lp, ModelKind,
@@ -58,9 +58,14 @@ struct Options {
     #[arg(long, conflicts_with_all = ["paper", "additive", "piecewise"])]
     trees: bool,
     /// Instead of training, verify the robustness of this XGBoost (.json) or LightGBM (.txt) model
-    /// on each row. Y must hold 1 for the positive class, and -1 or 0 for the negative class.
+    /// on each row. Y must hold 1 for the positive class, and -1 or 0 for the negative class. For
+    /// a multiclass model, Y must hold the classes 0, 1, and so on.
     #[arg(long, value_name = "MODEL", conflicts_with_all = ["paper", "additive", "pairwise", "piecewise", "trees", "balanced"])]
     audit: Option<PathBuf>,
+    /// Audit a multiclass model against targeted attacks: verify that no row of another class can
+    /// pass as this class. Rows of this class are not attacked, and are reported as robust.
+    #[arg(long, value_name = "CLASS", requires = "audit")]
+    target: Option<u16>,
     /// Keep every attacked feature in this range.
     #[arg(long, num_args = 2, value_names = ["LOW", "HIGH"], allow_hyphen_values = true)]
     clip: Option<Vec<f64>>,
@@ -146,6 +151,13 @@ fn fit(
         fit_options = fit_options.false_positive_rate(rate);
     }
     let has_two_labels = has_two_labels(y);
+    if (options.trees || options.additive) && !options.pairwise && !has_two_labels {
+        let flag = if options.trees { "--trees" } else { "--additive" };
+        return Err(format!(
+            "{flag} fits two classes, and Y has more; add --pairwise to fit a model for each pair of classes"
+        )
+        .into());
+    }
     if let Some(file) = &options.export {
         let is_sum_of_trees = options.additive || options.trees;
         file.check_holds(is_sum_of_trees, has_two_labels, "--trees or --additive")?;
@@ -213,8 +225,9 @@ fn builder(options: &Options, has_two_labels: bool) -> AnyBuilder<'static, f64, 
     })
 }
 
-/// Audits the model in the file `model_path`. Returns each row's raw score, verdict (robust, broken
-/// or unknown) and values after the attack. A row for which no attack was found is unchanged.
+/// Audits the model in the file `model_path`. Returns each row's raw score (a list of scores for a
+/// multiclass model), verdict (robust, broken or unknown) and values after the attack. A row for
+/// which no attack was found is unchanged.
 fn audit(options: &Options, model_path: &Path, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
     let mut x = npy::read_dense::<Ix2>(&options.x)?;
     // Replace infinities by the largest finite floats, which compare the same with any threshold.
@@ -222,19 +235,10 @@ fn audit(options: &Options, model_path: &Path, y: &Array1<f64>) -> Result<Value,
     // LightGBM converts every array that is not `f64` to `f32`.
     let array_precision = if npy::holds_f64(&options.x)? { Precision::F64 } else { Precision::F32 };
     let precision = options.serving.precision.unwrap_or(array_precision);
-    let negative = if y.iter().any(|&label| label == 0.0) { 0.0 } else { -1.0 };
-    if let Some(label) = y.iter().find(|&label| ![negative, 1.0].contains(label)) {
-        return Err(
-            format!("--audit takes the labels 1 and either 0 or -1, but Y has {label}").into()
-        );
-    }
-    let booster = options.serving.load_model(model_path, [negative, 1.0], precision)?;
-    let model = booster.model.with_threat(threat(options))?;
-    let began = Instant::now();
-    let findings = model.audit(&x, y, options.eps)?.findings;
-    let seconds = began.elapsed().as_secs_f64();
-    // Loading subtracted the decision threshold, `cut`, from the scores.
-    let scores = (model.scores(&x)? + booster.cut).to_vec();
+    let AuditResult { scores, findings, seconds } = match booster::multiclass_count(model_path)? {
+        None => audit_binary(options, model_path, precision, &x, y)?,
+        Some(n_classes) => audit_multiclass(options, model_path, n_classes, precision, &x, y)?,
+    };
 
     let verdict = |(row, finding): (usize, Finding<f64>)| match finding {
         Finding::Robust => "robust",
@@ -247,6 +251,67 @@ fn audit(options: &Options, model_path: &Path, y: &Array1<f64>) -> Result<Value,
     let verdicts: Value = findings.into_iter().enumerate().map(verdict).collect();
     let attacks: Value = x.outer_iter().map(|row| row.to_vec()).collect();
     Ok(json!({ "scores": scores, "verdicts": verdicts, "attacks": attacks, "seconds": seconds }))
+}
+
+struct AuditResult {
+    scores: Value,
+    findings: Vec<Finding<f64>>,
+    /// The time that the verification took, without loading the model.
+    seconds: f64,
+}
+
+fn audit_binary(
+    options: &Options,
+    model_path: &Path,
+    precision: Precision,
+    x: &Array2<f64>,
+    y: &Array1<f64>,
+) -> Result<AuditResult, Box<dyn Error>> {
+    if options.target.is_some() {
+        return Err("--target is for a multiclass model, and this one is binary".into());
+    }
+    let negative = if y.iter().any(|&label| label == 0.0) { 0.0 } else { -1.0 };
+    if let Some(label) = y.iter().find(|&label| ![negative, 1.0].contains(label)) {
+        return Err(
+            format!("--audit takes the labels 1 and either 0 or -1, but Y has {label}").into()
+        );
+    }
+    let booster = options.serving.load_model(model_path, [negative, 1.0], precision)?;
+    let model = booster.model.with_threat(threat(options))?;
+    let began = Instant::now();
+    let findings = model.audit(x, y, options.eps)?.findings;
+    let seconds = began.elapsed().as_secs_f64();
+    // Loading subtracted the decision threshold, `cut`, from the scores.
+    let scores = (model.scores(x)? + booster.cut).to_vec().into();
+    Ok(AuditResult { scores, findings, seconds })
+}
+
+fn audit_multiclass(
+    options: &Options,
+    model_path: &Path,
+    n_classes: usize,
+    precision: Precision,
+    x: &Array2<f64>,
+    y: &Array1<f64>,
+) -> Result<AuditResult, Box<dyn Error>> {
+    let classes = Vec::from_iter((0..n_classes).map(|class| class as f64));
+    let known = format!("the model has the classes 0 to {}", n_classes - 1);
+    if let Some(label) = y.iter().find(|label| !classes.contains(label)) {
+        return Err(format!("{known}, but Y has {label}").into());
+    }
+    if let Some(target) = options.target.filter(|&target| usize::from(target) >= n_classes) {
+        return Err(format!("{known}, but --target is {target}").into());
+    }
+    let booster = options.serving.load_multiclass(model_path, classes, precision)?;
+    let model = booster.model.with_threat(threat(options))?;
+    let began = Instant::now();
+    let audit = match options.target {
+        None => model.audit(x, y, options.eps)?,
+        Some(target) => model.audit_targeted(x, y, options.eps, target.into())?,
+    };
+    let seconds = began.elapsed().as_secs_f64();
+    let scores = model.scores(x)?.outer_iter().map(|row| row.to_vec()).collect();
+    Ok(AuditResult { scores, findings: audit.findings, seconds })
 }
 
 fn linear_json(model: &RobustLinear<f64, Number>) -> Value {
