@@ -7,17 +7,10 @@
 
 use ndarray::{Array2, array};
 use rand::RngExt;
-use rand::seq::IndexedRandom;
-use robust_linear::{Condition, Edit, Finding, Norm, RobustTrees, Rule, Threat};
+use robust_linear::{Condition, Edit, Finding, RobustTrees, Rule};
 
-use crate::support::additive_reference::cartesian_product;
-use crate::support::{Rng, lp, rng};
-
-/// Each column holds an integer in `0..N_VALUES`, or NaN.
-const N_VALUES: i32 = 4;
-
-/// A change to one column or one-hot group: its new values, and the size of the change.
-type Change = (Vec<f64>, f64);
+use crate::support::attack_space::{AttackSpace, N_VALUES};
+use crate::support::{Rng, rng};
 
 /// A random ensemble with its threat model, and one labelled row to attack.
 struct Case {
@@ -28,44 +21,6 @@ struct Case {
     /// `(values, size of the perturbation, margin)`. The margin is the score, signed so that it is
     /// positive when it favours `label`.
     reachable: Vec<(Vec<f64>, f64, f64)>,
-}
-
-/// Appends a random value to the row `x`, and adds random constraints on that column to `threat`.
-/// Returns every allowed change to the column, starting with no change. The size of a change is its
-/// distance, or 1 if the column is categorical, divided by `scale`.
-fn add_column(
-    rng: &mut Rng,
-    x: &mut Vec<f64>,
-    threat: &mut Threat,
-    scale: f64,
-    is_categorical: bool,
-) -> Vec<Change> {
-    let value = if rng.random_bool(0.1) { f64::NAN } else { rng.random_range(0..N_VALUES).into() };
-    // The values of `constraint` mean: 0, only increases; 1, only decreases; 2, frozen; 3, a range
-    // that ends one lower; and any other, nothing beyond being an integer in range.
-    let (column, mut high, constraint) = (x.len(), f64::from(N_VALUES - 1), rng.random_range(0..9));
-    if constraint == 3 && value < high {
-        high -= 1.0;
-    }
-    let bounded = threat.clone().whole(column).range(column, 0.0, high);
-    *threat = match constraint {
-        0 => bounded.only_rise(column),
-        1 => bounded.only_fall(column),
-        2 => bounded.freeze(column),
-        _ => bounded,
-    };
-    let is_allowed = |&to: &f64| match constraint {
-        _ if !is_categorical && (to.is_nan() || value.is_nan()) => false,
-        0 => to > value,
-        1 => to < value,
-        2 => false,
-        _ => to.to_bits() != value.to_bits(),
-    };
-    let new_values = (0..=high as i32).map(f64::from).chain([f64::NAN]).filter(is_allowed);
-    let changes = new_values
-        .map(|to| (vec![to], if is_categorical { 1.0 } else { (to - value).abs() } / scale));
-    x.push(value);
-    [(vec![value], 0.0)].into_iter().chain(changes).collect()
 }
 
 /// Grows a random tree and appends one rule per leaf to `rules`. About a fifth of the splits test
@@ -94,29 +49,7 @@ fn add_tree(rng: &mut Rng, n_columns: usize, rules: &mut Vec<Rule<f64>>) {
 
 impl Case {
     fn random(rng: &mut Rng) -> Self {
-        let norm = lp(*[1.0, 1.0, 2.0, f64::INFINITY, f64::INFINITY].choose(rng).unwrap());
-        let (mut threat, mut x, mut scales, mut changes_by_variable) =
-            (Threat::new(norm), Vec::new(), Vec::new(), Vec::new());
-        let categorical_columns = Vec::from_iter((0..5).filter(|_| rng.random_bool(0.25)));
-        for column in 0..5 {
-            scales.push(*[1.0, 1.0, 0.5, 2.0].choose(rng).unwrap());
-            changes_by_variable.push(add_column(
-                rng,
-                &mut x,
-                &mut threat,
-                scales[column],
-                categorical_columns.contains(&column),
-            ));
-        }
-        // Add a one-hot group of three levels in two columns. The third level is all zeros.
-        let (current_level, cost) = (rng.random_range(0..3), *[0.5, 1.0].choose(rng).unwrap());
-        let one_hot_values = |index: usize| vec![f64::from(index == 0), f64::from(index == 1)];
-        changes_by_variable.push(Vec::from_iter((0..3).map(|index| {
-            (one_hot_values(index), if index == current_level { 0.0 } else { cost })
-        })));
-        x.extend(one_hot_values(current_level));
-        scales.extend([1.0; 2]);
-
+        let AttackSpace { x, threat, categorical_columns, reachable } = AttackSpace::random(rng);
         let mut rules = Vec::new();
         (0..rng.random_range(2..25)).for_each(|_| add_tree(rng, x.len(), &mut rules));
         let rule_sum = |point: &[f64]| -> f64 {
@@ -129,19 +62,18 @@ impl Case {
         let sign = if label { 1.0 } else { -1.0 };
         // Choose the intercept so that the unperturbed row has this margin.
         let intercept = sign * margin - rule_sum(&x);
-        let reachable_row = |changes: Vec<Change>| {
-            let (values, sizes): (Vec<Vec<f64>>, Vec<f64>) = changes.into_iter().unzip();
-            (values.concat(), norm.norm(&sizes), sign * (intercept + rule_sum(&values.concat())))
+        let with_margin = |(values, size): (Vec<f64>, f64)| {
+            let margin = sign * (intercept + rule_sum(&values));
+            (values, size, margin)
         };
-        let reachable =
-            cartesian_product(&changes_by_variable).into_iter().map(reachable_row).collect();
+        let reachable = reachable.into_iter().map(with_margin).collect();
 
         let mut model =
             RobustTrees::from_rules(x.len(), rules.clone(), intercept, [false, true]).unwrap();
         for column in categorical_columns {
             model = model.with_categories(column, ["a", "b"]).unwrap();
         }
-        let model = model.with_threat(threat.scales(scales).one_hot(5..7, cost)).unwrap();
+        let model = model.with_threat(threat).unwrap();
         Self { model, x: Array2::from_shape_vec((1, x.len()), x).unwrap(), label, reachable }
     }
 

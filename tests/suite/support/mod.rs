@@ -2,6 +2,7 @@
 //! files import from this module, and never from each other.
 
 pub mod additive_reference;
+pub mod attack_space;
 pub mod awkward;
 pub mod boosters;
 pub mod exact;
