@@ -30,6 +30,8 @@ mod integer_constraints;
 mod messy_tables;
 mod monotone;
 mod multiclass;
+mod multiclass_audits;
+mod multiclass_boosters;
 mod multiclass_fits;
 mod named_classes;
 mod norms;

@@ -3,12 +3,14 @@
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use robust_linear::{Float, Lp, RobustTrees};
+use robust_linear::{Finding, Float, Lp, RobustTrees};
 
-use crate::support::boosters::{bytes, read, rows};
+use crate::support::boosters::{bytes, read, read_multiclass, rows};
 use crate::support::{Rng, rng};
 
-const FILES: [&str; 6] = [
+const FILES: [&str; 8] = [
+    "multiclass/lightgbm-one-vs-all.txt",
+    "multiclass/xgboost-categories.json",
     "lightgbm-categories.txt",
     "lightgbm-zero-is-missing.txt",
     "xgboost-categories.json",
@@ -45,6 +47,9 @@ fn corrupt(rng: &mut Rng, file: &mut Vec<u8>) {
 /// Returns whether `file`, a corrupted copy of the fixture `name`, imports as a model that can
 /// predict. If so, asserts that its radii, evasions, audit and saved form are consistent.
 fn is_usable<F: Float>(name: &str, file: &[u8], norm: Lp) -> bool {
+    if name.starts_with("multiclass") {
+        return is_usable_multiclass::<F>(name, file, norm);
+    }
     let Ok(model) = read::<F>(name, file) else { return false };
     let model = model.with_threat(norm).unwrap();
     let x = rows().slice(ndarray::s![..4, ..]).mapv(|value| F::from(value).unwrap());
@@ -63,6 +68,26 @@ fn is_usable<F: Float>(name: &str, file: &[u8], norm: Lp) -> bool {
         // An export may be refused, but a file that is written must be valid.
         assert!(export.is_err() || read::<f64>(name, export.unwrap()).is_ok());
     }
+    true
+}
+
+/// Like [`is_usable`], for a multiclass model. Asserts that its radii and attacks are consistent.
+fn is_usable_multiclass<F: Float>(name: &str, file: &[u8], norm: Lp) -> bool {
+    let Ok(model) = read_multiclass::<F>(name, file) else { return false };
+    // Huge leaves make every comparison depend on rounding, which would use up a large budget.
+    let model = model.with_threat(norm).unwrap().with_search_budget(1 << 16);
+    let x = rows().slice(ndarray::s![..4, ..]).mapv(|value| F::from(value).unwrap());
+    let Ok(labels) = model.predict(&x) else { return false };
+    let radii = model.certified_radius_targeted(&x, 0).unwrap();
+    let audit = model.audit_targeted(&x, &labels, F::one(), 0).unwrap();
+    for (row, finding) in audit.findings.into_iter().enumerate() {
+        if let Finding::Broken(edits) = finding {
+            let mut evaded = x.clone();
+            edits.iter().for_each(|edit| evaded[(row, edit.column)] = edit.to);
+            assert!(model.predict(&evaded).unwrap()[row] == 0 && radii[row] <= F::one());
+        }
+    }
+    assert_eq!(model.audit(&x, &labels, F::one()).unwrap().findings.len(), labels.len());
     true
 }
 

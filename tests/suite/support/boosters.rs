@@ -2,7 +2,7 @@
 //! scikit-learn, test rows, and those libraries' own outputs.
 
 use ndarray::Array2;
-use robust_linear::{Float, Result, RobustTrees, TreeArrays};
+use robust_linear::{Float, Importer, MulticlassTrees, Result, RobustTrees, TreeArrays};
 
 const FOLDER: &str = "tests/fixtures/boosters";
 
@@ -38,6 +38,19 @@ pub fn read<F: Float>(name: &str, file: impl AsRef<[u8]>) -> Result<RobustTrees<
         RobustTrees::from_xgboost(file, [false, true])
     } else {
         RobustTrees::from_lightgbm(file, [false, true])
+    }
+}
+
+/// Imports a multiclass model from the contents of a `file`, with the labels 0, 1, and so on. The
+/// format is XGBoost's if `name` contains `xgboost`, and otherwise LightGBM's.
+pub fn read_multiclass<F: Float>(
+    name: &str,
+    file: impl AsRef<[u8]>,
+) -> Result<MulticlassTrees<F, usize>> {
+    let classes = 0..Importer::num_class(&file)?;
+    match name.contains("xgboost") {
+        true => Importer::default().xgboost_multiclass(file, classes),
+        false => Importer::default().lightgbm_multiclass(file, classes),
     }
 }
 
