@@ -9,8 +9,7 @@ use std::ops::Range;
 #[derive(Clone)]
 pub(in crate::models::trees) struct AttackObjective {
     pub constant: i64,
-    /// Ranges of trees, each with the weight of its trees. A weight's magnitude must be at most 3,
-    /// so that any difference of scores stays below `QuantisedForest::max_dual`.
+    /// Ranges of trees, each with the weight of its trees. The weight is 1 or −1.
     pub terms: Vec<(Range<usize>, i64)>,
 }
 

@@ -254,19 +254,13 @@ impl<'a, F: Float> ClassSearch<'a, F> {
         let Self { ensemble, row, .. } = *self;
         let (quantised, target) = (ensemble.quantised(), comparisons[0].target);
         let tolerance = comparisons.iter().fold(0, |max, comparison| comparison.tolerance.max(max));
-        // The sum of the target's margins over the `others`. The constant makes it at least 0 for
-        // every attack that may beat them all.
-        let total_margin = |others: &[usize]| {
-            let weight = others.len() as i64;
-            let subtracted = others.iter().map(|&other| (ensemble.trees_of(other), -1));
-            let terms = [(ensemble.trees_of(target), weight)].into_iter().chain(subtracted);
-            AttackObjective { constant: weight * tolerance, terms: terms.collect() }
+        // The constant makes the target's margin at least 0 for every attack that may win.
+        let margin = |&other: &usize| AttackObjective {
+            constant: tolerance,
+            terms: vec![(ensemble.trees_of(target), 1), (ensemble.trees_of(other), -1)],
         };
         let others = Vec::from_iter(comparisons.iter().map(|comparison| comparison.other));
-        // The sum of two margins is a redundant (surrogate) constraint. It prunes the nodes in
-        // which the target can beat each of two classes, but only with different attacks.
-        let surrogates = others[1..].iter().map(|&other| total_margin(&[others[0], other]));
-        let objectives = others.chunks(1).map(total_margin).chain(surrogates).collect();
+        let objectives = others.iter().map(margin).collect();
 
         let wins = |edits: &[Edit<f64>]| {
             let value_of = edited_values(row, edits);
