@@ -67,7 +67,7 @@ impl Importer {
     }
 
     /// The names of the columns that had the `category` dtype, ordered or not, in the data frame on
-    /// which LightGBM trained.
+    /// which LightGBM trained. In a name, `*` stands for any text.
     ///
     /// A LightGBM file holds a list of levels (categories) for each such column, but does not say
     /// which list belongs to which column. Without this option, a file is rejected if the columns

@@ -16,6 +16,7 @@ use serde_json::value::RawValue;
 
 use super::pandas::level_aliases;
 use crate::classifier::saving::malformed;
+use crate::data::matches_pattern;
 use crate::error::{Error, Result, check};
 
 /// The maximum number of levels or column names that an error message lists.
@@ -156,11 +157,19 @@ fn resolve_stated_columns(
     let column_of_name = BTreeMap::from_iter(names.iter().zip(0..));
     let refuse = |column: &str, problem: String| Error::Column { column: column.into(), problem };
     // LightGBM saves a space in a name as an underscore.
-    let find_column = |name: &String| {
-        let column = column_of_name.get(&name.replace(' ', "_")).copied();
-        column.ok_or_else(|| refuse(name, "is not a column of the model".into()))
+    let find_columns = |name: &String| {
+        let saved = name.replace(' ', "_");
+        let matches =
+            |&column: &usize| saved.contains('*') && matches_pattern(&saved, &names[column]);
+        match column_of_name.get(&saved) {
+            Some(&column) => Ok(vec![column]),
+            None if (0..names.len()).any(|column| matches(&column)) => {
+                Ok((0..names.len()).filter(matches).collect())
+            }
+            None => Err(refuse(name, "is not a column of the model".into())),
+        }
     };
-    let mut columns: Vec<usize> = stated.iter().map(find_column).collect::<Result<_>>()?;
+    let mut columns = stated.iter().map(find_columns).collect::<Result<Vec<_>>>()?.concat();
     columns.sort_unstable();
     columns.dedup();
     check::size("pandas categories, one for each list of levels", lists.len(), columns.len())?;
