@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::forest::{Forest, ForestMetadata};
-use super::rule::{Condition, Rule};
+use super::rule::Rule;
 use super::tree::Tree;
 use super::verifier::Verifier;
 use crate::classifier::{
@@ -223,14 +223,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
 
     /// The [`rules`](Self::rules) in the float type `G`, which must be at least as precise as `F`.
     pub(crate) fn rules_as<G: Float>(&self) -> Vec<Rule<G>> {
-        let mut rules = Vec::new();
-        for tree in &self.forest().trees {
-            tree.for_each_path(|path, value| rules.push(Rule::from_path(tree, path, value)));
-        }
-        let can_hold =
-            |condition: &Condition<G>| condition.missing || condition.low < condition.high;
-        rules.retain(|rule| rule.conditions.iter().all(can_hold));
-        rules
+        Rule::from_trees(&self.forest().trees)
     }
 
     /// The score of a row that matches no rule.

@@ -116,6 +116,18 @@ impl<F: Float> Rule<F> {
         Self { conditions: conditions.into(), value }
     }
 
+    /// A rule for each path to a non-zero leaf of the `trees`, except for paths that no row can take.
+    pub(super) fn from_trees(trees: &[Tree]) -> Vec<Self> {
+        let mut rules = Vec::new();
+        for tree in trees {
+            tree.for_each_path(|path, value| rules.push(Self::from_path(tree, path, value)));
+        }
+        let can_hold =
+            |condition: &Condition<F>| condition.missing || condition.low < condition.high;
+        rules.retain(|rule| rule.conditions.iter().all(can_hold));
+        rules
+    }
+
     /// The rule for the leaf at the end of `path`. Splits on the same column are merged into one
     /// condition.
     pub(super) fn from_path(tree: &Tree, path: &[Branch], value: f64) -> Self {

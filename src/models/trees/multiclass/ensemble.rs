@@ -43,7 +43,7 @@ pub(crate) struct LibraryArithmetic {
 pub(crate) struct MulticlassEnsemble {
     pub(super) forest: Forest,
     /// For each class, its range of trees. The first is a single leaf that holds the intercept.
-    class_ranges: Vec<Range<usize>>,
+    pub(super) class_ranges: Vec<Range<usize>>,
     /// For each class, its [`ClassTrees::score_error`].
     score_errors: Vec<f64>,
     arithmetic: LibraryArithmetic,

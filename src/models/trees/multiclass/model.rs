@@ -16,6 +16,7 @@ use crate::error::Error;
 use crate::error::{Result, check};
 #[cfg(doc)]
 use crate::models::trees::RobustTrees;
+use crate::models::trees::rule::Rule;
 use crate::models::trees::verifier::Verifier;
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Threat};
@@ -113,6 +114,13 @@ impl<F: Float, L: Label> MulticlassTrees<F, L> {
         let metadata = self.ensemble.forest.metadata_with_categories(column, levels)?;
         let ensemble = self.ensemble.rebuilt(self.attacker().clone(), metadata)?;
         Ok(Self { ensemble: Arc::new(ensemble), ..self.clone() })
+    }
+
+    /// For each class, its trees as [rules](RobustTrees::rules). A class's score is the sum of the
+    /// values of its rules that a row matches. Its intercept is a rule with no conditions.
+    pub fn rules(&self) -> Vec<Vec<Rule<F>>> {
+        let MulticlassEnsemble { forest, class_ranges, .. } = &*self.ensemble;
+        class_ranges.iter().map(|range| Rule::from_trees(&forest.trees[range.clone()])).collect()
     }
 
     /// The threat model that audits and certificates use. It is the ℓ∞ ball until
