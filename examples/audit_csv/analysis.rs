@@ -12,6 +12,7 @@ use robust_linear::pipeline::{Schema, Word};
 use robust_linear::{Finding, RobustTrees};
 
 use crate::review::{Report, percent};
+use crate::row_results::edits_of;
 use crate::tabular::Result;
 
 const MAX_LISTED: usize = 10;
@@ -46,12 +47,7 @@ pub fn monotonicity(model: &RobustTrees<f64, Word>, schema: &Schema) -> String {
 
 /// Adds to `report` the number of successful attacks, and the columns that they change most often.
 pub fn show_attacked_columns(report: &mut Report, findings: &[Finding<f64>], schema: &Schema) {
-    let attacks = Vec::from_iter(findings.iter().filter_map(|finding| match finding {
-        // `Broken` holds a successful attack, which has no edits if the row is already
-        // misclassified.
-        Finding::Broken(edits) if !edits.is_empty() => Some(edits),
-        _ => None,
-    }));
+    let attacks = Vec::from_iter(findings.iter().map(edits_of).filter(|edits| !edits.is_empty()));
     // A categorical feature that is one-hot encoded spans several columns, and counts as one.
     let mut attack_counts = Vec::new();
     for (name, span) in schema.groups() {
@@ -62,10 +58,7 @@ pub fn show_attacked_columns(report: &mut Report, findings: &[Finding<f64>], sch
         attack_counts.extend((count > 0).then_some((Reverse(count), name)));
     }
     attack_counts.sort();
-    report.text(&format!(
-        "Correctly classified test rows for which an attack was found: {}",
-        attacks.len()
-    ));
+    report.text(&format!("Test rows that are broken only by an attack: {}", attacks.len()));
     let row = |(Reverse(count), name)| vec![name, percent(count as f64 / attacks.len() as f64)];
     if !attack_counts.is_empty() {
         report.text("One attack may change several columns.");
@@ -88,8 +81,7 @@ pub fn non_integer_attacks_warning(
     let is_integer_column =
         x.map_axis(Axis(0), |values| !values.iter().any(|&value| is_fraction(value)));
     let (mut n_attacks, mut columns) = (0, BTreeSet::new());
-    for finding in findings {
-        let Finding::Broken(edits) = finding else { continue };
+    for edits in findings.iter().map(edits_of) {
         let fractional =
             edits.iter().filter(|edit| is_integer_column[edit.column] && is_fraction(edit.to));
         n_attacks += usize::from(fractional.clone().next().is_some());
@@ -99,7 +91,7 @@ pub fn non_integer_attacks_warning(
         Vec::from_iter(columns.iter().map(|&index| schema.columns()[index].name())).join(",");
     (n_attacks > 0).then(|| {
         format!(
-            "{n_attacks} of the attacks put a non-integer value into an integer column; if a real attacker cannot do that, pass --whole {names}"
+            "{n_attacks} of the attacks put a non-integer value into an integer column; if a real attacker cannot do that, pass --whole {names}, or set whole = true for them in the attacker file"
         )
     })
 }

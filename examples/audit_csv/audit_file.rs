@@ -9,14 +9,12 @@ use std::path::Path;
 use std::rc::Rc;
 
 use robust_linear::pipeline::{Column, Note, NoteKind, Schema, SchemaBuilder, Word};
-use robust_linear::{Label, RobustTrees};
 
-use crate::booster::Booster;
+use crate::class_order::class_labels;
 use crate::column_matching::locate;
-use crate::labelled::{
-    Dataset, find_class, find_columns, header, labels, learn_schema, select_columns,
-};
+use crate::labelled::{Dataset, find_columns, header, labels, learn_schema, select_columns};
 use crate::levels;
+use crate::model::AuditedModel;
 use crate::options::AuditArgs;
 use crate::tabular::{Result, SelectedColumns, Sheet};
 use crate::thresholds::SplitThresholds;
@@ -32,16 +30,22 @@ pub struct AuditFile {
     builder: SchemaBuilder,
     /// The index of the label column in the sheet.
     label_index: usize,
-    /// The labels of the model's class 0 and class 1.
-    pub labels: [Word; 2],
+    /// The label of each of the model's classes.
+    pub labels: Vec<Word>,
+    pub delimiter: char,
 }
 
 impl AuditFile {
-    pub fn read(path: &Path, booster: &Booster<impl Label>, options: &AuditArgs) -> Result<Self> {
-        let (model, flags) = (&booster.model, &options.table);
-        let spelling = &flags.spelling(&options.dialect);
-        let (mut sheet, has_header) =
-            header::build_sheet(options.dialect.read(path)?.rows, flags, spelling)?;
+    /// Reads the file at `path`. For the `--train` file, `test_labels` are the test file's labels.
+    pub fn read(
+        path: &Path,
+        model: &AuditedModel,
+        test_labels: Option<&[Word]>,
+        options: &AuditArgs,
+    ) -> Result<Self> {
+        let flags = &options.table;
+        let (spelling, csv) = (&flags.spelling(&options.dialect), options.dialect.read(path)?);
+        let (mut sheet, has_header) = header::build_sheet(csv.rows, flags, spelling)?;
         let has_names = has_header || !flags.names.is_empty();
         let (label_index, indices) = locate(&sheet, model, has_names, options)?;
         // If the file has no column names, use the model's.
@@ -50,10 +54,13 @@ impl AuditFile {
         {
             sheet.names[index] = name.replace(char::is_control, " ");
         }
-        let labels = two_labels(&sheet, label_index, options)?;
+        let labels = match test_labels {
+            Some(labels) => labels.to_vec(),
+            None => class_labels(&sheet, label_index, model.n_classes(), options)?,
+        };
 
         let columns = select_columns(&sheet, [indices.clone(), vec![label_index]].concat());
-        let declared = declare_columns(&mut sheet, (&columns.names, &indices), booster, options)?;
+        let declared = declare_columns(&mut sheet, (&columns.names, &indices), model, options)?;
         let builder = flags.schema_builder(&sheet, &columns, &options.dialect)?;
         let builder =
             infer_binary_columns(model, builder, &declared, (&sheet, &columns, label_index))?;
@@ -68,7 +75,7 @@ impl AuditFile {
         })?;
         dataset.group = group;
         check_cells(&mut dataset, &schema, &notes)?;
-        Ok(Self { schema, dataset, builder, label_index, labels })
+        Ok(Self { schema, dataset, builder, label_index, labels, delimiter: csv.delimiter })
     }
 
     /// Returns a schema for the model that `--train` fits: the same columns, but with categorical
@@ -100,37 +107,12 @@ impl AuditFile {
     }
 }
 
-/// Returns the labels of the model's class 0 and class 1, read from the column `index`. They are in
-/// sorted order, unless `--positive` names class 1.
-fn two_labels(sheet: &Sheet, index: usize, options: &AuditArgs) -> Result<[Word; 2]> {
-    let classes = labels::read_classes(
-        sheet,
-        index,
-        &options.table,
-        &options.table.spelling(&options.dialect),
-        false,
-    )?;
-    let mut labels: [Word; 2] =
-        Vec::from_iter(classes.into_keys()).try_into().map_err(|all: Vec<Word>| {
-            format!(
-                "{} has {} distinct labels, but the model has two classes; see --label",
-                sheet.names[index],
-                all.len()
-            )
-        })?;
-    if let Some(positive) = &options.positive {
-        let class = find_class(&labels, "--positive", positive)?;
-        labels.swap(class, 1);
-    }
-    Ok(labels)
-}
-
 /// Declares each of the model's columns as numeric or categorical, given their `names` and their
 /// `indices` in `sheet`. Categorical cells are rewritten to match the model's level names.
 fn declare_columns(
     sheet: &mut Sheet,
     (names, indices): (&[String], &[usize]),
-    Booster { model, is_lightgbm, .. }: &Booster<impl Label>,
+    model: &AuditedModel,
     options: &AuditArgs,
 ) -> Result<Vec<Column>> {
     let spelling = &options.table.spelling(&options.dialect);
@@ -138,7 +120,7 @@ fn declare_columns(
     let coded = find_columns(sheet, "--codes", &options.codes)?;
     // An XGBoost model with column names was trained on a data frame, so its categories may have
     // had names that the file does not record.
-    let may_have_lost_names = !is_lightgbm && model.column_names().is_some();
+    let may_have_lost_names = !model.is_lightgbm() && model.column_names().is_some();
     let mut declared = Vec::new();
     for (feature, (name, &index)) in names.iter().zip(indices).enumerate() {
         // An empty list of levels means that the cells are the integer codes themselves.
@@ -174,7 +156,7 @@ fn declare_columns(
     // disagree on a file with text cells, so refuse it.
     let is_text = |cell: &str| spelling.number(cell).is_none() && !spelling.is_missing(cell);
     let has_text = |&index: &usize| sheet.rows.iter().any(|row| is_text(row.cell(index)));
-    if !is_lightgbm && spelling.is_missing("0") && indices.iter().any(has_text) {
+    if !model.is_lightgbm() && spelling.is_missing("0") && indices.iter().any(has_text) {
         return Err("--missing 0 covers only cells that are written 0; for XGBoost's own `missing` argument, pass --xgboost-missing 0 instead, or else empty those cells".into());
     }
     Ok(declared)
@@ -187,12 +169,12 @@ fn declare_columns(
 ///
 /// `declared` holds the model's columns, which come first in `columns`.
 fn infer_binary_columns(
-    model: &RobustTrees<f64, impl Label>,
+    model: &AuditedModel,
     builder: SchemaBuilder,
     declared: &[Column],
     (sheet, columns, label_index): (&Sheet, &SelectedColumns, usize),
 ) -> Result<SchemaBuilder> {
-    let thresholds = SplitThresholds::from_model(model);
+    let thresholds = SplitThresholds::from_rules(&model.rules(), model.n_columns());
     let non_binary = (0..declared.len()).filter(|&feature| thresholds.rule_out_binary(feature));
     let builder = builder.numbers(non_binary.map(|feature| declared[feature].name()));
 

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use robust_linear::{Label, RobustTrees};
-
 use crate::labelled::{find_column, find_columns, labels};
+use crate::model::AuditedModel;
 use crate::options::AuditArgs;
 use crate::tabular::{Result, Sheet, fold_case, print_stderr, unquoted};
 
@@ -13,7 +12,7 @@ use crate::tabular::{Result, Sheet, fold_case, print_stderr, unquoted};
 /// otherwise by order.
 pub fn locate(
     sheet: &Sheet,
-    model: &RobustTrees<f64, impl Label>,
+    model: &AuditedModel,
     has_names: bool,
     options: &AuditArgs,
 ) -> Result<(usize, Vec<usize>)> {
@@ -57,9 +56,13 @@ pub fn locate(
         return Ok((label, candidate_columns));
     };
 
-    // LightGBM writes a space in a name as an underscore, even at its ends.
-    let normalised =
-        |name: &str| fold_case(unquoted(name.trim()).trim_matches('_')).replace(' ', "_");
+    // LightGBM writes a space in a name as an underscore, even at its ends. This crate's export to
+    // LightGBM does the same with the characters that LightGBM forbids.
+    let normalised = |name: &str| {
+        let is_replaced =
+            |character: char| character.is_whitespace() || "\\\",:[]{}".contains(character);
+        fold_case(unquoted(name.trim()).replace(is_replaced, "_").trim_matches('_'))
+    };
     let mut by_normalised_name = BTreeMap::<String, Vec<usize>>::new();
     for (index, name) in sheet.names.iter().enumerate() {
         by_normalised_name.entry(normalised(name)).or_default().push(index);
@@ -79,11 +82,13 @@ pub fn locate(
         input_columns
             .push(index.filter(|index| !input_columns.contains(index)).ok_or_else(not_found)?);
     }
-    // The label is among the remaining columns. Prefer those with exactly two values.
+    // The label is among the remaining columns. Prefer those with no more values than classes.
     candidate_columns.retain(|index| !input_columns.contains(index));
-    let has_two_values = |&index: &usize| labels::rows_by_value(sheet, index, spelling).len() == 2;
-    if candidate_columns.iter().any(has_two_values) {
-        candidate_columns.retain(has_two_values);
+    let has_few_values = |&index: &usize| {
+        (2..=model.n_classes()).contains(&labels::rows_by_value(sheet, index, spelling).len())
+    };
+    if candidate_columns.iter().any(has_few_values) {
+        candidate_columns.retain(has_few_values);
     }
     let label = label_among(&candidate_columns)?;
     match input_columns.iter().find(|&index| *index == label || ignored.contains(index)) {

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ndarray::array;
+use robust_linear::Evaluation;
 
 use super::*;
 
@@ -38,13 +39,9 @@ fn with_audit<T>(
 
 /// Trains the comparison model and returns its errors on the test set.
 fn comparison_errors(job: &AuditJob<'_>) -> Evaluation {
-    let Dataset { x, y, .. } = &job.test.dataset;
-    let audited = TestErrors {
-        all: job.booster.model.evaluate(x, y, 0.0).unwrap(),
-        unseen: None,
-        error_above_eps: None,
-    };
-    job.compare(&mut Report::new(String::new()), &audited, &[]).unwrap().unwrap()
+    let ComparisonModel { model, test, .. } =
+        ComparisonModel::train(job, job.training.as_ref().unwrap()).unwrap();
+    model.evaluate(&test.x, &test.y, job.attacker.eps).unwrap()
 }
 
 /// Returns the encoded rows and the two labels, formatted for comparison.
@@ -129,7 +126,7 @@ fn a_category_switch_costs_what_the_flags_say_and_is_shown_by_name() {
     let flags = "--eps 3 --norm 1 --movable channel --switch-cost 3 --budget fraud=0";
     let text = "amount,age,channel,unused,kind\n0.3,0.3,app,0,fine\n0.3,0.3,app,0,fine\n0,?,web,0,fraud\n0,?,web,0,fraud\n";
     let check = |job: &AuditJob<'_>| {
-        let radii = job.booster.model.certified_radius(&job.test.dataset.dense_x()).unwrap();
+        let radii = job.model.certified_radius(&job.test.dataset.x, None).unwrap();
         assert_eq!(radii.to_vec(), [3.0, 3.0, f64::INFINITY, f64::INFINITY]);
         job.run().unwrap();
         let page = std::fs::read_to_string(job.options.out.join("report.html")).unwrap();

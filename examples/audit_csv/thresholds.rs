@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use robust_linear::{Label, RobustTrees};
+use robust_linear::Rule;
 
 /// The thresholds that can occur on a binary column. XGBoost and LightGBM split such a column just
 /// above 0, at 0.5 or just below 1. To separate only missing values, XGBoost splits outside the
@@ -23,9 +23,9 @@ const ADJACENT_F32_TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
 pub struct SplitThresholds(Vec<Vec<f64>>);
 
 impl SplitThresholds {
-    pub fn from_model(model: &RobustTrees<f64, impl Label>) -> Self {
-        let mut columns = vec![Vec::new(); model.n_columns()];
-        for condition in model.rules().iter().flat_map(|rule| &rule.conditions) {
+    pub fn from_rules(rules: &[Rule<f64>], n_columns: usize) -> Self {
+        let mut columns = vec![Vec::new(); n_columns];
+        for condition in rules.iter().flat_map(|rule| &rule.conditions) {
             // A condition accepts the values from `low` to `high`, except those in its `gaps`.
             let gaps = condition.gaps.iter().flat_map(|gap| [gap.start, gap.end]);
             let ends = gaps.chain([condition.low, condition.high]);
@@ -58,7 +58,7 @@ fn is_binary_threshold(threshold: f64) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use robust_linear::{Condition, Rule};
+    use robust_linear::Condition;
 
     use super::*;
 
@@ -67,8 +67,7 @@ mod tests {
         let rule = |column, threshold| Rule::new([Condition::at_least(column, threshold)], 1.0);
         let around_marker = [rule(2, -999.000_03), rule(2, -998.999_97)];
         let rules = [rule(0, 1e-35), rule(1, 1e-35), rule(1, 1.5), rule(2, 0.999_999_97)];
-        let model = RobustTrees::from_rules(4, rules.into_iter().chain(around_marker), 0.0, [0, 1]);
-        let thresholds = SplitThresholds::from_model(&model.unwrap());
+        let thresholds = SplitThresholds::from_rules(&[&rules[..], &around_marker].concat(), 4);
         assert_eq!(
             [0, 1, 2, 3].map(|column| thresholds.suggest_binary(column)),
             [true, false, true, false]

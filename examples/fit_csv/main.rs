@@ -7,6 +7,7 @@
 //!
 //! `Word` is the type of class labels that are read as text.
 
+mod baseline;
 #[path = "../support/export/mod.rs"]
 mod export;
 mod interpretation;
@@ -32,13 +33,13 @@ use std::process::ExitCode;
 use clap::Parser;
 use export::CheckRows;
 use labelled::groups::{self, TrainingOverlap};
-use labelled::{Attacker, Dataset};
+use labelled::{Attacker, Dataset, starting_file};
 use objective::TrainingObjective;
 use options::{FitArgs, ModelOption};
-use review::{RadiusSample, Report, RocAnalysis, TestErrors};
+use review::{LimitedRecall, ModelResults, RadiusSample, Report, RocAnalysis, TestErrors};
 use robust_linear::pipeline::{Pipeline, Word};
 use robust_linear::{AnyModel, Calibrated};
-use tabular::{ERRORS_LEGEND, Result, exit_code, print_stderr, with_path_in_error};
+use tabular::{ERRORS_LEGEND, Result, exit_code, print_stderr, progress, with_path_in_error};
 use training_file::TrainingFile;
 
 /// The number of example evasions in the report.
@@ -82,12 +83,20 @@ impl<'a> FitJob<'a> {
             )?;
             file.check_replaces_nothing(Some(&options.out), &options.input_files())?;
         }
+        let is_positive_unnamed =
+            objective.labels.len() == 2 && options.objective.positive.is_none();
+        if options.limits.min_certified_recall.is_some() && is_positive_unnamed {
+            return Err(
+                "--min-certified-recall needs --positive, to name the class to catch".into()
+            );
+        }
         let read = |path: &Option<PathBuf>| {
             path.as_ref()
                 .map(|path| with_path_in_error(path, || data.read_other_file(path, options)))
                 .transpose()
         };
         let (calibration_file, test) = (read(&options.calibrate)?, read(&options.test)?);
+        progress::step("splitting the rows");
         let [training, calibration] = match calibration_file {
             Some(rows) => [data.dataset.select(&Vec::from_iter(0..data.dataset.y.len())), rows],
             None => with_path_in_error(&options.file, || data.split(options.seed))?,
@@ -132,6 +141,9 @@ impl<'a> FitJob<'a> {
     fn run(&self) -> Result<()> {
         let Self { options, data, objective, attacker, calibration, .. } = self;
         let (schema, test) = (&data.schema, self.test.as_ref().unwrap_or(calibration));
+        if let Some(path) = &options.attacker.write_attacker {
+            return starting_file::write(path, attacker, schema, &data.dataset);
+        }
         let report = &mut Report::new(format!(
             "Robustness report: predicting the column {:?}",
             schema.label()
@@ -155,15 +167,23 @@ impl<'a> FitJob<'a> {
         report.section("Training");
         report.summary_heading("What was measured");
         let model = self.train(report)?;
+        progress::step("calibrating the probabilities");
         let calibrated = calibration.apply(schema, |x, y| Calibrated::fit(model, x, y))?;
         let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &data.dataset.x)?;
         // The pipeline holds the calibrated model, which in turn holds the classifier.
         let model = pipeline.model().model();
-        let roc = self.test_model(report, model, test)?;
+        let results = self.test_model(report, model, test)?;
+        let rate = options.objective.false_positive_rate;
+        report.record(results.to_json(rate)?);
+        // The robust model is still worth saving if the baseline cannot be trained.
+        if let Err(error) = self.compare_with_baseline(report, (model, &results), test) {
+            report.warn(&format!("there is no baseline on the frozen columns: {error}"));
+        }
+        progress::step("computing feature importance");
         report.section("Feature importance");
         interpretation::show(report, model, pipeline.schema(), &calibration.x)?;
 
-        let sample = RadiusSample::new(&pipeline, attacker.norm, test, ROWS_WITH_RADII)?;
+        let sample = RadiusSample::new(&pipeline, attacker, test, ROWS_WITH_RADII)?;
         let curve = [sample.robust_error_curve()];
         report.html_only_section("Robust error by attack size");
         report.text(&format!(
@@ -172,16 +192,27 @@ impl<'a> FitJob<'a> {
         ));
         report.chart(&curve)?;
         report.html_only_section("Example evasions");
-        report.text(&sample.evasions(N_EVASIONS)?);
+        report.text(&sample.evasions(&pipeline, N_EVASIONS)?);
+        let recall = match (rate, &objective.labels[..]) {
+            (Some(rate), _) => LimitedRecall::AtRate(results.roc.as_ref(), rate),
+            (None, [_, positive]) => LimitedRecall::Of(positive),
+            (None, _) => LimitedRecall::Lowest,
+        };
+        let missed =
+            options.limits.check(report, (&results.errors.all, &results.labels), recall)?;
         report.limitations();
 
+        progress::step("saving");
         let out = options.out.display();
-        output::save(&options.out, &pipeline, &data.layout, report, (&curve, roc.as_ref()))
+        output::save(&options.out, &pipeline, &data.layout, report, (&curve, results.roc.as_ref()))
             .map_err(|error| {
                 format!("cannot write to {out}: {error}; choose a folder with --out")
             })?;
-        print_stderr(format!("\nWrote pipeline.json, report.html and supporting files to {out}"));
-        self.export(&pipeline, test)
+        print_stderr(format!(
+            "\nWrote pipeline.json, report.html, metrics.json and supporting files to {out}"
+        ));
+        self.export(&pipeline, test)?;
+        missed.map_or(Ok(()), |missed| Err(missed.into()))
     }
 
     /// Writes the `--export` file, if there is one, after checking it on the `test` rows.
@@ -262,20 +293,19 @@ impl<'a> FitJob<'a> {
         Ok(unseen_rows)
     }
 
-    /// Evaluates `model` on `test`, and adds the results to `report`. Returns the ROC curves if
-    /// there are two classes and `test` has rows of both.
+    /// Evaluates `model` on `test`, and adds the results to `report`.
     fn test_model(
         &self,
         report: &mut Report,
         model: &AnyModel<f64, Word>,
         test: &Dataset,
-    ) -> Result<Option<RocAnalysis>> {
+    ) -> Result<ModelResults> {
         let Self { options, data: TrainingFile { schema, dataset: all, .. }, attacker, .. } = self;
-        let eps = &attacker.eps;
-        let evaluation = test.apply(schema, |x, y| model.evaluate(x, y, *eps))?;
+        progress::step("verifying the test rows");
+        let evaluate = |rows: &Dataset, eps| rows.apply(schema, |x, y| model.evaluate(x, y, eps));
         let errors = TestErrors::new(
-            (model, *eps),
-            evaluation,
+            (evaluate, attacker.eps),
+            evaluate(test, attacker.eps)?,
             (test, schema),
             &self.unseen_test_rows(report)?,
         )?;
@@ -314,15 +344,14 @@ impl<'a> FitJob<'a> {
                 "{problem}; try {remedy}, a smaller --eps or more --frozen columns"
             ));
         }
-        if model.classes().len() > 2
-            || errors.all.by_class().iter().any(|counts| counts.rows() == 0)
-        {
-            return Ok(None);
+        let labels = model.classes().to_vec();
+        if labels.len() > 2 || errors.all.by_class().iter().any(|counts| counts.rows() == 0) {
+            return Ok(ModelResults { labels, errors, roc: None });
         }
         let roc = RocAnalysis::new(model, test, attacker)?;
         report.section("Certified recall and AUC");
         roc.show(report, options.objective.false_positive_rate, "--positive")?;
-        Ok(Some(roc))
+        Ok(ModelResults { labels, errors, roc: Some(roc) })
     }
 }
 

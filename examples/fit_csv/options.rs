@@ -7,6 +7,7 @@ use robust_linear::Lp;
 
 use crate::export::ExportFile;
 use crate::labelled::{AttackerOptions, TableOptions, parse_fraction};
+use crate::review::LimitOptions;
 use crate::tabular::Dialect;
 
 /// Trains a classifier on a CSV file, certifies it against an attacker who can change each row by
@@ -15,8 +16,8 @@ use crate::tabular::Dialect;
 /// A random quarter of the rows is held out to calibrate the probabilities, unless --calibrate is
 /// given. The calibration set is also the test set, unless --test is given.
 ///
-/// Give a column by its name, in any letter case, or by its number, counted from 1. Separate
-/// several by commas.
+/// Give a column by its name, in any letter case, by its number, counted from 1, or by a pattern
+/// such as 'nb_*'. Separate several by commas.
 #[derive(Parser)]
 #[command(allow_negative_numbers = true)]
 pub struct FitArgs {
@@ -36,13 +37,16 @@ pub struct FitArgs {
     /// The random seed for the split and for training.
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
-    /// The output folder, for pipeline.json, report.html and supporting files.
+    /// The output folder, for pipeline.json, report.html, metrics.json and supporting files.
     #[arg(long, value_name = "FOLDER", default_value = "target/fit_csv")]
     pub out: PathBuf,
     /// Also write the model, with its column encoding, to this file: .txt for LightGBM, .json for
     /// XGBoost, or .onnx. The first two need two classes, and --model trees, additive or auto.
     #[arg(long, value_name = "FILE", value_parser = ExportFile::parse)]
     pub export: Option<ExportFile>,
+    /// Do not train the baseline that uses only the frozen columns.
+    #[arg(long)]
+    pub no_baseline: bool,
     #[command(flatten)]
     pub objective: ObjectiveOptions,
     #[command(flatten)]
@@ -51,6 +55,8 @@ pub struct FitArgs {
     pub dialect: Dialect,
     #[command(flatten)]
     pub attacker: AttackerOptions,
+    #[command(flatten)]
+    pub limits: LimitOptions,
 }
 
 impl FitArgs {

@@ -35,6 +35,7 @@ pub fn save(
         ("roc.svg", roc.map(|roc| plot::svg(&roc.panels()?)).transpose()?),
         ("rules.txt", rules),
         ("report.html", Some(report.to_html())),
+        ("metrics.json", Some(report.to_json())),
         ("model.json", Some(calibrated.model().to_json()?)),
         ("calibrated.json", Some(calibrated.to_json()?)),
         ("columns.json", Some(serde_json::to_string_pretty(layout)?)),

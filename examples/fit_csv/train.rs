@@ -25,12 +25,13 @@ pub fn train(
     options: &FitArgs,
     report: &mut Report,
 ) -> Result<AnyModel<f64, Word>> {
-    let show_progress = |Progress { stage, rows, objective: loss, .. }: &Progress| {
-        progress::detail(format!("{stage:?} on {rows} rows, objective {loss:.5}"));
-        ControlFlow::Continue(())
-    };
-    let fit_options =
-        shared_options(attacker, objective, options).groups(groups).progress(show_progress);
+    progress::step("training");
+    let fit_options = shared_options(objective, options, Some).threat(attacker.threat.clone());
+    // A class's budget is the multiple of ε with which its rows are attacked.
+    let budgets = attacker.budgets.iter();
+    let fit_options = budgets.fold(fit_options.groups(groups), |options, (label, &budget)| {
+        options.class_budget(label.clone(), budget)
+    });
     let requested = match (options.model, &options.export) {
         // The tree fit compares its result with an additive model, so it covers both kinds that
         // the format can hold.
@@ -54,6 +55,7 @@ pub fn train(
             (choice.model, choice.trials[choice.winner].model_kind)
         }
     };
+    report.record(serde_json::json!({ "model": kind.to_string() }));
     let file = options.file.display();
     report.summarise(
         "Model",
@@ -66,7 +68,7 @@ pub fn train(
 }
 
 /// Returns the kind of model to train, or `None` if it is to be selected on a validation set.
-fn model_kind(model: ModelOption, n_classes: usize) -> Option<ModelKind> {
+pub fn model_kind(model: ModelOption, n_classes: usize) -> Option<ModelKind> {
     Some(match (model, n_classes) {
         (ModelOption::Auto, _) => return None,
         (ModelOption::Linear, 2) => ModelKind::Linear,
@@ -80,15 +82,22 @@ fn model_kind(model: ModelOption, n_classes: usize) -> Option<ModelKind> {
     })
 }
 
-/// Returns the training options that apply to every kind of model.
-fn shared_options(
-    attacker: &Attacker,
+/// Returns the training options that depend on neither the kind of model nor the attacker.
+/// `index_in_x` gives the index of an encoded column in the training rows, if they have it.
+pub fn shared_options(
     objective: &TrainingObjective,
     options: &FitArgs,
+    index_in_x: impl Fn(usize) -> Option<usize>,
 ) -> FitOptions<f64, Word> {
-    let [increasing, decreasing] =
-        [true, false].map(|score_rises| objective.monotone_columns(score_rises));
-    let mut fit_options = FitOptions::new(attacker.threat.clone())
+    let show_progress = |Progress { stage, rows, objective: loss, .. }: &Progress| {
+        progress::detail(format!("{stage:?} on {rows} rows, objective {loss:.5}"));
+        ControlFlow::Continue(())
+    };
+    let [increasing, decreasing] = [true, false].map(|score_rises| {
+        Vec::from_iter(objective.monotone_columns(score_rises).into_iter().filter_map(&index_in_x))
+    });
+    let mut fit_options = FitOptions::new(options.model.default_norm())
+        .progress(show_progress)
         .balanced(options.objective.balanced)
         .headroom(!options.objective.no_headroom)
         .increasing(increasing)
@@ -99,10 +108,6 @@ fn shared_options(
     }
     if let Some(rate) = options.objective.false_positive_rate {
         fit_options = fit_options.false_positive_rate(rate);
-    }
-    // A class's budget is the multiple of ε with which its rows are attacked.
-    for (label, &budget) in &attacker.budgets {
-        fit_options = fit_options.class_budget(label.clone(), budget);
     }
     for (label, &cost) in &objective.costs {
         fit_options = fit_options.class_weight(label.clone(), cost);

@@ -11,7 +11,7 @@ use ndarray::{Array1, Array2, Axis};
 use robust_linear::Error;
 use robust_linear::pipeline::{Note, Schema, SchemaBuilder, SparseRows, Word};
 
-use crate::tabular::{Result, Row, SelectedColumns, Sheet, WarningCounts};
+use crate::tabular::{Result, Row, SelectedColumns, Sheet, WarningCounts, progress};
 
 /// A training, calibration or test set: encoded rows and labels. It keeps the text of its source
 /// file, so that messages can point to a line and column.
@@ -52,6 +52,7 @@ pub fn learn_schema(
     columns: &SelectedColumns,
     label: usize,
 ) -> Result<(Schema, SelectedColumns)> {
+    progress::step("inferring the columns' types");
     sheet.check_rows_have_columns(&columns.indices)?;
     let label_name =
         &columns.names[columns.indices.iter().position(|&index| index == label).unwrap_or(0)];
@@ -84,6 +85,7 @@ impl Dataset {
         schema: &Schema,
         y: Array1<Word>,
     ) -> Result<(Self, Vec<(usize, Note)>)> {
+        progress::step(format!("encoding {}", path.display()));
         sheet.check_rows_have_columns(&columns.indices)?;
         let records = sheet.rows.iter().map(|row| columns.cells(row));
         let encoded =

@@ -1,5 +1,4 @@
-//! The command-line options for reading a labelled file and for the attacker, and helpers that
-//! parse their values.
+//! The command-line options for reading a labelled file, and helpers that parse the values of flags.
 //!
 //! A `Sheet` holds a CSV file's column names and rows, as text. A `Word` is a label or category as
 //! text, by default compared without regard to letter case. A `Spelling` is the file's format for
@@ -8,10 +7,9 @@
 
 use std::collections::BTreeMap;
 
-use robust_linear::Lp;
-use robust_linear::pipeline::{Schema, SchemaBuilder, Spelling, Word};
+use robust_linear::pipeline::{Schema, SchemaBuilder, Spelling, Word, matches_pattern};
 
-use crate::tabular::{Dialect, Result, SelectedColumns, Sheet, fold_case};
+use crate::tabular::{Dialect, Result, SelectedColumns, Sheet};
 
 /// Command-line options for interpreting the columns of a labelled CSV file.
 #[derive(clap::Args)]
@@ -80,11 +78,13 @@ impl TableOptions {
         // together are one more feature.
         for list in &self.one_hot {
             let (patterns, names): (Vec<_>, Vec<_>) =
-                list.split(',').map(String::from).partition(|name| name.trim().ends_with('*'));
+                list.split(',').map(String::from).partition(|name| name.contains('*'));
             for group in patterns.into_iter().map(|pattern| vec![pattern]).chain([names]) {
                 let indices = find_columns(sheet, "--one-hot", &group)?;
-                builder =
-                    builder.one_hot(indices.into_iter().filter_map(|index| columns.name_of(index)));
+                let named = columns.names.iter().zip(&columns.indices);
+                builder = builder.one_hot(
+                    named.filter(|(_, index)| indices.contains(index)).map(|(name, _)| name),
+                );
             }
         }
         Ok(builder)
@@ -108,84 +108,40 @@ impl TableOptions {
     }
 }
 
-/// Command-line options that define the threat model.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Attacker")]
-pub struct AttackerOptions {
-    /// The attack size ε: the largest change to a row, measured by --norm. It is in the columns'
-    /// own units, unless --standardise or --scale is given.
-    #[arg(long)]
-    pub eps: f64,
-    /// The ℓp norm of a change: inf (the largest change to any column), 1 (the sum of the changes),
-    /// 2 (Euclidean) or any other p [default: inf, but 2 for fit_csv's --model linear, head and
-    /// piecewise].
-    #[arg(long)]
-    pub norm: Option<Lp>,
-    /// Measure the change to each numeric column in standard deviations of that column.
-    #[arg(long, alias = "standardize")]
-    pub standardise: bool,
-    /// The unit in which a column's change is measured: with income=500, a change of 500 has size
-    /// 1.
-    #[arg(long, value_name = "COLUMN=UNIT", value_delimiter = ',')]
-    pub scale: Vec<String>,
-    /// Columns that the attacker cannot change. In a list, job_* means all that start with job_.
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
-    pub frozen: Vec<String>,
-    /// The only columns that the attacker can change [default: all].
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
-    pub movable: Vec<String>,
-    /// Numeric or yes/no columns that the attacker can only increase.
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
-    pub only_rise: Vec<String>,
-    /// Numeric or yes/no columns that the attacker can only decrease.
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
-    pub only_fall: Vec<String>,
-    /// Numeric columns that hold integers, before and after an attack.
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
-    pub whole: Vec<String>,
-    /// Bounds that a numeric column stays within, as in hours=0:99. Omit an end for no bound.
-    #[arg(long, value_name = "COLUMN=LOW:HIGH", value_delimiter = ',')]
-    pub range: Vec<String>,
-    /// The cost of switching a category or flipping a 0/1 column, in the same units as --eps, for
-    /// all columns or for one [default: 1, or --eps if that is less].
-    #[arg(long, value_name = "[COLUMN=]COST", value_delimiter = ',')]
-    pub switch_cost: Vec<String>,
-    /// The class budget: rows with this true label are attacked with this multiple of --eps. With
-    /// legit=0, legit rows are never attacked. For two classes only [default: 1].
-    #[arg(long = "budget", value_name = "LABEL=MULTIPLE", allow_hyphen_values = true)]
-    pub class_budgets: Vec<String>,
-}
-
-/// Returns the index of the column that `wanted` gives by name or by number (counted from 1).
-/// Errors name the command-line `flag`.
+/// Returns the index of the one column that `wanted` stands for. Errors name the command-line `flag`.
 pub fn find_column(sheet: &Sheet, flag: &str, wanted: &str) -> Result<usize> {
-    let wanted = wanted.trim();
-    let named =
-        sheet.find(wanted).map_err(|error| format!("{flag}: {error}, or give its number"))?;
-    let numbered = wanted.parse().ok().filter(|number| (1..=sheet.names.len()).contains(number));
-    let unknown = || match sheet.names.iter().any(|name| name.starts_with(&format!("{wanted}_"))) {
-        true => format!(
-            "{flag}: no column is called {wanted:?}; to list its one-hot columns, write '{wanted}_*'"
-        ),
-        false => format!("{flag}: no column is called {wanted:?}; there are {:?}", sheet.names),
-    };
-    Ok(named.or(numbered.map(|number| number - 1)).ok_or_else(unknown)?)
+    match *find_columns(sheet, flag, &[wanted])? {
+        [index] => Ok(index),
+        _ => Err(format!("{flag} takes one column, but {wanted:?} matches several").into()),
+    }
 }
 
-/// Returns the indices of the columns in the list `wanted`. Each entry is a name, a number, or a
-/// pattern such as `job_*`, which matches all names that start with `job_`.
-pub fn find_columns(sheet: &Sheet, flag: &str, wanted: &[String]) -> Result<Vec<usize>> {
+/// Returns the indices of the columns in the list `wanted`. Each entry is a name, a number (counted
+/// from 1), or a pattern such as `job_*`, in which `*` stands for any text.
+pub fn find_columns(sheet: &Sheet, flag: &str, wanted: &[impl AsRef<str>]) -> Result<Vec<usize>> {
     let mut indices = Vec::new();
-    for name in wanted {
-        let prefix = name.trim().strip_suffix('*').map(fold_case);
-        let matches = |&index: &usize| {
-            prefix.as_ref().is_some_and(|prefix| fold_case(&sheet.names[index]).starts_with(prefix))
+    for wanted in wanted.iter().map(|wanted| wanted.as_ref().trim()) {
+        let named =
+            sheet.find(wanted).map_err(|error| format!("{flag}: {error}, or give its number"))?;
+        let numbered =
+            wanted.parse().ok().filter(|number| (1..=sheet.names.len()).contains(number));
+        let matching = |pattern: &str| {
+            Vec::from_iter(
+                (0..sheet.names.len())
+                    .filter(|&index| matches_pattern(pattern, &sheet.names[index])),
+            )
         };
-        let matching = Vec::from_iter((0..sheet.names.len()).filter(matches));
-        match find_column(sheet, flag, name) {
-            Err(_) if !matching.is_empty() => indices.extend(matching),
-            index => indices.push(index?),
+        let found = named
+            .or(numbered.map(|number| number - 1))
+            .map_or_else(|| matching(wanted), |index| vec![index]);
+        if found.is_empty() {
+            let advice = match matching(&format!("{wanted}_*")).is_empty() {
+                true => format!("there are {:?}", sheet.names),
+                false => format!("to list its one-hot columns, write '{wanted}_*'"),
+            };
+            return Err(format!("{flag}: no column is called {wanted:?}; {advice}").into());
         }
+        indices.extend(found);
     }
     Ok(indices)
 }
@@ -227,9 +183,18 @@ pub fn parse_label_values(
     labels: &[Word],
     parse: impl Fn(&str) -> Option<f64>,
 ) -> Result<BTreeMap<Word, f64>> {
+    let parsed = settings.iter().map(|setting| parse_assignment(flag, setting, form, &parse));
+    values_by_label(flag, parsed.collect::<Result<Vec<_>>>()?, labels)
+}
+
+/// Matches the texts in `given` to the `labels`. Errors name the `flag`.
+pub fn values_by_label<'a>(
+    flag: &str,
+    given: impl IntoIterator<Item = (&'a str, f64)>,
+    labels: &[Word],
+) -> Result<BTreeMap<Word, f64>> {
     let mut values = BTreeMap::new();
-    for setting in settings {
-        let (label, value) = parse_assignment(flag, setting, form, &parse)?;
+    for (label, value) in given {
         let label = &labels[find_class(labels, flag, label)?];
         if values.insert(label.clone(), value).is_some_and(|earlier| earlier != value) {
             return Err(format!("{flag}: {label:?} is given two different values").into());

@@ -5,11 +5,11 @@
 //! `Word` is the type of class labels that are read as text.
 
 use robust_linear::pipeline::{Schema, Word};
-use robust_linear::{Classifier, ErrorCounts, Evaluation};
+use robust_linear::{ErrorCounts, Evaluation};
 
 use super::report::{Report, percent};
 use crate::labelled::{Dataset, groups};
-use crate::tabular::{Result, design_effect};
+use crate::tabular::{Result, design_effect, progress};
 
 /// The label of the summary row that gives the overall error.
 const OVERALL: &str = "Error over all classes";
@@ -29,11 +29,13 @@ pub struct TestErrors {
 }
 
 impl TestErrors {
-    /// Builds the errors from `all`, the evaluation of `model` on all of `test`. `unseen_rows` are
-    /// the indices of the test rows not seen in training. The confidence bounds on those rows are
-    /// widened, because rows that share a `--group` value are correlated.
+    /// Builds the errors from `all`, the model's evaluation at `eps` on all of `test`. `evaluate`
+    /// gives its evaluation on other rows or at another ε.
+    ///
+    /// `unseen_rows` are the indices of the test rows not seen in training. The confidence bounds on
+    /// those rows are widened, because rows that share a `--group` value are correlated.
     pub fn new(
-        (model, eps): (&impl Classifier<f64, Word>, f64),
+        (evaluate, eps): (impl Fn(&Dataset, f64) -> Result<Evaluation>, f64),
         all: Evaluation,
         (test, schema): (&Dataset, &Schema),
         unseen_rows: &[usize],
@@ -44,15 +46,15 @@ impl TestErrors {
         let unseen_set = test.select(unseen_rows);
         let evaluation = match unseen_rows.len() == test.y.len() {
             true => all.clone(),
-            false => unseen_set.apply(schema, |x, y| model.evaluate(x, y, eps))?,
+            false => evaluate(&unseen_set, eps)?,
         };
         let rows_per_independent_sample =
             design_effect(&groups::from_group_column(&[&unseen_set], schema.spelling()));
         let unseen = Some(evaluation.with_design_effect(rows_per_independent_sample)?);
         let larger_eps = (STRONGER_ATTACK * eps).min(f64::MAX);
-        let error_above_eps = (eps > 0.0)
-            .then(|| unseen_set.apply(schema, |x, y| model.robust_error(x, y, larger_eps)))
-            .transpose()?;
+        progress::step(format!("verifying the test rows at {STRONGER_ATTACK}ε"));
+        let above_eps = (eps > 0.0).then(|| evaluate(&unseen_set, larger_eps)).transpose()?;
+        let error_above_eps = above_eps.map(|evaluation| evaluation.overall().robust_error());
         Ok(Self { all, unseen, error_above_eps })
     }
 }

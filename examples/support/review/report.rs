@@ -1,10 +1,11 @@
 //! Builds a report from text, tables and charts. Most content is both printed to the terminal as it
-//! is added, and collected for a self-contained HTML page.
+//! is added, and collected for a self-contained HTML page. Figures for programs are collected as JSON.
 
 use std::io::Write;
 use std::iter::once;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use serde_json::{Map, Value};
 
 use crate::plot::{self, Panel};
 use crate::tabular::{Result, methods_to_flags, print_stderr};
@@ -31,16 +32,18 @@ pub struct Report {
     title: String,
     /// The rows of the summary table.
     summary: Vec<Markup>,
-    warnings: Vec<Markup>,
+    warnings: Vec<String>,
     body: Vec<Markup>,
+    /// The content of `metrics.json`.
+    metrics: Map<String, Value>,
     /// Whether the current section is also printed to the terminal.
     is_printed: bool,
 }
 
 impl Report {
     pub fn new(title: String) -> Self {
-        let (summary, warnings, body) = Default::default();
-        Self { title, summary, warnings, body, is_printed: false }
+        let (summary, warnings, body, metrics) = Default::default();
+        Self { title, summary, warnings, body, metrics, is_printed: false }
     }
 
     /// Starts a section that goes to both outputs. The terminal gets a blank line instead of the
@@ -97,7 +100,7 @@ impl Report {
     /// Prints a warning to standard error, and adds it to the HTML page below the summary.
     pub fn warn(&mut self, text: &str) {
         print_stderr(format!("warning: {text}"));
-        self.warnings.push(html! { p.warning { "Warning: " (methods_to_flags(text)) } });
+        self.warnings.push(methods_to_flags(text));
     }
 
     /// Adds a table. The first column is aligned left, for names, and the others right, for
@@ -144,6 +147,20 @@ impl Report {
         Ok(())
     }
 
+    /// Adds the fields of the JSON object `fields` to `metrics.json`.
+    pub fn record(&mut self, fields: Value) {
+        if let Value::Object(fields) = fields {
+            self.metrics.extend(fields);
+        }
+    }
+
+    /// Returns the text of `metrics.json`: the recorded fields, and the warnings.
+    pub fn to_json(&self) -> String {
+        let mut metrics = self.metrics.clone();
+        metrics.insert("warnings".into(), self.warnings.clone().into());
+        format!("{:#}\n", Value::Object(metrics))
+    }
+
     pub fn to_html(&self) -> String {
         let page = html! {
             (DOCTYPE)
@@ -159,7 +176,8 @@ impl Report {
                     h1 { (self.title) }
                     table.summary { @for row in &self.summary { (row) } }
                     p.definitions { @for (term, meaning) in DEFINITIONS { strong { (term) } " " (meaning) " " } }
-                    @for block in self.warnings.iter().chain(&self.body) { (block) }
+                    @for warning in &self.warnings { p.warning { "Warning: " (warning) } }
+                    @for block in &self.body { (block) }
                 }
             }
         };

@@ -3,13 +3,15 @@
 //!
 //! `Word` is the type of class labels that are read as text.
 
-use robust_linear::Lp;
-use robust_linear::pipeline::{Pipeline, Word};
+use robust_linear::pipeline::{Pipeline, Schema, Word};
 
-use crate::labelled::Dataset;
+use crate::labelled::{Attacker, Dataset};
 use crate::plot::{Panel, Series};
-use crate::tabular::Result;
+use crate::tabular::{Result, progress};
 
+/// A radius below this fraction of ε is reported as 0. A row that depends on an unlimited column has
+/// such a radius.
+const NEGLIGIBLE_RADIUS: f64 = 1e-15;
 /// Class labels are cut to this many characters, to fit the plot's legend.
 const MAX_LEGEND_LENGTH: usize = 14;
 /// The number of equal steps into which a curve divides the range of attack sizes.
@@ -17,10 +19,9 @@ const CURVE_STEPS: u8 = 255;
 
 /// A sample of the test set, stratified by class, with the certified radius of each row.
 pub struct RadiusSample<'a> {
-    /// The model, with its column encoding and the ε at which results are reported.
-    pub(super) pipeline: &'a Pipeline<Word>,
-    /// The norm in which ε and the radii are measured.
-    pub(super) norm: Lp,
+    pub(super) attacker: &'a Attacker,
+    pub(super) schema: &'a Schema,
+    classes: &'a [Word],
     /// The sampled rows.
     pub(super) dataset: Dataset,
     /// For each class, the indices of its rows in `dataset`.
@@ -31,35 +32,65 @@ pub struct RadiusSample<'a> {
     pub(super) radii: Vec<Option<f64>>,
 }
 
+/// Returns a certified `radius` as it is shown to users.
+pub fn reported_radius(radius: f64, eps: f64) -> f64 {
+    if radius < NEGLIGIBLE_RADIUS * eps { 0.0 } else { radius }
+}
+
+/// For each of the `classes`, the indices of its rows in `dataset`.
+fn rows_by_class(dataset: &Dataset, classes: &[Word]) -> Vec<Vec<usize>> {
+    let rows_of =
+        |label: &Word| (0..dataset.y.len()).filter(|&row| dataset.y[row] == *label).collect();
+    classes.iter().map(rows_of).collect()
+}
+
+fn fractions(rows_by_class: &[Vec<usize>]) -> Vec<f64> {
+    let total: usize = rows_by_class.iter().map(Vec::len).sum();
+    rows_by_class.iter().map(|rows| rows.len() as f64 / total as f64).collect()
+}
+
 impl<'a> RadiusSample<'a> {
-    /// Samples up to `max_per_class` evenly spaced rows of each class of `test`.
+    /// Computes the radii of up to `max_per_class` evenly spaced rows of each class of `test`.
+    #[allow(dead_code, reason = "`audit_csv` has the radii of all rows")]
     pub fn new(
         pipeline: &'a Pipeline<Word>,
-        norm: Lp,
+        attacker: &'a Attacker,
         test: &Dataset,
         max_per_class: usize,
     ) -> Result<Self> {
-        let (model, mut rows) = (pipeline.model(), Vec::new());
-        let (mut rows_by_class, mut class_fractions) = (Vec::new(), Vec::new());
-        for label in model.classes() {
-            let class_rows = Vec::from_iter((0..test.y.len()).filter(|&row| test.y[row] == *label));
-            let start = rows.len();
-            rows.extend(class_rows.iter().step_by(class_rows.len().div_ceil(max_per_class).max(1)));
-            rows_by_class.push(Vec::from_iter(start..rows.len()));
-            class_fractions.push(class_rows.len() as f64 / test.y.len() as f64);
-        }
-        let dataset = test.select(&rows);
+        progress::step("computing certified radii");
+        let (model, all_rows) = (pipeline.model(), rows_by_class(test, pipeline.model().classes()));
+        let sampled = all_rows
+            .iter()
+            .flat_map(|rows| rows.iter().step_by(rows.len().div_ceil(max_per_class).max(1)));
+        let dataset = test.select(&Vec::from_iter(sampled.copied()));
         let (predictions, radii) =
             (model.predict(&dataset.x)?, pipeline.certified_radius(&dataset.x)?);
-        let radius_if_correct = |row| (predictions[row] == dataset.y[row]).then_some(radii[row]);
-        let radii = (0..rows.len()).map(radius_if_correct).collect();
-        Ok(Self { pipeline, norm, dataset, rows_by_class, class_fractions, radii })
+        let radius_if_correct = |row| {
+            (predictions[row] == dataset.y[row]).then(|| reported_radius(radii[row], attacker.eps))
+        };
+        let radii = (0..radii.len()).map(radius_if_correct).collect();
+        let sample =
+            Self::from_radii(attacker, (pipeline.schema(), model.classes()), dataset, radii);
+        Ok(Self { class_fractions: fractions(&all_rows), ..sample })
     }
 
-    /// Plots robust error against attack size, from 0 to three times the pipeline's ε (or to the
+    /// The sample of all rows of `dataset`, whose `radii` are known.
+    pub fn from_radii(
+        attacker: &'a Attacker,
+        (schema, classes): (&'a Schema, &'a [Word]),
+        dataset: Dataset,
+        radii: Vec<Option<f64>>,
+    ) -> Self {
+        let rows_by_class = rows_by_class(&dataset, classes);
+        let class_fractions = fractions(&rows_by_class);
+        Self { attacker, schema, classes, dataset, rows_by_class, class_fractions, radii }
+    }
+
+    /// Plots robust error against attack size, from 0 to three times ε (or to the
     /// median radius if ε is 0). With two classes, each class also gets its own line.
     pub fn robust_error_curve(&self) -> Panel {
-        let eps = self.pipeline.eps();
+        let eps = self.attacker.eps;
         let mut finite_radii =
             Vec::from_iter(self.radii.iter().flatten().filter(|radius| radius.is_finite()));
         finite_radii.sort_by(|a, b| a.total_cmp(b));
@@ -91,7 +122,7 @@ impl<'a> RadiusSample<'a> {
                 .sum()
         };
         let mut series = vec![curve("all rows".into(), &overall)];
-        if let labels @ [_, _] = self.pipeline.model().classes() {
+        if let labels @ [_, _] = self.classes {
             for (class, label) in
                 labels.iter().enumerate().filter(|&(class, _)| self.class_fractions[class] > 0.0)
             {
@@ -107,8 +138,8 @@ impl<'a> RadiusSample<'a> {
         Panel {
             title: format!(
                 "Robust error in predicting {} ({} norm)",
-                self.pipeline.schema().label(),
-                self.norm
+                self.schema.label(),
+                self.attacker.norm
             ),
             labels: ["attack size ε", "robust error"],
             logarithmic: [false; 2],

@@ -2,6 +2,7 @@
 //! and the limitations.
 
 use robust_linear::pipeline::Schema;
+use serde_json::json;
 
 use super::report::Report;
 use crate::labelled::Attacker;
@@ -28,6 +29,14 @@ impl Report {
         self.text(&attacker.description);
         attacker.warnings.iter().for_each(|warning| self.warn(warning));
         self.print("To change the threat model, see \"Attacker\" and --categories in --help.");
+        let movable =
+            attacker.columns.iter().filter(|(_, spec)| !spec.frozen).map(|(name, _)| name);
+        self.record(json!({ "attacker": {
+            "eps": attacker.eps,
+            "norm": attacker.norm.p().to_string(),
+            "movable_columns": Vec::from_iter(movable),
+            "description": attacker.description,
+        } }));
     }
 
     /// Adds the test set and the attacker to the summary.

@@ -49,12 +49,6 @@ impl SelectedColumns {
         self.indices.iter().map(|&index| row.untrimmed_cell(index))
     }
 
-    /// Returns the schema's name for the sheet's column `index`, or `None` if it is not selected.
-    #[allow(dead_code, reason = "`score_csv` has no flags that name columns")]
-    pub fn name_of(&self, index: usize) -> Option<&String> {
-        Some(&self.names[self.indices.iter().position(|&selected| selected == index)?])
-    }
-
     /// Returns the sheet index of the column with this schema `name`, or 0 if there is none.
     pub fn index_of(&self, name: &str) -> usize {
         self.names
