@@ -53,10 +53,10 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     ///
     /// # Errors
     /// [`Error::Format`] if the file is in another format or damaged, or the model has linear
-    /// leaves or is not a binary classifier. [`Importer::lightgbm_multiclass`] reads a multiclass model.
-    /// The file may have up to 2³⁰ bytes, and the limits of
-    /// [`from_trees`](Self::from_trees) apply. [`Error::Ambiguous`] if it is unclear which column a
-    /// list of categories in the file belongs to; set [`Importer::pandas_categories`] then.
+    /// leaves or is not a binary classifier. [`Importer::lightgbm_multiclass`] reads a multiclass
+    /// model. The file may have up to 2³⁰ bytes, and the limits of [`from_trees`](Self::from_trees)
+    /// apply. [`Error::Ambiguous`] if it is unclear which column a list of categories in the file
+    /// belongs to; set [`Importer::pandas_categories`] then.
     pub fn from_lightgbm(file: impl AsRef<[u8]>, classes: [L; 2]) -> Result<Self> {
         Ok(Importer::default().lightgbm(file, classes)?.model)
     }

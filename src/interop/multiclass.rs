@@ -25,8 +25,9 @@ impl Importer {
     /// a file with [`lightgbm`](Self::lightgbm) or [`xgboost`](Self::xgboost).
     ///
     /// # Errors
-    /// [`Error::Format`](crate::Error::Format) if the file is in neither format, or the model is not
-    /// a classifier. [`Error::TooLarge`](crate::Error::TooLarge) if it has more than 4,096 classes.
+    /// [`Error::Format`](crate::Error::Format) if the file is in neither format, or the model is
+    /// not a classifier. [`Error::TooLarge`](crate::Error::TooLarge) if it has more than 4,096
+    /// classes.
     pub fn num_class(file: impl AsRef<[u8]>) -> Result<usize> {
         match Library::of(file.as_ref()) {
             Library::LightGbm => lightgbm::n_scores(file.as_ref()),
@@ -67,8 +68,8 @@ impl Importer {
     /// # Errors
     /// The same as for [`xgboost`](Self::xgboost), except that the model must be a multiclass one
     /// with at most 4,096 classes. Also if its leaves hold vectors, as they do with
-    /// `multi_strategy="multi_output_tree"`, or if `classes` does not hold a distinct label for each
-    /// class.
+    /// `multi_strategy="multi_output_tree"`, or if `classes` does not hold a distinct label for
+    /// each class.
     pub fn xgboost_multiclass<F: Float, L: Label>(
         &self,
         file: impl AsRef<[u8]>,

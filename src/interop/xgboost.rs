@@ -62,8 +62,8 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// # Errors
     /// [`Error::Format`](crate::Error::Format) if the file is in another format or damaged, or the
     /// model is a linear booster or is not a binary classifier.
-    /// [`Importer::xgboost_multiclass`] reads a multiclass model. The file may have up to 2³⁰ bytes,
-    /// and the limits of [`from_trees`](Self::from_trees) apply.
+    /// [`Importer::xgboost_multiclass`] reads a multiclass model. The file may have up to 2³⁰
+    /// bytes, and the limits of [`from_trees`](Self::from_trees) apply.
     /// [`Error::Ambiguous`](crate::Error::Ambiguous) if the file has trees after its best iteration
     /// and was not saved by the scikit-learn interface; set [`Importer::best_iteration`] then.
     pub fn from_xgboost(file: impl AsRef<[u8]>, classes: [L; 2]) -> Result<Self> {

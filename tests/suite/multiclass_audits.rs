@@ -2,7 +2,8 @@
 //! enumeration of every row that the attacker can reach.
 //!
 //! The ensembles are written in XGBoost's format. Their leaves are multiples of 1/4, so sums are
-//! exact and ties are common. The environment variable `AUDIT_CASES` sets the number of random cases.
+//! exact and ties are common. The environment variable `AUDIT_CASES` sets the number of random
+//! cases.
 
 use ndarray::{Array2, array};
 use rand::RngExt;

@@ -123,13 +123,14 @@ impl QuantisedForest {
         Interval { low, high }
     }
 
-    /// An upper bound on the exact value of a sum of trees whose quantised value is at most `bound`.
+    /// An upper bound on the exact value of a sum of trees whose quantised value is at most
+    /// `bound`.
     pub fn real_bound(&self, bound: i64) -> f64 {
         (bound + self.rounding_error) as f64 * self.unit
     }
 
-    /// The tolerance for a quantised sum of trees whose exact value has the tolerance `error`, which
-    /// may be infinite. The result is capped at a value that exceeds every such sum.
+    /// The tolerance for a quantised sum of trees whose exact value has the tolerance `error`,
+    /// which may be infinite. The result is capped at a value that exceeds every such sum.
     pub fn tolerance_for(&self, error: f64) -> i64 {
         self.rounding_error + ((error / self.unit).ceil() as i64).min(self.max_dual)
     }

@@ -38,16 +38,17 @@ impl<F: Float, L: Label> MulticlassTrees<F, L> {
         Ok(Audit { findings, evaluation: self.evaluation(&outcomes, &data, eps) })
     }
 
-    /// Verifies that no attack within `eps` makes a row of another class pass as the class `target`.
+    /// Verifies that no attack within `eps` makes a row of another class pass as the class
+    /// `target`.
     ///
     /// A row is [broken](Finding::Broken) by an attack after which the library predicts `target`,
-    /// and [robust](Finding::Robust) if there is no such attack, even if the row is misclassified as
-    /// a third class.
+    /// and [robust](Finding::Robust) if there is no such attack, even if the row is misclassified
+    /// as a third class.
     ///
     /// In the evaluation, the clean error is the fraction of rows that are predicted as `target`
     /// without an attack, and the robust error is the fraction that may be under attack. Rows whose
-    /// label is `target` are not attacked: their finding is `Robust`, and the evaluation leaves them
-    /// out.
+    /// label is `target` are not attacked: their finding is `Robust`, and the evaluation leaves
+    /// them out.
     ///
     /// # Errors
     /// The same as for [`audit`](Self::audit), and if `target` is not one of the classes.

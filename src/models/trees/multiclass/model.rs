@@ -27,8 +27,9 @@ pub(crate) const MAX_CLASSES: usize = 1 << 12;
 /// A multiclass XGBoost or LightGBM model, with the threat model under which it is audited.
 ///
 /// Each class has a raw score, which is a sum of trees, and the model predicts the class with the
-/// highest score. Import one with `Importer::xgboost_multiclass` or `Importer::lightgbm_multiclass`,
-/// which need the `serde` feature. `F` is the float type of the rows, and `L` is the label type.
+/// highest score. Import one with `Importer::xgboost_multiclass` or
+/// `Importer::lightgbm_multiclass`, which need the `serde` feature. `F` is the float type of the
+/// rows, and `L` is the label type.
 ///
 /// [`audit`](Self::audit) asks whether an attack can make a row's prediction wrong, and
 /// [`audit_targeted`](Self::audit_targeted) whether it can make the row pass as a chosen class.
@@ -36,8 +37,8 @@ pub(crate) const MAX_CLASSES: usize = 1 << 12;
 /// [`RobustTrees`].
 ///
 /// # Certificates
-/// Verdicts hold for the original library. They allow for its rounding errors, and for its rule that
-/// a tie goes to the class with the lower index. Results are exact for every row whose search
+/// Verdicts hold for the original library. They allow for its rounding errors, and for its rule
+/// that a tie goes to the class with the lower index. Results are exact for every row whose search
 /// finishes within the [search budget](Self::with_search_budget), unless they depend on those
 /// rounding errors. For the other rows, a verdict is undecided and a radius is a lower bound.
 ///
