@@ -264,3 +264,17 @@ fn a_tie_is_decided_only_if_rounding_cannot_break_it() {
     assert!(matches!(finding([0.1, 0.7], 1), Finding::Broken(_)));
     assert_eq!([0, 1].map(|label| finding([0.7, 0.1], label)), [const { Finding::Undecided }; 2]);
 }
+
+/// From 1 up, class 1 is within rounding error of class 0. It then loses to class 2 if the second
+/// column is below 1, and otherwise to class 3, which no per-tree bound shows.
+#[test]
+fn a_near_tie_does_not_matter_if_the_target_always_loses_to_a_third_class() {
+    let model = import(&[
+        vec![CompleteTree::stump(0, 1.0, [9.0, 1.0])],
+        vec![CompleteTree::stump(0, 1.0, [0.0, 1.000_000_1])],
+        vec![CompleteTree::stump(1, 1.0, [2.0, 0.0])],
+        vec![CompleteTree::stump(1, 1.0, [0.0, 2.0])],
+    ]);
+    let audit = model.audit_targeted(&Array2::zeros((1, N_COLUMNS)), &[0], 2.0, 1).unwrap();
+    assert_eq!(audit.findings, [Finding::Robust]);
+}

@@ -182,7 +182,15 @@ impl<'a, F: Float> ClassSearch<'a, F> {
         match self.goal {
             _ if open.is_empty() => (None, true),
             AttackGoal::Avoid(_) => self.win_any(open, limit, work),
-            AttackGoal::Reach(_) => self.win_all(open, limit, work),
+            AttackGoal::Reach(_) => match self.win_all(open.clone(), limit, work) {
+                // The target may be within rounding error of one class, and yet always lose to
+                // another. A search that counts unknown outcomes as wins goes on to find that out.
+                (None, false) if *work > 0 && limit.strict_max_size.is_some() => {
+                    let loose = SizeLimit { strict_max_size: None, ..limit };
+                    (None, matches!(self.win_all(open, loose, work), (None, true)))
+                }
+                result => result,
+            },
         }
     }
 
