@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use ndarray::Array1;
 use robust_linear::pipeline::{SparseRows, Word};
 use robust_linear::{
-    AnyBuilder, AnyModel, Choice, Fit, FitOptions, ModelKind, Progress, Result, Trial,
+    AnyBuilder, AnyModel, Choice, Fit, FitOptions, ModelKind, Progress, Result, Stage, Trial,
 };
 
 use crate::labelled::Attacker;
@@ -89,8 +89,12 @@ pub fn shared_options(
     options: &FitArgs,
     index_in_x: impl Fn(usize) -> Option<usize>,
 ) -> FitOptions<f64, Word> {
-    let show_progress = |Progress { stage, rows, objective: loss, .. }: &Progress| {
-        progress::detail(format!("{stage:?} on {rows} rows, objective {loss:.5}"));
+    let show_progress = |Progress { stage, iteration, .. }: &Progress| {
+        progress::detail(match stage {
+            Stage::Search => "comparing candidates".into(),
+            Stage::Pairs => format!("{iteration} pairs of classes done"),
+            _ => format!("iteration {iteration}"),
+        });
         ControlFlow::Continue(())
     };
     let [increasing, decreasing] = [true, false].map(|score_rises| {

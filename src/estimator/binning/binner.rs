@@ -232,6 +232,7 @@ impl<'a> ColumnBinner<'a> {
         let sparsity =
             column.row_indices.map(|rows| Sparsity { rows: rows.to_vec().into(), zero_bins });
         BinnedColumn { index: column.index, steps, bins_per_class, bins: bins.into(), sparsity }
+            .densify_if_full(self.order.n_negative, self.order.rows.len())
     }
 
     /// Returns the lowest original value at which a row of `class` passes `step` after the attack,

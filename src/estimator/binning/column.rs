@@ -27,6 +27,9 @@ pub(super) const COLUMN_OVERHEAD: usize = 64;
 /// The largest number of steps for which comparisons are faster than a lookup table or a histogram,
 /// even with only 256-bit SIMD.
 const FEW_STEPS: usize = 3;
+/// A sparse column is made dense if at least one in this many rows stores a value. A stored value
+/// takes five bytes, and a dense bin takes one.
+const MAX_DENSE_GROWTH: usize = 8;
 
 /// A basis function of one column: 0 below `threshold`, and from there on +1 if rising or −1 if
 /// falling.
@@ -151,20 +154,35 @@ impl BinnedColumn<'_> {
             let all_bins = &*self.bins;
             return bins.extend(rows.iter().map(|&row| all_bins[row as usize]));
         };
-        let mut position = 0;
-        bins.extend(rows.iter().map(|&row| {
-            position += sparsity.rows[position..]
-                .iter()
-                .take_while(|&&stored_row| stored_row < row)
-                .count();
-            match sparsity.rows.get(position) == Some(&row) {
-                true => self.bins[position],
-                false => self.bin_of_zero(sparsity, usize::from(row as usize >= n_negative)),
-            }
-        }));
+        let first_positive = rows.partition_point(|&row| (row as usize) < n_negative);
+        bins.resize(first_positive, self.bin_of_zero(sparsity, NEGATIVE));
+        bins.resize(rows.len(), self.bin_of_zero(sparsity, POSITIVE));
+        self.for_each_stored(sparsity, rows, |position, bin| bins[position] = bin);
     }
 
-    fn bin_of_zero(&self, sparsity: &Sparsity<'_>, class: usize) -> u8 {
+    /// Calls `visit(position, bin)` for each of the increasing `rows` that stores a value in this
+    /// sparse column. `position` is the index in `rows`.
+    #[inline]
+    pub fn for_each_stored(
+        &self,
+        sparsity: &Sparsity<'_>,
+        rows: &[u32],
+        mut visit: impl FnMut(usize, u8),
+    ) {
+        // Each element of the shorter list is looked up in the longer one.
+        let is_column_shorter = sparsity.rows.len() < rows.len();
+        let (shorter, longer) =
+            if is_column_shorter { (&*sparsity.rows, rows) } else { (rows, &*sparsity.rows) };
+        for (short_index, row) in shorter.iter().enumerate() {
+            match longer.binary_search(row) {
+                Ok(long_index) if is_column_shorter => visit(long_index, self.bins[short_index]),
+                Ok(long_index) => visit(short_index, self.bins[long_index]),
+                Err(_) => {}
+            }
+        }
+    }
+
+    pub fn bin_of_zero(&self, sparsity: &Sparsity<'_>, class: usize) -> u8 {
         (class * self.bins_per_class + sparsity.zero_bins[class]) as u8
     }
 
@@ -179,6 +197,20 @@ impl BinnedColumn<'_> {
                 .map(|sparsity| Sparsity { rows: Cow::Borrowed(&sparsity.rows), ..*sparsity }),
             ..*self
         }
+    }
+
+    /// Stores a bin for every row if the column is sparse but has a value in many rows. A dense
+    /// column is then faster, and about as small.
+    pub(super) fn densify_if_full(mut self, n_negative: usize, n_rows: usize) -> Self {
+        let is_full =
+            |sparsity: &mut Sparsity<'_>| MAX_DENSE_GROWTH * sparsity.rows.len() >= n_rows;
+        if let Some(sparsity) = self.sparsity.take_if(is_full) {
+            let mut bins = vec![self.bin_of_zero(&sparsity, NEGATIVE); n_negative];
+            bins.resize(n_rows, self.bin_of_zero(&sparsity, POSITIVE));
+            sparsity.rows.iter().zip(&*self.bins).for_each(|(&row, &bin)| bins[row as usize] = bin);
+            self.bins = bins.into();
+        }
+        self
     }
 
     /// Keeps only the given `rows`. `new_rows` maps each old row to its index in `rows`, or to

@@ -246,8 +246,20 @@ impl RuleGrower<'_> {
     ) -> Option<(BinnedCondition, f32)> {
         let gain_of = self.regulariser.gain(rule.sign, rule.conditions.len() + 1);
         let mut best = None;
-        for columns in self.columns_to_try(rng).chunks(LANES) {
-            histograms.fill(self.design, columns, &covered.rows, &covered.gradients);
+        let is_dense = |&column: &usize| self.design.columns[column].sparsity.is_none();
+        let (mut dense, sparse): (Vec<_>, Vec<_>) =
+            self.columns_to_try(rng).into_iter().partition(is_dense);
+        // Only sparse columns need the sums.
+        let mut class_sums = [0.0; 2];
+        if !sparse.is_empty() {
+            class_sums = covered.class_sums();
+            // Beside many sparse columns, the draws from earlier rules repeat the few dense ones,
+            // whose histograms take most of the time.
+            dense.sort_unstable();
+            dense.dedup();
+        }
+        for columns in dense.chunks(LANES).chain(sparse.chunks(LANES)) {
+            histograms.fill(self.design, columns, (&covered.rows, &covered.gradients), class_sums);
             for (lane, &column) in columns.iter().enumerate() {
                 let binned = &self.design.columns[column];
                 // Try evenly spaced steps from a random start. As in extremely randomised trees,

@@ -15,38 +15,45 @@ pub(super) struct GradientHistograms {
     /// `sums[bin][lane]` is the gradient sum of the rows in `bin` or a higher one. A column's bins
     /// for the negative class come before those for the positive class.
     sums: [[f32; LANES]; BINS + 1],
-    /// Scratch space for the bins of sparse columns.
-    gathered: [Vec<u8>; LANES],
 }
 
 impl GradientHistograms {
     pub fn new() -> Self {
-        Self { sums: [[0.0; LANES]; BINS + 1], gathered: Default::default() }
+        Self { sums: [[0.0; LANES]; BINS + 1] }
     }
 
     /// Computes the histograms of 1 to [`LANES`] `columns` of `design`, over the increasing `rows`
-    /// with these `gradients`.
+    /// with these `gradients`, whose sums by class are `class_sums`. The columns must be all dense
+    /// or all sparse.
     pub fn fill(
         &mut self,
         design: &DesignMatrix<'_>,
         columns: &[usize],
-        rows: &[u32],
-        gradients: &[f32],
+        (rows, gradients): (&[u32], &[f32]),
+        class_sums: [f32; 2],
     ) {
+        let n_lanes = columns.len();
         // Spare lanes repeat a column.
         let columns: [&BinnedColumn<'_>; LANES] =
             std::array::from_fn(|lane| &design.columns[columns[lane % columns.len()]]);
         let n_bins = columns.iter().fold(0, |n_bins, column| n_bins.max(2 * column.bins_per_class));
-        let Self { sums, gathered } = self;
+        let sums = &mut self.sums;
         sums[..=n_bins].fill([0.0; LANES]);
-        if columns.iter().all(|column| column.sparsity.is_none()) {
-            let bins = columns.map(|column| &*column.bins);
-            add_rows(sums, bins, rows.iter().map(|&row| row as usize), gradients);
-        } else {
-            for (column, bins) in columns.iter().zip(&mut *gathered) {
-                column.gather_bins(rows, design.n_negative, bins);
+        if columns[0].sparsity.is_none() {
+            add_rows(sums, columns.map(|column| &*column.bins), rows, gradients);
+        }
+        for (lane, column) in columns[..n_lanes].iter().enumerate() {
+            let Some(sparsity) = &column.sparsity else { continue };
+            // Whatever the stored values leave of a class's sum belongs to its zeros.
+            let mut zero_sums = class_sums;
+            column.for_each_stored(sparsity, rows, |position, bin| {
+                sums[usize::from(bin)][lane] += gradients[position];
+                zero_sums[usize::from(usize::from(bin) >= column.bins_per_class)] -=
+                    gradients[position];
+            });
+            for (class, sum) in zero_sums.into_iter().enumerate() {
+                sums[usize::from(column.bin_of_zero(sparsity, class))][lane] += sum.max(0.0);
             }
-            add_rows(sums, gathered.each_ref().map(Vec::as_slice), 0..rows.len(), gradients);
         }
         let mut total = [0.0; LANES];
         for sums in sums[..n_bins].iter_mut().rev() {
@@ -76,19 +83,19 @@ impl GradientHistograms {
     }
 }
 
-/// Adds each of the `gradients` to its bin in every lane. `positions` has its index in the `bins`.
+/// Adds each of the `gradients` to its bin in every lane. `rows` has its index in the `bins`.
 #[inline(never)]
 fn add_rows(
     sums: &mut [[f32; LANES]; BINS + 1],
     bins: [&[u8]; LANES],
-    positions: impl Iterator<Item = usize>,
+    rows: &[u32],
     gradients: &[f32],
 ) {
     // With equal lengths, one bounds check serves all lanes.
     let bins: [&[u8]; LANES] = std::array::from_fn(|lane| &bins[lane][..bins[0].len()]);
-    for (position, gradient) in positions.zip(gradients) {
+    for (&row, gradient) in rows.iter().zip(gradients) {
         for lane in 0..LANES {
-            sums[usize::from(bins[lane][position])][lane] += gradient;
+            sums[usize::from(bins[lane][row as usize])][lane] += gradient;
         }
     }
 }
