@@ -15,6 +15,7 @@ use super::hessian::{EditAttackHessian, RowSelection, SelectedOption};
 use super::intervals::IntervalTable;
 use super::items::{ClassEditItems, EditBudget, RowEditItems};
 use super::knapsack::{EditOption, SmoothedLagrangian};
+use super::switches::SwitchTargets;
 use crate::data::{NEGATIVE, POSITIVE, Rows, class_sign};
 use crate::estimator::Task;
 use crate::estimator::binning::{DesignMatrix, RowOrder};
@@ -71,7 +72,7 @@ impl<'a> EditAttacker<'a> {
 
     /// The amount that the attack adds to each row's score.
     pub fn score_changes(&self, coefficients: &[f64], smoothing: f64) -> Vec<f64> {
-        let chunks =
+        let (chunks, _) =
             self.map_chunks(coefficients, smoothing, self.order.rows.len(), |rows, solver| {
                 let change = |row: usize| {
                     let (_, margin_reduction) = solver.solve(row, |_, _| {});
@@ -86,21 +87,22 @@ impl<'a> EditAttacker<'a> {
     pub fn gradient(&self, coefficients: &[f64], smoothing: f64, factors: &[f64]) -> Vec<f64> {
         let negligible = NEGLIGIBLE_FACTOR * factors.iter().map(|factor| factor.abs()).sum::<f64>()
             / factors.len() as f64;
-        let parts = self.map_chunks(coefficients, smoothing, factors.len(), |rows, solver| {
-            let mut interval_gradient = vec![0.0; self.intervals.n_intervals];
-            for row in rows.filter(|&row| factors[row].abs() > negligible) {
-                solver.solve(row, |item_options, lagrangian| {
-                    lagrangian.select(item_options, |option, fraction| {
-                        interval_gradient[option.to] += factors[row] * fraction;
-                        interval_gradient[option.from] -= factors[row] * fraction;
+        let (parts, targets) =
+            self.map_chunks(coefficients, smoothing, factors.len(), |rows, solver| {
+                let mut interval_gradient = vec![0.0; solver.n_intervals];
+                for row in rows.filter(|&row| factors[row].abs() > negligible) {
+                    solver.solve(row, |item_options, lagrangian| {
+                        lagrangian.select(item_options, |option, fraction| {
+                            interval_gradient[option.to] += factors[row] * fraction;
+                            interval_gradient[option.from] -= factors[row] * fraction;
+                        });
                     });
-                });
-            }
-            interval_gradient
-        });
-        let mut interval_gradient = vec![0.0; self.intervals.n_intervals];
+                }
+                interval_gradient
+            });
+        let mut interval_gradient = vec![0.0; targets.n_intervals()];
         parts.iter().for_each(|part| add_scaled(&mut interval_gradient, 1.0, part));
-        self.intervals.coefficient_gradient(interval_gradient)
+        self.intervals.coefficient_gradient(targets.distribute(interval_gradient))
     }
 
     /// The attack's part of the Hessian, estimated from `rows`, for only the coefficients with the
@@ -114,35 +116,36 @@ impl<'a> EditAttacker<'a> {
         derivatives: &[f64],
         steps: &[usize],
     ) -> EditAttackHessian<'_> {
-        let chunks = self.map_chunks(coefficients, smoothing, rows.len(), |indices, solver| {
-            let record = |index: usize| {
-                let (mut options, mut saturated_items) = (Vec::new(), Vec::new());
-                let (multiplier, _) = solver.solve(rows[index], |item_options, lagrangian| {
-                    let start = options.len();
-                    let record_option = |&EditOption { from, to, cost, .. }: &EditOption,
-                                         fraction| {
-                        options.push(SelectedOption { from, to, fraction, cost })
-                    };
-                    // An item is saturated if the fractions of its options sum to 1.
-                    let is_saturated = lagrangian.select(item_options, record_option);
-                    if is_saturated {
-                        saturated_items.push(start..options.len());
+        let (chunks, targets) =
+            self.map_chunks(coefficients, smoothing, rows.len(), |indices, solver| {
+                let record = |index: usize| {
+                    let (mut options, mut saturated_items) = (Vec::new(), Vec::new());
+                    let (multiplier, _) = solver.solve(rows[index], |item_options, lagrangian| {
+                        let start = options.len();
+                        let record_option = |&EditOption { from, to, cost, .. }: &EditOption,
+                                             fraction| {
+                            options.push(SelectedOption { from, to, fraction, cost })
+                        };
+                        // An item is saturated if the fractions of its options sum to 1.
+                        let is_saturated = lagrangian.select(item_options, record_option);
+                        if is_saturated {
+                            saturated_items.push(start..options.len());
+                        }
+                    });
+                    let sign = class_sign(self.order.class(rows[index]));
+                    let curvature_weight = derivatives[index].abs() / smoothing;
+                    RowSelection {
+                        options,
+                        saturated_items,
+                        is_budget_tight: multiplier > 0.0,
+                        sign,
+                        curvature_weight,
                     }
-                });
-                let sign = class_sign(self.order.class(rows[index]));
-                let curvature_weight = derivatives[index].abs() / smoothing;
-                RowSelection {
-                    options,
-                    saturated_items,
-                    is_budget_tight: multiplier > 0.0,
-                    sign,
-                    curvature_weight,
-                }
-            };
-            indices.map(record).collect::<Vec<_>>()
-        });
+                };
+                indices.map(record).collect::<Vec<_>>()
+            });
         let selections = chunks.into_iter().flatten().collect();
-        EditAttackHessian { intervals: &self.intervals, steps: steps.to_vec(), selections }
+        EditAttackHessian { intervals: &self.intervals, targets, steps: steps.to_vec(), selections }
     }
 
     /// The approximate cost of attacking every row once.
@@ -151,27 +154,42 @@ impl<'a> EditAttacker<'a> {
     }
 
     /// Splits `0..n_rows` into chunks, and runs `job` on them in parallel, each with its own
-    /// solver.
+    /// solver. Returns the results, and the levels to which the attack switches.
     fn map_chunks<T: Send>(
         &self,
         coefficients: &[f64],
         smoothing: f64,
         n_rows: usize,
         job: impl Fn(Range<usize>, &mut RowKnapsackSolver<'_>) -> T + Sync,
-    ) -> Vec<T> {
-        let scores = self.intervals.scores(coefficients);
+    ) -> (Vec<T>, SwitchTargets) {
+        let mut scores = self.intervals.scores(coefficients);
+        let targets = SwitchTargets::new(
+            self.budgets[NEGATIVE].attacker,
+            &self.intervals,
+            &mut scores,
+            smoothing,
+        );
+        let n_intervals = targets.n_intervals();
         let class_items = &self.budgets.map(|budget| {
-            (budget.max_size > 0.0)
-                .then(|| ClassEditItems::new(budget, &self.intervals, &scores, smoothing))
+            (budget.max_size > 0.0).then(|| {
+                ClassEditItems::new(budget, &self.intervals, (&scores, &targets), smoothing)
+            })
         });
         let chunk_length = n_rows.div_ceil(N_CHUNKS).max(1);
-        parallel::map((0..n_rows).step_by(chunk_length), self.work(), |start| {
+        let results = parallel::map((0..n_rows).step_by(chunk_length), self.work(), |start| {
             let (row_items, buffer) = Default::default();
             job(
                 start..n_rows.min(start + chunk_length),
-                &mut RowKnapsackSolver { attacker: self, class_items, row_items, buffer },
+                &mut RowKnapsackSolver {
+                    attacker: self,
+                    class_items,
+                    n_intervals,
+                    row_items,
+                    buffer,
+                },
             )
-        })
+        });
+        (results, targets)
     }
 }
 
@@ -180,6 +198,8 @@ struct RowKnapsackSolver<'a> {
     attacker: &'a EditAttacker<'a>,
     /// Indexed by class. `None` for a class that is not attacked.
     class_items: &'a [Option<ClassEditItems<'a>>; 2],
+    /// The number of intervals that an option may refer to.
+    n_intervals: usize,
     row_items: RowEditItems,
     buffer: Vec<f64>,
 }

@@ -8,6 +8,8 @@
 //! products without solving the knapsack again.
 
 use super::intervals::IntervalTable;
+use super::switches::SwitchTargets;
+use crate::data::class_sign;
 use crate::numeric::vector::{add_scaled, dot, select};
 
 /// A change that moves a value from interval `from` to interval `to` of a step function. The attack
@@ -61,6 +63,7 @@ impl RowSelection {
 /// The attack's part of the Hessian, on a sample of rows and a working set of steps.
 pub(in crate::models::additive::fit) struct EditAttackHessian<'a> {
     pub(super) intervals: &'a IntervalTable,
+    pub(super) targets: SwitchTargets,
     /// The working set: the model's steps whose coefficients the solver may change in this
     /// iteration. The vectors that the methods below return have one entry for each.
     pub(super) steps: Vec<usize>,
@@ -85,7 +88,8 @@ impl EditAttackHessian<'_> {
             .iter()
             .zip(direction)
             .for_each(|(&step, &direction)| coefficients[step] = direction);
-        let interval_scores = self.intervals.scores(&coefficients);
+        let mut interval_scores = self.intervals.scores(&coefficients);
+        self.targets.append_changes(&mut interval_scores);
         let mut interval_gradient = vec![0.0; interval_scores.len()];
         for ((selection, score), second_derivative) in
             self.selections.iter().zip(scores).zip(second_derivatives)
@@ -108,7 +112,27 @@ impl EditAttackHessian<'_> {
                 interval_gradient[option.from] -= factor;
             }
         }
+        // A mixture's fractions shift towards the levels whose scores change most in its favour.
+        let weights = self.target_weights();
+        for (levels, _, interval) in self.targets.ties() {
+            let mean = levels.iter().map(|&(level, _)| interval_scores[level]).sum::<f64>()
+                / levels.len() as f64;
+            for &(level, _) in levels {
+                interval_gradient[level] += weights[interval] * (interval_scores[level] - mean);
+            }
+        }
         self.working_set_gradient(interval_gradient)
+    }
+
+    /// For each interval, the total `curvature_weight` of the changes that end in it.
+    fn target_weights(&self) -> Vec<f64> {
+        let mut weights = vec![0.0; self.targets.n_intervals()];
+        for RowSelection { options, curvature_weight, .. } in &self.selections {
+            options
+                .iter()
+                .for_each(|option| weights[option.to] += curvature_weight * option.fraction);
+        }
+        weights
     }
 
     /// An approximation to the attack's part of the Hessian's diagonal, for preconditioning. Each
@@ -116,18 +140,27 @@ impl EditAttackHessian<'_> {
     /// crosses. One class's attacks cross a threshold upwards and the other's downwards, so `sign`
     /// keeps their contributions from cancelling.
     pub fn diagonal(&self) -> Vec<f64> {
-        let mut interval_gradient = vec![0.0; self.intervals.n_intervals];
+        let mut interval_gradient = vec![0.0; self.targets.n_intervals()];
         for selection in &self.selections {
             for option in selection.options.iter().filter(|option| option.fraction < 1.0) {
                 interval_gradient[option.to] += selection.curvature_weight * selection.sign;
                 interval_gradient[option.from] -= selection.curvature_weight * selection.sign;
             }
         }
+        let weights = self.target_weights();
+        for (levels, class, interval) in self.targets.ties() {
+            levels.iter().for_each(|&(level, _)| {
+                interval_gradient[level] += weights[interval] * class_sign(class)
+            });
+        }
         self.working_set_gradient(interval_gradient).into_iter().map(f64::abs).collect()
     }
 
     /// Converts a gradient with respect to the interval scores into a gradient on the working set.
     fn working_set_gradient(&self, interval_gradient: Vec<f64>) -> Vec<f64> {
-        select(&self.intervals.coefficient_gradient(interval_gradient), &self.steps)
+        select(
+            &self.intervals.coefficient_gradient(self.targets.distribute(interval_gradient)),
+            &self.steps,
+        )
     }
 }

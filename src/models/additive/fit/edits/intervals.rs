@@ -73,6 +73,16 @@ impl IntervalTable {
         self.columns.binary_search_by_key(&column, |column| column.index).ok()
     }
 
+    /// The interval that contains the value 1 of the one-hot `column`. If the model has no
+    /// thresholds on the column, the level scores the same as all zeros, and gets
+    /// `ALL_ZEROS_INTERVAL`.
+    pub fn level_interval(&self, column: usize) -> usize {
+        let interval =
+            |column: &ColumnIntervals| column.first_interval + column.local_interval(1.0);
+        self.find_column(column)
+            .map_or(ALL_ZEROS_INTERVAL, |column_index| interval(&self.columns[column_index]))
+    }
+
     /// The score of each interval, relative to the score of its column at 0.
     pub fn scores(&self, coefficients: &[f64]) -> Vec<f64> {
         let mut scores = vec![0.0; self.n_intervals];

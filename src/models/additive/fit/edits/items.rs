@@ -14,6 +14,7 @@ use std::ops::Range;
 
 use super::intervals::{ALL_ZEROS_INTERVAL, ColumnIntervals, IntervalTable};
 use super::knapsack::{EditOption, SmoothedLagrangian, solve_multiplier};
+use super::switches::SwitchTargets;
 use crate::data::{Row, class_sign};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::power;
@@ -93,8 +94,7 @@ pub(super) struct ClassEditItems<'a> {
     scores: &'a [f64],
     /// Whether each column's step function is non-zero anywhere.
     are_columns_in_use: Vec<bool>,
-    /// For each one-hot group, the intervals of the levels that are worth switching to.
-    best_levels: Vec<Vec<usize>>,
+    targets: &'a SwitchTargets,
     /// The items of the all-zero row, by decreasing efficiency.
     zero_row_items: EditItemList,
     /// The optimal multiplier for the all-zero row, which is the warm start for every other row.
@@ -105,7 +105,7 @@ impl<'a> ClassEditItems<'a> {
     pub fn new(
         budget: EditBudget<'a>,
         intervals: &'a IntervalTable,
-        scores: &'a [f64],
+        (scores, targets): (&'a [f64], &'a SwitchTargets),
         smoothing: f64,
     ) -> Self {
         let is_in_use =
@@ -115,13 +115,11 @@ impl<'a> ClassEditItems<'a> {
             intervals,
             scores,
             are_columns_in_use: intervals.columns.iter().map(is_in_use).collect(),
-            best_levels: Vec::new(),
+            targets,
             zero_row_items: EditItemList::default(),
             zero_row_lagrangian: SmoothedLagrangian { multiplier: 0.0, smoothing },
         };
         let groups = &budget.attacker.groups;
-        class_items.best_levels =
-            groups.iter().map(|group| class_items.near_best_levels(&group.columns)).collect();
 
         let mut zero_row_items = EditItemList::default();
         (0..intervals.columns.len()).for_each(|column_index| {
@@ -171,7 +169,7 @@ impl<'a> ClassEditItems<'a> {
     /// of the all-zero row they replace.
     pub fn load_row(&self, row: Row<'_>, row_items: &mut RowEditItems) {
         let n_columns = self.intervals.columns.len();
-        row_items.is_replaced.resize(n_columns + self.best_levels.len(), false);
+        row_items.is_replaced.resize(n_columns + self.budget.attacker.groups.len(), false);
         row_items.replaced_ids.drain(..).for_each(|id| row_items.is_replaced[id] = false);
         row_items.list.options.clear();
         row_items.list.items.clear();
@@ -180,7 +178,11 @@ impl<'a> ClassEditItems<'a> {
             if let Some(group) = constraints.group() {
                 row_items.replaced_ids.push(n_columns + group);
                 if constraints.may_turn_off() {
-                    self.add_group(&mut row_items.list, group, self.level_interval(column));
+                    self.add_group(
+                        &mut row_items.list,
+                        group,
+                        self.intervals.level_interval(column),
+                    );
                 }
             } else if let Some(column_index) = self.intervals.find_column(column) {
                 row_items.replaced_ids.push(column_index);
@@ -237,39 +239,7 @@ impl<'a> ClassEditItems<'a> {
     fn add_group(&self, items: &mut EditItemList, group: usize, from: usize) {
         let Some(cost) = self.budget.cost(self.budget.attacker.groups[group].cost) else { return };
         let start = items.options.len();
-        self.best_levels[group].iter().for_each(|&to| self.add_option(items, from, to, cost));
+        self.add_option(items, from, self.targets.interval(group, self.budget.class), cost);
         items.finish_item(self.intervals.columns.len() + group, start);
-    }
-
-    /// The interval that contains the value 1 of the one-hot `column`. If the model has no
-    /// thresholds on the column, the level scores the same as all zeros, and gets
-    /// `ALL_ZEROS_INTERVAL`.
-    fn level_interval(&self, column: usize) -> usize {
-        let interval =
-            |column: &ColumnIntervals| column.first_interval + column.local_interval(1.0);
-        self.intervals.find_column(column).map_or(ALL_ZEROS_INTERVAL, |column_index| {
-            interval(&self.intervals.columns[column_index])
-        })
-    }
-
-    /// The intervals of the levels that are worth switching to, in the one-hot group with these
-    /// `columns`. All zeros counts as a level. Every switch in a group costs the same, so the
-    /// smoothed knapsack ignores a level whose gain trails the best by more than the Lagrangian's
-    /// `smoothing`.
-    fn near_best_levels(&self, columns: &[usize]) -> Vec<usize> {
-        let enterable =
-            columns.iter().filter(|&&column| self.budget.attacker.column(column).may_turn_on());
-        let mut level_intervals: Vec<usize> =
-            enterable.map(|&column| self.level_interval(column)).collect();
-        level_intervals.retain(|&interval| interval != ALL_ZEROS_INTERVAL);
-        level_intervals.push(ALL_ZEROS_INTERVAL);
-        let best_gain = level_intervals
-            .iter()
-            .map(|&interval| self.gain(ALL_ZEROS_INTERVAL, interval))
-            .fold(0.0, f64::max);
-        level_intervals.retain(|&interval| {
-            self.gain(ALL_ZEROS_INTERVAL, interval) > best_gain - self.zero_row_lagrangian.smoothing
-        });
-        level_intervals
     }
 }

@@ -12,6 +12,7 @@
 //! | File | Contents |
 //! | --- | --- |
 //! | `intervals` | The score between adjacent thresholds, as a linear map of the coefficients |
+//! | `switches` | The level to which the attacker switches each one-hot group |
 //! | `items` | The changes available to each row, with their gains and costs |
 //! | `knapsack` | The solver for the smoothed LP relaxation of one knapsack |
 //! | `attacker` | Attacks all rows, for the objective and its gradient |
@@ -22,6 +23,7 @@ mod hessian;
 mod intervals;
 mod items;
 mod knapsack;
+mod switches;
 
 pub(super) use attacker::{EditAttacker, edit_norm_exponent};
 pub(super) use hessian::EditAttackHessian;
