@@ -7,8 +7,11 @@ use crate::error::Result;
 use crate::solver::Point;
 use crate::threat::Columns;
 
-/// For each column, +1 if the score must be non-decreasing, −1 if it must be non-increasing, and 0
-/// if it is unconstrained. `None` means that no column is constrained.
+/// The sign of a column in which the score must be both non-decreasing and non-increasing.
+const CONSTANT: i8 = 2;
+
+/// For each column, +1 if the score must be non-decreasing, −1 if it must be non-increasing,
+/// [`CONSTANT`] if both, and 0 if it is unconstrained. `None` means that no column is constrained.
 #[derive(Clone, Default)]
 pub(crate) struct Monotone(Option<Arc<[i8]>>);
 
@@ -28,24 +31,41 @@ impl Monotone {
         Ok(Self(signs.iter().any(|&sign| sign != 0).then(|| signs.into())))
     }
 
+    /// Adds constraints for `n_columns` columns. `is_forbidden(column, slope)` says whether the score
+    /// must not have a `slope` of that sign in the column.
+    pub fn forbidding(&self, n_columns: usize, is_forbidden: impl Fn(usize, f64) -> bool) -> Self {
+        let sign = |column| match [1.0, -1.0]
+            .map(|slope| self.allows(column, slope) && !is_forbidden(column, slope))
+        {
+            [false, false] => CONSTANT,
+            [may_rise, may_fall] => i8::from(may_rise) - i8::from(may_fall),
+        };
+        let signs = Vec::from_iter((0..n_columns).map(sign));
+        Self(signs.iter().any(|&sign| sign != 0).then(|| signs.into()))
+    }
+
     pub fn is_unconstrained(&self) -> bool {
         self.0.is_none()
     }
 
     pub fn constrains(&self, column: usize) -> bool {
-        self.sign(column) != 0.0
+        self.sign(column) != 0
     }
 
     /// Whether the constraint on `column` allows the score to have this `slope` along it.
     pub fn allows(&self, column: usize, slope: f64) -> bool {
-        self.sign(column) * slope >= 0.0 || !self.constrains(column)
+        match self.sign(column) {
+            0 => true,
+            CONSTANT => slope == 0.0,
+            sign => f64::from(sign) * slope >= 0.0,
+        }
     }
 
     /// Sets each weight of a linear score that has the wrong sign to 0. A trailing intercept is
     /// left unchanged.
     pub fn project(&self, weights: &mut [f64]) {
         for (weight, &sign) in weights.iter_mut().zip(self.0.as_deref().unwrap_or_default()) {
-            if f64::from(sign) * *weight < 0.0 {
+            if sign == CONSTANT || f64::from(sign) * *weight < 0.0 {
                 *weight = 0.0;
             }
         }
@@ -55,7 +75,8 @@ impl Monotone {
     /// the allowed direction would not lower the objective. `derivative` is the objective's
     /// derivative with respect to the weight.
     pub fn is_held_at_zero(&self, column: usize, weight: f64, derivative: f64) -> bool {
-        weight == 0.0 && self.constrains(column) && self.sign(column) * derivative >= 0.0
+        let sign = self.sign(column);
+        weight == 0.0 && sign != 0 && (sign == CONSTANT || f64::from(sign) * derivative >= 0.0)
     }
 
     /// Zeroes the entries of `ascent` for the weights that must stay at 0. The solver steps along
@@ -78,7 +99,7 @@ impl Monotone {
     }
 
     #[inline]
-    fn sign(&self, column: usize) -> f64 {
-        self.0.as_ref().map_or(0.0, |signs| signs[column].into())
+    fn sign(&self, column: usize) -> i8 {
+        self.0.as_ref().map_or(0, |signs| signs[column])
     }
 }

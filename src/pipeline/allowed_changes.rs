@@ -1,8 +1,8 @@
 //! The per-column settings of a `NamedThreat`: how the attacker may change one column of a record.
 
-/// The scale of a column that the attacker controls fully. The certifiers need a finite scale, and
-/// this one makes every change between values up to [`MAX_UNLIMITED_VALUE`] negligible.
-const UNLIMITED_SCALE: f64 = 1e60;
+use crate::threat::UNLIMITED_SCALE;
+
+/// The largest magnitude in an unlimited column. Changes between such values have negligible sizes.
 pub(super) const MAX_UNLIMITED_VALUE: f64 = 1e39;
 /// If the columns share a budget, the sizes of all limited changes are reduced by this fraction. An
 /// attack that spends exactly ε on them then has room for the negligible sizes of unlimited changes.

@@ -11,6 +11,7 @@
 //! | `attacker`, `constraint_table`, `column_constraints` | A threat model resolved for a given number of columns |
 //! | `row_checks` | Checking that rows satisfy the constraints |
 //! | `crossing` | The cost of moving a value across a threshold, for step functions and trees |
+//! | `unlimited` | Columns that the attacker can move without limit |
 //! | `relaxation` | Simpler attackers that are at least as strong, for training |
 //! | `item`, `item_source` | Knapsack items, and the trait by which a model supplies them |
 //! | `knapsack/` | Solvers for the maximum gain within a budget, and the minimum size that reaches a gain |
@@ -34,6 +35,7 @@ mod ranking;
 mod relaxation;
 mod row_checks;
 mod separable_margin;
+mod unlimited;
 
 pub use columns::Columns;
 pub use edits::Edit;
@@ -54,3 +56,5 @@ pub(crate) use model::Constraint;
 pub(crate) use ranking::ItemRanking;
 pub(crate) use relaxation::BUDGET_SLACK_FACTOR;
 pub(crate) use separable_margin::SeparableMargin;
+#[cfg(feature = "serde")]
+pub(crate) use unlimited::UNLIMITED_SCALE;

@@ -61,9 +61,23 @@ impl<'a> Strategy<'a> {
 /// an invalid value during the fit.
 pub(super) fn solve(task: &Task<'_>, settings: &LinearSettings) -> Result<LinearSolution> {
     let smoothing = Arc::new(CheckedSmoothing::new(settings.smoothing.clone()));
-    let solution =
-        run_trainer(task, &LinearSettings { smoothing: smoothing.clone(), ..settings.clone() });
+    let limited = with_unlimited_changes_as_signs(task);
+    let solution = run_trainer(
+        limited.as_ref().unwrap_or(task),
+        &LinearSettings { smoothing: smoothing.clone(), ..settings.clone() },
+    );
     smoothing.check().and(solution)
+}
+
+/// Replaces the attacker's unlimited changes by constraints on the signs of the weights, or returns
+/// `None` if there are none. Any weight that such a change defeats must be exactly 0, which no
+/// optimiser would reach by steps.
+fn with_unlimited_changes_as_signs<'a>(task: &Task<'a>) -> Option<Task<'a>> {
+    let attacker = task.attacker.without_unlimited_changes().filter(|_| task.eps > 0.0)?;
+    let monotone = task.monotone.forbidding(task.rows.n_columns(), |column, slope| {
+        task.attacker.defeats_weight(column, slope)
+    });
+    Some(Task { attacker, monotone, ..task.clone() })
 }
 
 fn run_trainer(task: &Task<'_>, settings: &LinearSettings) -> Result<LinearSolution> {
