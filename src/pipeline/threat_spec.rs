@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 use super::schema::Schema;
 use super::threat::NamedThreat;
@@ -78,9 +78,17 @@ pub struct ColumnSpec {
     /// The change that has size 1.
     pub scale: Option<f64>,
     /// The lowest and the highest value.
+    #[serde(deserialize_with = "two_numbers")]
     pub range: Option<[f64; 2]>,
     /// The size of a category switch or of a 0/1 flip.
     pub switch_cost: Option<f64>,
+}
+
+/// Reads a range. The `toml` crate would silently drop any numbers after the second.
+fn two_numbers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<[f64; 2]>, D::Error> {
+    let ends = Vec::deserialize(deserializer)?.try_into();
+    ends.map(Some)
+        .map_err(|_| de::Error::custom("a range is two numbers, as in [0, 99] or [0, inf]"))
 }
 
 impl ThreatSpec {
