@@ -3,6 +3,7 @@
 mod additive;
 mod additive_certificates;
 mod any_model;
+mod attacker_files;
 mod audits;
 mod baselines;
 mod binary_columns;
@@ -27,6 +28,7 @@ mod generic_fits;
 mod headroom;
 mod inputs;
 mod integer_constraints;
+mod large_categories;
 mod messy_tables;
 mod monotone;
 mod multiclass;

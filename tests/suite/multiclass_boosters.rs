@@ -2,7 +2,7 @@
 //! `tests/fixtures/boosters/multiclass`.
 
 use ndarray::{Array2, array, s};
-use robust_linear::{Finding, Importer, Lp, Mahalanobis, MulticlassTrees, Threat};
+use robust_linear::{Finding, Importer, Lp, Mahalanobis, MulticlassTrees, Rule, Threat};
 
 use crate::support::assert_refused;
 use crate::support::boosters::{bytes, numbers, read, read_multiclass, rows, text};
@@ -148,4 +148,26 @@ fn bad_arguments_are_refused() {
     let whole = model.with_threat(Threat::new(Lp::ONE).whole(0)).unwrap();
     assert_refused(whole.audit(&x, &[0], 0.1), "whole numbers");
     assert_refused(whole.certified_radius(&x), "whole numbers");
+}
+
+#[test]
+fn the_rules_of_each_class_add_up_to_its_score() {
+    let x = rows().slice_move(s![..60, ..]);
+    for name in FILES {
+        let (model, outputs) = (load(name), numbers(&format!("{name}.scores")));
+        for (class, rules) in model.rules().iter().enumerate() {
+            for (row, values) in x.outer_iter().enumerate() {
+                let holds = |rule: &&Rule<f64>| {
+                    rule.conditions
+                        .iter()
+                        .all(|condition| condition.holds(values[condition.column]))
+                };
+                let score: f64 = rules.iter().filter(holds).map(|rule| rule.value).sum();
+                assert!(
+                    (score - outputs[row * (N_CLASSES + 1) + class]).abs() < 1e-5,
+                    "{name}, {row}"
+                );
+            }
+        }
+    }
 }
