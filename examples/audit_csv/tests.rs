@@ -1,11 +1,12 @@
 //! Tests of `audit_csv` on the saved models in `tests/fixtures/boosters`.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+mod outputs;
 
 use ndarray::array;
 use robust_linear::Evaluation;
 
 use super::*;
+use crate::tabular::scratch::Scratch;
 
 /// A well-formed file with the fixture models' four columns and a label.
 const CLEAN: &str = "amount,age,channel,unused,kind\n0.3,?,web,0,fraud\n0,0.1,app,0,fine\n-0.1,0,,0,fine\n0.2,0.3,mail,0,fraud\n";
@@ -18,23 +19,18 @@ fn with_audit<T>(
     flags: &str,
     check: impl Fn(&AuditJob<'_>) -> T,
 ) -> Result<T> {
-    static COUNT: AtomicUsize = AtomicUsize::new(0);
-    let name =
-        format!("audit_csv-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-    let (path, model) =
-        (std::env::temp_dir().join(name), format!("tests/fixtures/boosters/{model}"));
-    std::fs::write(&path, text)?;
+    let folder = Scratch::new();
+    folder.write("test.csv", text);
     let eps = if flags.contains("--eps") { "" } else { "--eps 0.01" };
-    let args = ["audit_csv", &model, "FILE"]
-        .into_iter()
-        .chain(eps.split_whitespace())
-        .chain(flags.split_whitespace());
-    let args = args.map(|arg| if arg == "FILE" { path.as_os_str() } else { arg.as_ref() });
-    let mut options = AuditArgs::parse_from(args);
-    options.out = path.with_extension("out");
-    let result = AuditJob::new(&options).map(|job| check(&job));
-    std::fs::remove_file(&path)?;
-    result
+    let options =
+        options_in(&folder, model, &format!("{eps} {}", flags.replace("FILE", "@test.csv")));
+    AuditJob::new(&options).map(|job| check(&job))
+}
+
+/// The options for an audit of the fixture `model` on the file `test.csv` in `folder`.
+fn options_in(folder: &Scratch, model: &str, flags: &str) -> AuditArgs {
+    let command = format!("audit_csv tests/fixtures/boosters/{model} @test.csv --out @out {flags}");
+    AuditArgs::parse_from(folder.arguments(&command))
 }
 
 /// Trains the comparison model and returns its errors on the test set.
@@ -130,7 +126,6 @@ fn a_category_switch_costs_what_the_flags_say_and_is_shown_by_name() {
         assert_eq!(radii.to_vec(), [3.0, 3.0, f64::INFINITY, f64::INFINITY]);
         job.run().unwrap();
         let page = std::fs::read_to_string(job.options.out.join("report.html")).unwrap();
-        std::fs::remove_dir_all(&job.options.out).unwrap();
         for phrase in [
             "<td>channel</td><td>100.00%</td>",
             "Line 2 ('fine') is misclassified as 'fraud' after these changes (certified radius 3):",
@@ -216,9 +211,7 @@ fn served_report(model: &str, csv: &str, flags: &str) -> Result<String> {
     let text = std::fs::read_to_string(format!("tests/fixtures/boosters/served/{csv}.csv"))?;
     let page = |job: &AuditJob<'_>| {
         job.run()?;
-        let page = std::fs::read_to_string(job.options.out.join("report.html"))?;
-        std::fs::remove_dir_all(&job.options.out)?;
-        Ok(page)
+        Ok(std::fs::read_to_string(job.options.out.join("report.html"))?)
     };
     with_audit(&format!("served/{model}"), &text, flags, page)?
 }
@@ -228,6 +221,7 @@ fn an_audit_predicts_as_the_library_does_or_names_the_flag_that_it_needs() {
     for (model, csv, needed_flags) in [
         ("ordered.txt", "ordered", "--pandas-categories grade"),
         ("ordered-and-codes.txt", "ordered-and-codes", "--pandas-categories grade"),
+        ("ordered.txt", "ordered", "--pandas-categories gr*"),
         ("spellings.txt", "spellings", ""),
         ("infinite.txt", "infinite", ""),
         ("integers.txt", "integers", "--precision f32"),

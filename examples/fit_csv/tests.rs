@@ -1,6 +1,8 @@
 //! Tests of how `fit_csv` reads a CSV file and its command-line flags.
 
+mod attacker_files;
 mod exports;
+mod release_checks;
 mod runs;
 
 use std::collections::BTreeSet;
@@ -9,6 +11,7 @@ use ndarray::array;
 use robust_linear::{Condition, RobustLinear, RobustPiecewise, RobustTrees, Rule};
 
 use super::*;
+use crate::tabular::scratch::Scratch;
 
 /// A well-formed file with two numeric columns and a label.
 const CLEAN: &str = "a,b,kind\n1.5,2,x\n-3,4,y\n0,5,x\n7,6,y\n";
@@ -18,6 +21,12 @@ const MIXED: &str = "age,job,ok\n30,cook,1\n?,Cook,0\n50,NA,1\n40,clerk,0\n";
 fn options(flags: &str) -> FitArgs {
     let eps = if flags.contains("--eps") { "" } else { "--eps 1" };
     FitArgs::parse_from(format!("fit_csv unused.csv {eps} {flags}").split_whitespace())
+}
+
+/// Runs `fit_csv` on the file `table.csv` in `folder`, and writes to its folder `out`.
+fn run_in(folder: &Scratch, flags: &str) -> Result<()> {
+    let arguments = folder.arguments(&format!("fit_csv @table.csv --out @out {flags}"));
+    FitJob::new(&FitArgs::try_parse_from(arguments)?)?.run()
 }
 
 fn read(text: &str, flags: &str) -> Result<TrainingFile> {

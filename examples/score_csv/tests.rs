@@ -1,9 +1,8 @@
 //! Tests of `score_csv`, with a small linear model whose outputs can be computed by hand.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use super::scoring::EMPTY_ROW;
 use super::*;
+use crate::tabular::scratch::Scratch;
 
 /// A model that predicts "yes" if `income − 10 + 4·[job is cook] ≥ 0`, with that score as its
 /// logit. A refused applicant may raise the income, or switch job at a cost of 3. The negative
@@ -36,29 +35,27 @@ fn score(text: &str) -> Result<Vec<String>> {
 /// Like `score`, but with `calibrated` as the model's JSON. The folder also gets an invalid
 /// `pipeline.json`, which must be ignored.
 fn score_with(calibrated: &str, text: &str) -> Result<Vec<String>> {
-    static RUNS: AtomicUsize = AtomicUsize::new(0);
-    let name = format!("score_csv-{}-{}", std::process::id(), RUNS.fetch_add(1, Ordering::Relaxed));
-    let folder = std::env::temp_dir().join(name);
-    std::fs::create_dir_all(&folder)?;
-    for (name, text) in [
-        ("calibrated.json", calibrated),
-        ("columns.json", COLUMNS),
-        ("new.csv", text),
-        ("pipeline.json", "stale"),
-    ] {
-        std::fs::write(folder.join(name), text)?;
-    }
-    let (file, out) = (folder.join("new.csv"), folder.join("scored.csv"));
-    let defaults = ScoreArgs::parse_from(["score_csv", "unused.csv"]);
-    let result = run(&ScoreArgs {
-        file: Some(file),
-        model: folder.clone(),
-        out: Some(out.clone()),
-        ..defaults
-    });
-    let scored = result.and_then(|()| Ok(read_to_string(out)?));
-    std::fs::remove_dir_all(folder)?;
-    Ok(scored?.replace('"', "").lines().map(String::from).collect())
+    let folder = Scratch::new();
+    folder.write("calibrated.json", calibrated);
+    folder.write("columns.json", COLUMNS);
+    folder.write("new.csv", text);
+    folder.write("pipeline.json", "stale");
+    run(&ScoreArgs::parse_from(
+        folder.arguments("score_csv @new.csv --model @ --out @scored.csv"),
+    ))?;
+    Ok(folder.read("scored.csv").replace('"', "").lines().map(String::from).collect())
+}
+
+#[test]
+fn a_file_of_several_batches_is_scored_like_its_rows() {
+    let header = "income,job,remark,ok\n";
+    let rows = format!("9,cook,{0},yes\n8,clerk,\"{0}\",-no\n", "x".repeat(1000));
+    let (short, long) = (score(&format!("{header}{rows}")).unwrap(), rows.repeat(200));
+    let lines = score(&format!("{header}{long}{header}{long}")).unwrap();
+    assert_eq!((lines.len(), &lines[0]), (801, &short[0]));
+    assert!(lines[1..].chunks(2).all(|pair| pair == &short[1..]));
+    let message = score(&format!("{header}{long}{long}1,2,3,4,5\n")).unwrap_err().to_string();
+    assert!(message.contains("line 802 has 5 cells"), "{message}");
 }
 
 #[test]

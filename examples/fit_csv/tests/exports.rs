@@ -2,36 +2,22 @@
 
 use super::*;
 
-/// A folder for one test, which is removed when the test ends.
-struct Scratch(PathBuf);
-
-impl Scratch {
-    /// Makes the folder, with a file `table.txt` that has this `text`.
-    fn new(name: &str, text: &str) -> Self {
-        let folder = std::env::temp_dir().join(format!("fit_csv-{name}-{}", std::process::id()));
-        std::fs::create_dir_all(&folder).unwrap();
-        std::fs::write(folder.join("table.txt"), text).unwrap();
-        Self(folder)
-    }
-
-    /// Runs `fit_csv` on the table, and exports to the file `name` in the folder.
-    fn export(&self, flags: &str, name: &str) -> Result<PathBuf> {
-        let path = self.0.join(name);
-        let export = Some(export::ExportFile::parse(&path.to_string_lossy())?);
-        let options = FitArgs {
-            file: self.0.join("table.txt"),
-            out: self.0.join("out"),
-            export,
-            ..options(flags)
-        };
-        FitJob::new(&options)?.run().map(|()| path)
-    }
+fn folder_with(table: &str) -> Scratch {
+    let folder = Scratch::new();
+    folder.write("table.txt", table);
+    folder
 }
 
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        _ = std::fs::remove_dir_all(&self.0);
-    }
+/// Runs `fit_csv` on the file `table.txt` in `folder`, and exports to the file `name`.
+fn export(folder: &Scratch, flags: &str, name: &str) -> Result<PathBuf> {
+    let export = Some(export::ExportFile::parse(&folder.path(name).to_string_lossy())?);
+    let options = FitArgs {
+        file: folder.path("table.txt"),
+        out: folder.path("out"),
+        export,
+        ..options(flags)
+    };
+    FitJob::new(&options)?.run().map(|()| folder.path(name))
 }
 
 /// A row is fraud if its amount is missing or over 60 more than `offset`, and its channel is "web".
@@ -49,10 +35,10 @@ fn table(offset: u64) -> String {
 
 #[test]
 fn the_exported_file_takes_the_original_columns() {
-    let scratch = Scratch::new("export", &table(0));
+    let scratch = folder_with(&table(0));
     for name in ["new/model.TXT", "model.json"] {
-        let file =
-            std::fs::read(scratch.export("--model auto --frozen channel", name).unwrap()).unwrap();
+        let file = std::fs::read(export(&scratch, "--model auto --frozen channel", name).unwrap())
+            .unwrap();
         let served = match name {
             "model.json" => RobustTrees::from_xgboost(file, ["fine", "fraud"]).unwrap(),
             _ => RobustTrees::from_lightgbm(file, ["fine", "fraud"]).unwrap(),
@@ -67,27 +53,30 @@ fn the_exported_file_takes_the_original_columns() {
 
 #[test]
 fn an_export_that_cannot_work_is_refused_before_training() {
-    let scratch = Scratch::new("export-refused", &table(0));
-    assert_refused(scratch.export("", "model.txt"), &["--model trees", ".onnx"]);
-    assert_refused(scratch.export("--model trees", "model.bin"), &["must end in .txt"]);
-    assert_refused(scratch.export("--model trees", "table.txt"), &["would replace"]);
-    assert_refused(scratch.export("--model trees", "out/model.json"), &["would replace"]);
-    let classes = Scratch::new("export-classes", &table(0).replace("1,fine", "1,other"));
+    let scratch = folder_with(&table(0));
+    assert_refused(export(&scratch, "", "model.txt"), &["--model trees", ".onnx"]);
+    assert_refused(export(&scratch, "--model trees", "model.bin"), &["must end in .txt"]);
+    assert_refused(export(&scratch, "--model trees", "table.txt"), &["would replace"]);
+    assert_refused(export(&scratch, "--model trees", "out/model.json"), &["would replace"]);
+    let classes = folder_with(&table(0).replace("1,fine", "1,other"));
     assert_refused(
-        classes.export("--model trees", "model.json"),
+        export(&classes, "--model trees", "model.json"),
         &["more than two classes", ".onnx"],
     );
-    assert!(!scratch.0.join("out").exists() && !classes.0.join("out").exists());
+    assert!(!scratch.path("out").exists() && !classes.path("out").exists());
 }
 
 /// `f32` values near 17 billion are 1,024 apart, which is more than the range of the amounts.
 #[test]
 fn an_export_is_refused_if_rounding_the_input_changes_many_labels() {
-    let scratch = Scratch::new("export-rounding", &table(17_000_000_000));
+    let scratch = folder_with(&table(17_000_000_000));
     let flags = "--model trees --frozen channel";
     for name in ["model.json", "model.onnx"] {
-        assert_refused(scratch.export(flags, name), &["float32", "LightGBM", "score_csv --model"]);
-        assert!(!scratch.0.join(name).exists() && scratch.0.join("out/pipeline.json").exists());
+        assert_refused(
+            export(&scratch, flags, name),
+            &["float32", "LightGBM", "score_csv --model"],
+        );
+        assert!(!scratch.path(name).exists() && scratch.path("out/pipeline.json").exists());
     }
-    assert!(scratch.export(flags, "model.txt").unwrap().exists());
+    assert!(export(&scratch, flags, "model.txt").unwrap().exists());
 }

@@ -6,6 +6,9 @@ mod layout;
 pub mod progress;
 mod reader;
 mod rows;
+#[cfg(test)]
+#[allow(dead_code, reason = "no example uses every method")]
+pub mod scratch;
 mod sheet;
 mod staged_files;
 mod terminal;
