@@ -66,14 +66,16 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as temporary:
         table, model = Path(temporary, "table.csv"), Path(temporary, "model")
-        fit = [args.examples / "fit_csv", table, "--out", model, "--model", "trees"]
-        fit += ["--eps", "0.1", "--frozen", "merchant"]
+        common = [args.examples / "fit_csv", table, "--out", model, "--eps", "0.1", "--frozen", "merchant"]
+        fit = [*common, "--model", "trees"]
         fits = []
         for n_merchants in (500, 5000):
             write_table(table, args.rows, n_merchants)
             fits.append(measure(f"fit_csv, {args.rows:,} rows, {n_merchants:,} levels", fit))
         print_ratios(*fits)
 
+        # The trees take milliseconds to certify and explain a row, so score with a faster model.
+        measure("fit_csv --model additive, 5,000 levels", [*common, "--model", "additive"])
         score = [args.examples / "score_csv", table, "--model", model, "--out", os.devnull]
         scores = []
         for n_rows in (args.rows // 10, args.rows):
