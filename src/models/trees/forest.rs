@@ -8,6 +8,7 @@
 
 use std::collections::BTreeMap;
 
+use super::rule_index::{RuleIndex, TreeState};
 use super::tree::{Tree, TreeSplit};
 use crate::data::{ClassIndex, POSITIVE, Row, Rows};
 use crate::error::{Result, check};
@@ -29,8 +30,13 @@ pub(crate) struct Forest {
     /// For each step function of `additive`, its value for a missing input minus its value at 0, in
     /// fixed point.
     missing_contributions: Vec<i128>,
-    /// The trees that test several columns or a categorical column.
+    /// The trees that test several columns or a categorical column. The first `n_walked` are not
+    /// rules, so a prediction has to walk them.
     pub(super) multi_column: Vec<FixedPointTree>,
+    n_walked: usize,
+    pub(super) rule_index: RuleIndex,
+    /// The index in `trees` and the fixed-point value of each multi-column tree that is a rule.
+    multi_column_rules: Vec<(usize, i128)>,
     /// The columns that any tree tests, in increasing order.
     pub columns: Vec<usize>,
 }
@@ -84,21 +90,32 @@ impl Forest {
         let scale =
             ScoreScale::new(&Vec::from_iter(leaves.chain([&intercept]).copied()), trees.len() + 1);
 
-        let (mut multi_column, mut zero_row_total) = (Vec::new(), scale.fixed.to_units(intercept));
+        let splits = trees.iter().flat_map(|tree| &tree.splits);
+        let mut columns: Vec<usize> = splits.map(|split| split.column()).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        let is_categorical = |column| metadata.categories.contains_key(&column);
+        let rule_index = RuleIndex::new(&trees, &columns, is_categorical);
+
+        let mut zero_row_total = scale.fixed.to_units(intercept);
+        let (mut multi_column, mut rule_trees, mut multi_column_rules) = (vec![], vec![], vec![]);
         let mut by_column = BTreeMap::<usize, Vec<FixedPointTree>>::new();
-        for tree in &trees {
+        for (index, tree) in trees.iter().enumerate() {
             let fixed_tree = FixedPointTree::new(tree.clone(), scale);
-            match tree.splits.first() {
-                None => zero_row_total += fixed_tree.leaves[0],
-                Some(root)
-                    if tree.is_multi_column()
-                        || metadata.categories.contains_key(&root.column()) =>
-                {
-                    multi_column.push(fixed_tree)
+            match (tree.splits.first(), rule_index.rule_values[index]) {
+                (None, _) => zero_row_total += fixed_tree.leaves[0],
+                (Some(root), _) if !tree.is_multi_column() && !is_categorical(root.column()) => {
+                    by_column.entry(root.column()).or_default().push(fixed_tree)
                 }
-                Some(root) => by_column.entry(root.column()).or_default().push(fixed_tree),
+                (Some(_), None) => multi_column.push(fixed_tree),
+                (Some(_), Some(value)) => {
+                    multi_column_rules.push((index, scale.fixed.to_units(value)));
+                    rule_trees.push(fixed_tree);
+                }
             }
         }
+        let n_walked = multi_column.len();
+        multi_column.extend(rule_trees);
         let (mut terms, mut missing_contributions) = (Vec::new(), Vec::new());
         for (&column, trees) in &by_column {
             let at_zero = FixedPointTree::sum(trees, |_| 0.0);
@@ -107,15 +124,21 @@ impl Forest {
             missing_contributions.push(FixedPointTree::sum(trees, |_| f64::NAN) - at_zero);
         }
 
-        let splits = trees.iter().flat_map(|tree| &tree.splits);
-        let mut columns: Vec<usize> = splits.map(|split| split.column()).collect();
-        columns.sort_unstable();
-        columns.dedup();
         let additive = AdditiveCertifier::new(
             FixedPointScorer::from_terms(terms, intercept, scale, zero_row_total),
             attacker,
         )?;
-        Ok(Self { trees, metadata, additive, missing_contributions, multi_column, columns })
+        Ok(Self {
+            trees,
+            metadata,
+            additive,
+            missing_contributions,
+            multi_column,
+            n_walked,
+            rule_index,
+            multi_column_rules,
+            columns,
+        })
     }
 
     /// A copy of the ensemble with a different intercept and metadata.
@@ -205,8 +228,7 @@ impl Forest {
     /// an imported model, [`Self::score_error`] is subtracted from the margin.
     pub fn predict(&self, row: Row<'_>) -> FixedPointPrediction {
         let value_of = |column| row.value(column);
-        let mut total =
-            self.additive.scorer.zero_row_total + FixedPointTree::sum(&self.multi_column, value_of);
+        let mut total = self.additive.scorer.zero_row_total + self.multi_column_sum(value_of);
         self.additive.scorer.for_each_stored(row, |term_index, term, value| {
             total += if value.is_nan() {
                 self.missing_contributions[term_index]
@@ -220,6 +242,19 @@ impl Forest {
             leaves.chain([self.intercept()]).collect()
         });
         FixedPointPrediction { score, margin: margin - self.score_error() }
+    }
+
+    /// The sum of the multi-column trees for a row whose values are given by `value_of(column)`.
+    fn multi_column_sum(&self, value_of: impl Fn(usize) -> f64 + Copy) -> i128 {
+        let mut total = FixedPointTree::sum(&self.multi_column[..self.n_walked], value_of);
+        if !self.multi_column_rules.is_empty() {
+            let states = self.rule_index.states(value_of);
+            for &(index, value) in &self.multi_column_rules {
+                // The mask has all bits set or none. It avoids an unpredictable branch.
+                total += value & -i128::from(states[index] == TreeState::HOLDS);
+            }
+        }
+        total
     }
 
     /// [`ForestMetadata::score_error`] in fixed point, rounded up.

@@ -13,6 +13,7 @@
 //! | `model`, `rule`, `audit`, `finding` | The public types |
 //! | `tree` | A single decision tree and its traversals |
 //! | `forest` | The ensemble, summed in fixed point |
+//! | `rule_index` | Finding the rules that hold for a row, without walking their trees |
 //! | `per_tree_bound` | The fast certificate that attacks each tree independently |
 //! | `branch_and_bound` | The exact search for the worst attack on a row |
 //! | `verifier` | Certificates and attacks, combining the per-tree bound with branch and bound |
@@ -35,6 +36,7 @@ mod monotonicity;
 mod multiclass;
 mod per_tree_bound;
 mod rule;
+mod rule_index;
 #[cfg(feature = "serde")]
 mod saving;
 mod scoring;

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use crate::models::trees::rule_index::TreeState;
+
 /// A constant plus a weighted sum of trees, in the fixed point of a `QuantisedForest`.
 #[derive(Clone)]
 pub(in crate::models::trees) struct AttackObjective {
@@ -14,8 +16,15 @@ pub(in crate::models::trees) struct AttackObjective {
 }
 
 impl AttackObjective {
-    /// The index and the weight of each tree.
-    pub fn weighted_trees(&self) -> impl Iterator<Item = (usize, i64)> {
-        self.terms.iter().flat_map(|(trees, weight)| trees.clone().map(|tree| (tree, *weight)))
+    /// The index and the weight of each tree whose output the rule index could not tell.
+    pub(super) fn trees_to_walk(&self, states: &[TreeState]) -> impl Iterator<Item = (usize, i64)> {
+        self.terms.iter().flat_map(move |(trees, weight)| {
+            let to_walk = trees.clone().filter(|&tree| states[tree] == TreeState::MUST_WALK);
+            to_walk.map(|tree| (tree, *weight))
+        })
+    }
+
+    pub(super) fn n_trees(&self) -> usize {
+        self.terms.iter().map(|(trees, _)| trees.len()).sum()
     }
 }

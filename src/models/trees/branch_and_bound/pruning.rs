@@ -12,6 +12,7 @@ use super::objective::AttackObjective;
 use super::quantised::{QuantisedForest, QuantisedTree};
 use crate::data::Row;
 use crate::models::trees::forest::Forest;
+use crate::models::trees::rule_index::TreeState;
 use crate::models::trees::tree::TreeSplit;
 
 /// The reachable part of an ensemble, for one row, one objective and one attack size.
@@ -87,6 +88,8 @@ pub(super) struct Pruner<'a> {
     weight: i64,
     /// The reachable range of each column that the trees test.
     ranges: Vec<ReachableRange>,
+    /// For each tree, whether it is a rule that keeps its output within the `ranges`.
+    states: Vec<TreeState>,
     /// For each variable, a lower bound on the cost of the change that the current path needs.
     path_costs: Vec<i64>,
     /// The budget minus the sum of `path_costs`.
@@ -130,13 +133,16 @@ impl<'a> Pruner<'a> {
                 may_switch: forest.is_categorical(column) && !constraints.is_frozen(),
             }
         };
+        let ranges = Vec::from_iter(forest.columns.iter().map(reachable_range));
+        let range_of = |position: usize| (ranges[position].value, ranges[position].ends);
         let empty = PrunedForest::empty(costs, quantised.max_dual);
         Self {
             forest,
             quantised,
             keeps_flat_trees: false,
             weight: 0,
-            ranges: forest.columns.iter().map(reachable_range).collect(),
+            states: forest.rule_index.states_under_attack(range_of),
+            ranges,
             path_costs: vec![0; forest.columns.len()],
             spare_budget: costs.budget(),
             stack: Vec::new(),
@@ -146,12 +152,14 @@ impl<'a> Pruner<'a> {
 
     /// The reachable part of the trees of `objective`.
     pub fn prune(&mut self, objective: &AttackObjective) -> PrunedForest<'a> {
-        self.pruned.constant_score = objective.constant;
-        for (tree, weight) in objective.weighted_trees() {
+        let states = std::mem::take(&mut self.states);
+        self.pruned.constant_score = self.quantised.sum_without_walking(objective, &states);
+        self.pruned.work += objective.n_trees();
+        objective.trees_to_walk(&states).for_each(|(tree, weight)| {
             self.weight = weight;
-            self.pruned.work += 1;
             self.prune_tree(&self.quantised.trees[tree]);
-        }
+        });
+        self.states = states;
         self.pruned.bound += self.pruned.constant_score;
         let empty = PrunedForest::empty(self.pruned.costs, self.pruned.max_dual);
         std::mem::replace(&mut self.pruned, empty)

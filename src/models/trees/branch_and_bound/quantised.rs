@@ -6,11 +6,13 @@
 //! scores at which a tie (a true score of 0) or a misclassification is possible or certain.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::objective::AttackObjective;
 use crate::classifier::Interval;
 use crate::data::{POSITIVE, class_sign};
 use crate::models::trees::forest::Forest;
+use crate::models::trees::rule_index::TreeState;
 use crate::models::trees::tree::TreeSplit;
 
 /// A [`Forest`] in 64-bit fixed point. The column of each split is renumbered to its index in
@@ -18,6 +20,8 @@ use crate::models::trees::tree::TreeSplit;
 #[derive(Debug)]
 pub(in crate::models::trees) struct QuantisedForest {
     pub(super) trees: Vec<QuantisedTree>,
+    /// For each tree, the value of its non-zero leaf if it is a rule, and otherwise 0.
+    rule_values: Vec<i64>,
     intercept: i64,
     /// For each tested column, its *search variable*: the column or one-hot group to which the
     /// search assigns a value. A search variable is identified by the index of its first tested
@@ -83,8 +87,10 @@ impl QuantisedForest {
             splits: tree.splits.iter().map(renumber).collect(),
             leaves: tree.leaves.iter().map(|&leaf| quantise(leaf)).collect(),
         });
+        let rule_values = forest.rule_index.rule_values.iter();
         Self {
             trees: trees.collect(),
+            rule_values: rule_values.map(|value| value.map_or(0, quantise)).collect(),
             intercept: quantise(forest.intercept()),
             variable_of_column: columns.iter().enumerate().map(variable_of).collect(),
             max_dual,
@@ -110,10 +116,28 @@ impl QuantisedForest {
         objective: &AttackObjective,
         value_of: impl Fn(usize) -> f64,
     ) -> i64 {
+        let states = forest.rule_index.states(&value_of);
         let leaf = |(tree, weight): (usize, i64)| {
             weight * self.trees[tree].leaves[forest.trees[tree].leaf_index(&value_of)]
         };
-        objective.constant + objective.weighted_trees().map(leaf).sum::<i64>()
+        self.sum_without_walking(objective, &states)
+            + objective.trees_to_walk(&states).map(leaf).sum::<i64>()
+    }
+
+    /// The constant of `objective`, plus its rules that hold according to the trees' `states`.
+    pub(super) fn sum_without_walking(
+        &self,
+        objective: &AttackObjective,
+        states: &[TreeState],
+    ) -> i64 {
+        let term = |(trees, weight): &(Range<usize>, i64)| {
+            let rules = self.rule_values[trees.clone()].iter().zip(&states[trees.clone()]);
+            // The mask has all bits set or none, which lets the compiler vectorise the sum.
+            let outputs =
+                rules.map(|(value, &state)| value & -i64::from(state == TreeState::HOLDS));
+            weight * outputs.sum::<i64>()
+        };
+        objective.constant + objective.terms.iter().map(term).sum::<i64>()
     }
 
     /// An interval that contains the exact score of a positive row with this adversarial score.
