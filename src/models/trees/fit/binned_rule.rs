@@ -62,6 +62,10 @@ impl BinnedRule {
         design.columns[condition.column].steps[condition.step].sign() == self.sign
     }
 
+    pub fn has_one_sparse_condition(&self, design: &DesignMatrix<'_>) -> bool {
+        matches!(self.conditions[..], [only] if design.columns[only.column].sparsity.is_some())
+    }
+
     pub fn has_same_conditions(&self, other: &Self) -> bool {
         self.sign == other.sign && self.conditions == other.conditions
     }

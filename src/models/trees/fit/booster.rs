@@ -17,6 +17,7 @@ use super::binned_rule::{BinnedEnsemble, BinnedRule};
 use super::growth::{GradientSample, RuleGrower};
 use super::loss::RampLoss;
 use super::margins::BoosterMargins;
+use super::rare_values::rare_value_rules;
 use super::regulariser::RuleRegulariser;
 use crate::data::{NEGATIVE, POSITIVE, class_sign};
 use crate::estimator::binning::{DesignMatrix, RowOrder};
@@ -112,6 +113,8 @@ impl<'a> Booster<'a> {
             let batch = self.grow_batch();
             self.newton_step(batch);
             if round as f64 >= (1.0 + REFIT_GROWTH) * last_refit as f64 || round == total_rounds {
+                let rare = rare_value_rules(&self.margins, &self.ensemble.rules);
+                self.ensemble.rules.extend(rare);
                 self.refit();
                 last_refit = round;
             }
@@ -215,7 +218,7 @@ impl<'a> Booster<'a> {
             rule.coverage = sums.count as f64 / self.margins.design.n_rows as f64;
             let [negative_class_sum, positive_class_sum] = sums.gradients;
             let loss_hessian = negative_class_sum + positive_class_sum;
-            let [l1, l2] = regulariser.strengths(rule, loss_hessian);
+            let [l1, l2] = regulariser.strengths(rule, self.margins.design, loss_hessian);
             let negative_gradient =
                 rule.sign * (positive_class_sum - negative_class_sum) - l1 - l2 * rule.coefficient;
             // The intercept has no L2 penalty, so the floor of 1 keeps its denominator above 0.

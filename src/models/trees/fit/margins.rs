@@ -88,6 +88,11 @@ impl<'a> BoosterMargins<'a> {
         self.chunks.iter().flat_map(|chunk| &chunk.margins).copied()
     }
 
+    /// Every row's gradient, in the row order of the design.
+    pub fn gradients(&self) -> impl Iterator<Item = f32> {
+        self.chunks.iter().flat_map(|chunk| &chunk.gradients).copied()
+    }
+
     /// The weighted mean of the rows' losses.
     pub fn mean_loss(&self, loss: RampLoss) -> f64 {
         let (mut total, mut total_weight) = (0.0, 0.0);

@@ -22,6 +22,7 @@
 //! | `training_set` | The binned rows that all boosting runs of a fit share |
 //! | `booster` | The boosting rounds that add rules and refit their coefficients |
 //! | `growth`, `histograms` | Growing and pruning one rule on samples of the rows |
+//! | `rare_values` | Finding rules of one condition on sparse columns, from all rows |
 //! | `selection` | Keeping at most `max_rules` rules |
 //! | `loss`, `regulariser` | The two parts of the objective |
 //! | `margins` | The training rows' margins and gradients |
@@ -38,6 +39,7 @@ mod growth;
 mod histograms;
 mod loss;
 mod margins;
+mod rare_values;
 mod regulariser;
 mod report;
 mod selection;

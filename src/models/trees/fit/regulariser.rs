@@ -7,6 +7,7 @@
 //! training goes on, and rules that correct only a few rows become worthwhile.
 
 use super::binned_rule::BinnedRule;
+use crate::estimator::binning::DesignMatrix;
 
 /// The L1 strength of a rule with one condition, in standard deviations of the sampling noise in
 /// its gradient.
@@ -17,7 +18,8 @@ const L1_STANDARD_DEVIATIONS: f64 = 0.75;
 const L2_PER_CONDITION: f64 = 2.5;
 const L2_PER_COVERED_GRADIENT: f64 = 0.07;
 /// The L2 strength also has a term that is this fraction of the gradient sum of all rows. It shrinks
-/// the rules that cover only a small part of the remaining loss.
+/// the rules that cover only a small part of the remaining loss. A rule of one condition on a sparse
+/// column is exempt, or a rare category level could never get its full effect.
 const L2_PER_TOTAL_GRADIENT: f64 = 0.004;
 /// Each condition after the first must raise the gain by this much.
 const MIN_GAIN_PER_CONDITION: f32 = 0.15;
@@ -45,11 +47,17 @@ impl RuleRegulariser {
     /// A rule that has been grown several times counts as that many copies, which share its
     /// coefficient equally. That divides its L2 strength. Otherwise a table with few columns, and so
     /// few distinct rules, would be regularised far more than one with many similar rules.
-    pub fn strengths(self, rule: &BinnedRule, covered_gradient: f64) -> [f64; 2] {
+    pub fn strengths(
+        self,
+        rule: &BinnedRule,
+        design: &DesignMatrix<'_>,
+        covered_gradient: f64,
+    ) -> [f64; 2] {
         if rule.conditions.is_empty() {
             return [0.0; 2];
         }
-        let (k, total) = (rule.conditions.len() as f64, self.total_gradient);
+        let k = rule.conditions.len() as f64;
+        let total = if rule.has_one_sparse_condition(design) { 0.0 } else { self.total_gradient };
         let l1 = L1_STANDARD_DEVIATIONS * (k * self.variance(covered_gradient)).sqrt();
         let l2 = k * (L2_PER_CONDITION + L2_PER_COVERED_GRADIENT * covered_gradient)
             + L2_PER_TOTAL_GRADIENT * total;

@@ -107,7 +107,7 @@ fn derivatives(booster: &mut Booster<'_>, rules: &[BinnedRule]) -> Vec<[f64; 2]>
     let of_rule = |(rule, sums): (&BinnedRule, CoverageSums)| {
         let [negative, positive] = sums.gradients;
         let covered = negative + positive;
-        let [l1, l2] = regulariser.strengths(rule, covered);
+        let [l1, l2] = regulariser.strengths(rule, booster.margins.design, covered);
         // The intercept absorbs the rule's mean, which lowers the second derivative.
         [rule.sign * (positive - negative) - l1, regulariser.variance(covered) + l2]
     };
