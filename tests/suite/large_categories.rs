@@ -68,3 +68,21 @@ fn input_past_a_limit_is_refused() {
     assert_refused(model.predict(&SparseRows::new(2, [[(2, 1.0)]])), "sparse row 0");
     assert_refused(model.predict(&SparseRows::new(2, [[(1, 1.0), (1, 2.0)]])), "sparse row 0");
 }
+
+#[test]
+fn trees_learn_rare_levels_together_with_an_interaction() {
+    // The label is the exclusive or of two flags, which no additive model can learn, except that it
+    // is always 1 for one level in ten. Each of the 1,000 levels has 20 rows.
+    let (n_rows, n_levels) = (20_000, 1000);
+    let flags = |row: usize| [row / n_levels % 2, row / n_levels / 2 % 2];
+    let entries = |row| {
+        let [first, second] = flags(row);
+        [(0, first as f64), (1, second as f64), (2 + row % n_levels, 1.0)]
+    };
+    let x = SparseRows::new(2 + n_levels, (0..n_rows).map(entries));
+    let y = Vec::from_iter((0..n_rows).map(|row| row % 10 == 0 || flags(row)[0] != flags(row)[1]));
+    let model = RobustTrees::fit(&x, &y, 0.1).unwrap();
+    // Without the levels, the least error is 5%.
+    let error = model.robust_error(&x, &y, 0.1).unwrap();
+    assert!(error < 0.005, "{error}");
+}

@@ -14,7 +14,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::binned_rule::{BinnedEnsemble, BinnedRule};
-use super::growth::{GradientSample, RuleGrower};
+use super::growth::{GradientSample, RuleGrower, n_columns_tried};
 use super::loss::RampLoss;
 use super::margins::BoosterMargins;
 use super::rare_values::rare_value_rules;
@@ -146,14 +146,17 @@ impl<'a> Booster<'a> {
             draw,
         );
 
+        let is_dense = |&column: &usize| design.columns[column].sparsity.is_none();
         let grower = RuleGrower {
             design,
             regulariser: RuleRegulariser::new(margins.total_gradient()),
             max_depth: self.settings.max_depth,
             earlier_rules: rules,
+            dense_columns: &Vec::from_iter((0..design.columns.len()).filter(is_dense)),
         };
         // A rough estimate of the time, which decides whether to use threads.
-        let work = 8 * BATCH_SIZE * (samples[0].len() + 256) * grower.n_columns_tried();
+        let work =
+            8 * BATCH_SIZE * (samples[0].len() + 256) * n_columns_tried(design.columns.len());
         self.monitor.report_work(work);
         let grown = parallel::map(0..BATCH_SIZE, work, |index| {
             let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seeds[index]);

@@ -87,17 +87,19 @@ pub(super) struct RuleGrower<'a> {
     pub regulariser: RuleRegulariser,
     pub max_depth: usize,
     pub earlier_rules: &'a [BinnedRule],
+    /// The indices of the columns that are not sparse.
+    pub dense_columns: &'a [usize],
+}
+
+/// The number of columns, out of `n_columns`, that is tried for each condition.
+pub(super) fn n_columns_tried(n_columns: usize) -> usize {
+    let count = (COLUMN_FRACTION * n_columns as f64)
+        .min(COLUMNS_PER_SQRT * (n_columns as f64).sqrt()) as usize;
+    // Histograms cost the same for any number of columns up to a multiple of `LANES`.
+    if count > LANES { count.next_multiple_of(LANES) } else { count.max(1).min(n_columns) }
 }
 
 impl RuleGrower<'_> {
-    pub fn n_columns_tried(&self) -> usize {
-        let n_columns = self.design.columns.len();
-        let count = (COLUMN_FRACTION * n_columns as f64)
-            .min(COLUMNS_PER_SQRT * (n_columns as f64).sqrt()) as usize;
-        // Histograms cost the same for any number of columns up to a multiple of `LANES`.
-        if count > LANES { count.next_multiple_of(LANES) } else { count.max(1).min(n_columns) }
-    }
-
     /// Grows a rule with a coefficient of 0. `sign` is 1 for a rule that favours the positive
     /// class, and −1 for the negative class. The rule is not certain to have a positive gain.
     pub fn grow(
@@ -221,7 +223,8 @@ impl RuleGrower<'_> {
     /// contain a useful column, so half of the sample is then drawn from the conditions of earlier
     /// rules.
     fn columns_to_try(&self, rng: &mut Xoshiro256PlusPlus) -> Vec<usize> {
-        let (count, n_columns) = (self.n_columns_tried(), self.design.columns.len());
+        let n_columns = self.design.columns.len();
+        let count = n_columns_tried(n_columns);
         let mut columns = index::sample(rng, n_columns, count).into_vec();
         if (count as f64) < COLUMN_FRACTION * n_columns as f64 && count > LANES {
             for column in &mut columns[..count / 2] {
@@ -253,8 +256,9 @@ impl RuleGrower<'_> {
         let mut class_sums = [0.0; 2];
         if !sparse.is_empty() {
             class_sums = covered.class_sums();
-            // Beside many sparse columns, the draws from earlier rules repeat the few dense ones,
-            // whose histograms take most of the time.
+            // Thousands of category levels must not crowd out the few dense columns, so those get
+            // a draw of their own. Their histograms take most of the time, so none is repeated.
+            dense.extend(self.dense_columns.sample(rng, n_columns_tried(self.dense_columns.len())));
             dense.sort_unstable();
             dense.dedup();
         }
