@@ -112,8 +112,8 @@ fn a_limit_on_recall_is_met_up_to_the_reported_figure() {
         (
             MULTICLASS,
             &CLASSES,
-            "--target benign --catch scan",
-            "/targeted/classes/scan/certified_recall",
+            "--target benign --catch DoS",
+            "/targeted/classes/DoS/certified_recall",
         ),
     ] {
         let folder = folder_for(model, names);
@@ -124,7 +124,7 @@ fn a_limit_on_recall_is_met_up_to_the_reported_figure() {
                 &format!("--eps 0.15 --frozen channel {flags} --min-certified-recall {limit}"),
             )
         };
-        assert!(run(1.0).unwrap_err().is::<MissedLimit>());
+        assert!(run(1.0).expect_err(flags).is::<MissedLimit>());
         let metrics = folder.read_json("out/metrics.json");
         let recall = metrics.pointer(figure).unwrap().as_f64().unwrap();
         assert_eq!(
