@@ -95,7 +95,7 @@ impl<'de> Visitor<'de> for WordOrTableVisitor {
 
     fn visit_str<E: de::Error>(self, word: &str) -> Result<ColumnSpec, E> {
         let mut spec = ColumnSpec::default();
-        match word {
+        match word.to_ascii_lowercase().as_str() {
             "movable" => {}
             "frozen" => spec.frozen = true,
             "unlimited" => spec.unlimited = true,

@@ -40,7 +40,7 @@ fn a_column_follows_its_name_then_the_longest_pattern_then_the_default() {
     for (file, expected) in [
         ("eps = 3", [1.0; 5]),
         (
-            "eps = 3\ndefault = 'frozen'\n[columns]\n'NB_*' = { scale = 4 }",
+            "eps = 3\ndefault = 'Frozen'\n[columns]\n'NB_*' = { scale = 4 }",
             [0.25, 0.25, inf, inf, inf],
         ),
         (
