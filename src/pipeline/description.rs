@@ -7,6 +7,7 @@
 //! one-hot group, or any other single column. A *switch* changes a categorical one to another
 //! level.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::allowed_changes::AllowedChanges;
@@ -21,6 +22,15 @@ use crate::numeric::order::sort_values;
 const MAX_STD_DEV_RATIO: f64 = 100.0;
 /// Added before comparing a change with an integer, so that 0.999… from rounding counts as 1.
 const ROUNDING_TOLERANCE: f64 = 1e-9;
+/// Up to this many columns with the same change get a list item each.
+const MAX_SEPARATE_ITEMS: usize = 12;
+
+/// What the attacker can do to a column: the words before and after the column's name.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Change {
+    verb: &'static str,
+    detail: String,
+}
 
 type ColumnWithChanges<'a> = (&'a Column, &'a AllowedChanges);
 
@@ -46,17 +56,20 @@ pub(super) fn describe(
     let numeric_columns =
         numeric_columns.iter().map(|unit| (&schema.columns[unit.start], &changes[unit.start]));
 
-    let switches =
-        categorical_units.iter().map(|unit| describe_switch(schema, changes, unit.clone(), budget));
-    let list_items = Vec::from_iter(
-        switches
-            .chain(numeric_columns.clone().map(|column| describe_numeric_change(column, budget))),
-    )
-    .join("\n  ");
+    let switches = categorical_units.iter().map(|unit| {
+        (
+            schema.name_of(unit.clone()).to_string(),
+            describe_switch(schema, changes, unit.clone(), budget),
+        )
+    });
+    let numeric_changes = numeric_columns
+        .clone()
+        .map(|(column, allowed)| (column.name.clone(), describe_numeric_change(allowed, budget)));
+    let list_items = list_changes(switches.chain(numeric_changes).collect()).join("\n  ");
     let extent = if norm == Lp::INFINITY {
         "make all of these changes at once, as the budget applies to each separately"
     } else {
-        "make one of these changes in full, or split its budget among several"
+        "make these changes, which all draw on that one budget"
     };
     let mut lines = vec![match list_items.is_empty() {
         true => "The attacker cannot change any column.".to_owned(),
@@ -98,19 +111,39 @@ pub(super) fn describe(
     );
     let undeclared_integers = &mut numeric_columns
         .clone()
-        .filter(|(_, allowed)| !allowed.is_whole && !allowed.has_fractions);
+        .filter(|(_, allowed)| !allowed.is_whole && !allowed.has_fractions)
+        .filter(|(_, allowed)| allowed.standard_deviation > 0.0);
     list_columns(
         "The attacker may write fractions into these integer columns:",
         undeclared_integers,
         ". Declare them whole to prevent that.",
     );
     lines.push("The attacker never blanks a number or fills in a missing one.".into());
-    if !categorical_units.is_empty() {
+    let can_be_blank = |unit: &Range<usize>| {
+        unit.len() > 1 || schema.columns[unit.start].kind != ColumnKind::Number
+    };
+    if categorical_units.iter().any(can_be_blank) {
         lines
             .push("A switch within the budget may blank a categorical cell, or fill it in.".into());
     }
     lines.extend(unequal_scales_warning(numeric_columns));
     lines.join("\n")
+}
+
+/// Turns each column's name and change into a list item. If many columns have the same change, they
+/// share one item.
+fn list_changes(changes: Vec<(String, Change)>) -> Vec<String> {
+    let mut names_by_change = BTreeMap::<&Change, Vec<&str>>::new();
+    changes.iter().for_each(|(name, change)| names_by_change.entry(change).or_default().push(name));
+    let item = |(name, change): &(String, Change)| {
+        let (Change { verb, detail }, names) = (change, &names_by_change[change]);
+        match names.len() {
+            ..=MAX_SEPARATE_ITEMS => Some(format!("{verb} {name}{detail}")),
+            count => (names[0] == name)
+                .then(|| format!("{verb} any of {count} columns{detail}: {}", names.join(", "))),
+        }
+    };
+    changes.iter().filter_map(item).collect()
 }
 
 /// A warning if the numeric columns have such different standard deviations that one ε is tiny for
@@ -133,29 +166,29 @@ fn unequal_scales_warning<'a>(
     })
 }
 
-/// The list item for a categorical column, a binary column or a one-hot group. `unit` is its range
+/// The change to a categorical column, a binary column or a one-hot group. `unit` is its range
 /// of the schema's columns.
 fn describe_switch(
     schema: &Schema,
     changes: &[AllowedChanges],
     unit: Range<usize>,
     budget: f64,
-) -> String {
-    let (name, cost) =
-        (schema.name_of(unit.clone()), AllowedChanges::min_switch_cost(&changes[unit.clone()]));
+) -> Change {
+    let cost = AllowedChanges::min_switch_cost(&changes[unit.clone()]);
     let movable = Vec::from_iter(unit.clone().filter(|&column| changes[column].is_movable()));
     let cost_text = format_rounded(cost);
     let is_binary = unit.len() == 1 && schema.columns[unit.start].kind == ColumnKind::Number;
-    if budget == 0.0 {
-        format!("(cannot switch {name}: the budget is 0)")
+    let verb = if budget == 0.0 || cost > budget { "(cannot switch" } else { "switch" };
+    let detail = if budget == 0.0 {
+        ": the budget is 0)".into()
     } else if cost > budget {
-        format!("(cannot switch {name}: the cost of {cost_text} exceeds the budget)")
+        format!(": the cost of {cost_text} exceeds the budget)")
     } else if unit.len() == 1 && changes[unit.start].may_rise != changes[unit.start].may_fall {
         let [no, yes] = if is_binary { ["0", "1"] } else { ["no", "yes"] };
         let [from, to] = if changes[unit.start].may_rise { [no, yes] } else { [yes, no] };
-        format!("switch {name} only from {from} to {to}, at a cost of {cost_text}")
+        format!(" only from {from} to {to}, at a cost of {cost_text}")
     } else if is_binary {
-        format!("switch {name} between 0 and 1, at a cost of {cost_text}")
+        format!(" between 0 and 1, at a cost of {cost_text}")
     } else if unit.clone().any(|column| changes[column].may_rise != changes[column].may_fall) {
         let levels = |is_listed: fn(&AllowedChanges) -> bool| {
             let listed = unit.clone().filter(|&column| is_listed(&changes[column]));
@@ -164,22 +197,19 @@ fn describe_switch(
             Vec::from_iter(names).join(", ")
         };
         let [from, to] = [levels(|allowed| allowed.may_fall), levels(|allowed| allowed.may_rise)];
-        format!("switch {name} only from ({from}) to ({to}), at a cost of {cost_text}")
+        format!(" only from ({from}) to ({to}), at a cost of {cost_text}")
     } else if movable.len() < unit.len() {
         let levels =
             Vec::from_iter(movable.iter().map(|&column| schema.columns[column].name())).join(", ");
-        format!(
-            "switch {name} only among {levels} and an unknown category, at a cost of {cost_text}"
-        )
+        format!(" only among {levels} and an unknown category, at a cost of {cost_text}")
     } else {
-        format!(
-            "switch {name} to any other category, or to an unknown one, at a cost of {cost_text}"
-        )
-    }
+        format!(" to any other category, or to an unknown one, at a cost of {cost_text}")
+    };
+    Change { verb, detail }
 }
 
-/// The list item for a numeric column.
-fn describe_numeric_change((column, allowed): ColumnWithChanges<'_>, budget: f64) -> String {
+/// The change to a numeric column.
+fn describe_numeric_change(allowed: &AllowedChanges, budget: f64) -> Change {
     let verb = match (allowed.may_rise, allowed.may_fall) {
         (true, false) => "raise",
         (false, true) => "lower",
@@ -196,11 +226,12 @@ fn describe_numeric_change((column, allowed): ColumnWithChanges<'_>, budget: f64
         [_, high] if high.is_finite() => format!(", but not above {high}"),
         _ => String::new(),
     };
-    match allowed.is_unlimited && budget > 0.0 {
+    let detail = match allowed.is_unlimited && budget > 0.0 {
         true if allowed.is_whole => {
-            format!("{verb} {} by any whole amount, at no cost{limits}", column.name)
+            format!(" by any whole amount, at no cost{limits}")
         }
-        true => format!("{verb} {} by any amount, at no cost{limits}", column.name),
-        false => format!("{verb} {} by up to {max_change_text}{limits}", column.name),
-    }
+        true => format!(" by any amount, at no cost{limits}"),
+        false => format!(" by up to {max_change_text}{limits}"),
+    };
+    Change { verb, detail }
 }

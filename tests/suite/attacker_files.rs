@@ -105,6 +105,11 @@ fn three_lines_allow_five_of_241_flags_to_be_added() {
     let schema = Schema::learn(&names, &records, "p241").unwrap();
     let spec = ThreatSpec::from_toml("eps = 5\nnorm = 1\ndefault = 'only_rise'").unwrap();
     let threat = spec.threat(&schema, &schema.encode(&names, &records).unwrap().x, &names).unwrap();
+    let description = threat.describe(5.0);
+    assert!(
+        description.contains("switch any of 241 columns only from 0 to 1, at a cost of 1: p0, p1,")
+    );
+    assert!(description.lines().count() < 10, "{description}");
     // The prediction changes once the number of flags crosses 8.5.
     let model =
         RobustLinear::from_weights(&[1.0; 241], -8.5, [0, 1]).unwrap().with_threat(threat).unwrap();
