@@ -83,6 +83,9 @@ pub(super) fn model_text(file: &[u8], library: Library) -> Result<&str> {
             "a dump of the trees, which lacks the base score"
         }
         [b'{', ..] if prefix.contains("\"max_feature_idx\"") => "LightGBM's JSON dump",
+        [b'{', ..] if prefix.contains("\"robust-linear\"") => {
+            "this crate's own format; export it first, with `to_lightgbm` or `score_csv --export`"
+        }
         [b'{', ..] if library == Library::LightGbm => {
             "JSON; read XGBoost's with `from_xgboost` or `Importer::xgboost_multiclass`"
         }

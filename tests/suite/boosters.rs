@@ -304,6 +304,8 @@ fn unsupported_and_damaged_files_are_refused_with_advice() {
     assert_refused(read::<f64>("lightgbm", &xgboost_json), "`from_xgboost`");
     assert_refused(read::<f64>("xgboost", &lightgbm_text), "`from_lightgbm`");
     assert_refused(read::<f64>("xgboost", &xgboost_json[..900]), "not a whole file");
+    let own_file = r#"{"format": "robust-linear", "version": 9}"#;
+    assert_refused(read::<f64>("xgboost", own_file), "export it first");
     assert_refused(read::<f64>("lightgbm", &lightgbm_text[..900]), "cut off");
     // The edits below give an old version number, a `base_score` near 0, a node whose child is the
     // root, and a missing tree.
