@@ -217,10 +217,11 @@ fn check_cells(dataset: &mut Dataset, schema: &Schema, notes: &[(usize, Note)]) 
         let unknown = notes.iter().filter(|(_, note)| {
             note.kind == NoteKind::UnseenCategory && note.column == column.name()
         });
-        if 2 * unknown.count() > dataset.y.len() {
+        if 2 * unknown.clone().count() > dataset.y.len() {
+            let cell = unknown.map(|(_, note)| &*note.cell).next().unwrap_or_default();
             let examples = Vec::from_iter(column.levels().into_iter().flatten().take(3));
             return Err(format!(
-                "most cells of {name} are none of the model's categories, such as {examples:?}; see --codes, --spellings and --pandas-categories"
+                "most cells of {name} are none of the model's categories: the file has {cell:?}, and the model has {examples:?} among others; see --codes, --spellings and --pandas-categories"
             )
             .into());
         }

@@ -116,12 +116,12 @@ impl AuditJob<'_> {
             return Ok(());
         };
         let problem = format!(
-            "the model's predictions fit the test set much better if its classes are {order:?} than if they are {labels:?}; give their order with --classes"
+            "the model's predictions fit the test set much better if its classes are {order:?} than if they are {labels:?}"
         );
         if self.options.classes.is_empty() {
-            return Err(problem.into());
+            return Err(format!("{problem}; give their order with --classes").into());
         }
-        report.warn(&problem);
+        report.warn(&format!("{problem}; check the order in --classes"));
         Ok(())
     }
 }

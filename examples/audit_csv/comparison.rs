@@ -102,14 +102,14 @@ impl ComparisonModel {
             unseen_rows,
         )?;
         let description = format!(
-            "{} trained on {} to resist the same attacker",
-            model.kind(),
+            "tree ensemble trained on {} to resist the same attacker",
             training.path.display()
         );
+        let attacks = if options.target.is_some() { " against untargeted attacks" } else { "" };
         report.section("Comparison with a robustly trained model");
         report.summary_heading(&format!("Results for a comparison model: a {description}"));
         report.text(&format!(
-            "The comparison model is a {description}. Its errors at {} on the test set:",
+            "The comparison model is a {description}. Its errors{attacks} at {} on the test set:",
             attacker.eps_with_norm()
         ));
         // With two classes, this model's class 1 is the label to catch.

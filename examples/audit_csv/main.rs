@@ -40,7 +40,7 @@ use labelled::groups::TrainingOverlap;
 use labelled::{Attacker, find_class, starting_file};
 use model::AuditedModel;
 use options::AuditArgs;
-use review::{LimitedRecall, Report};
+use review::{LimitedRecall, LimitedResults, Report};
 use robust_linear::pipeline::Word;
 use robust_linear::{Audit, Lp};
 use row_results::RowResults;
@@ -129,7 +129,9 @@ impl<'a> AuditJob<'a> {
             (None, Some(label)) => LimitedRecall::Of(label),
             (None, None) => LimitedRecall::Lowest,
         };
-        let missed = options.limits.check(report, (&evaluation, labels), recall)?;
+        let (evaluation, target) = (&evaluation, self.target.as_ref());
+        let limited = LimitedResults { evaluation, labels, attacker, target, recall };
+        let missed = options.limits.check(report, limited)?;
         report.limitations();
         self.write_files(report, &rows, saved_model)?;
         missed.map_or(Ok(()), |missed| Err(missed.into()))

@@ -125,7 +125,7 @@ impl AuditJob<'_> {
         let (labels, overall) = (&self.test.labels, evaluation.overall());
         report.section(&format!("Passing as {target:?}"));
         report.text(&format!(
-            "Rows of other classes that are predicted as {target:?}, without attack and at {}. The second figure is an upper bound, which counts the undecided rows. The sections below also refer to these attacks.",
+            "Rows of other classes that are predicted as {target:?}, without attack and at {}. The second figure is an upper bound, which counts the undecided rows. The example attacks, the certified radii and the limits also refer to these attacks.",
             self.attacker.eps_with_norm()
         ));
         let classes =

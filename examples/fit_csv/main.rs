@@ -36,7 +36,9 @@ use labelled::groups::{self, TrainingOverlap};
 use labelled::{Attacker, Dataset, starting_file};
 use objective::TrainingObjective;
 use options::{FitArgs, ModelOption};
-use review::{LimitedRecall, ModelResults, RadiusSample, Report, RocAnalysis, TestErrors};
+use review::{
+    LimitedRecall, LimitedResults, ModelResults, RadiusSample, Report, RocAnalysis, TestErrors,
+};
 use robust_linear::pipeline::{Pipeline, Word};
 use robust_linear::{AnyModel, Calibrated};
 use tabular::{ERRORS_LEGEND, Result, exit_code, print_stderr, progress, with_path_in_error};
@@ -198,8 +200,9 @@ impl<'a> FitJob<'a> {
             (None, [_, positive]) => LimitedRecall::Of(positive),
             (None, _) => LimitedRecall::Lowest,
         };
-        let missed =
-            options.limits.check(report, (&results.errors.all, &results.labels), recall)?;
+        let (evaluation, labels) = (&results.errors.all, &results.labels);
+        let limited = LimitedResults { evaluation, labels, attacker, target: None, recall };
+        let missed = options.limits.check(report, limited)?;
         report.limitations();
 
         progress::step("saving");

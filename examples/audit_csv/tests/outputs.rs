@@ -136,6 +136,24 @@ fn a_limit_on_recall_is_met_up_to_the_reported_figure() {
 }
 
 #[test]
+fn a_limit_that_proves_less_than_it_seems_gets_a_warning() {
+    let folder = folder_for(BINARY, &["fine", "fraud"]);
+    let warnings = |flags: &str| {
+        run_in(&folder, BINARY, &format!("--min-certified-recall 0.1 {flags}")).unwrap();
+        folder.read_json("out/metrics.json")["warnings"].to_string()
+    };
+    for (flags, expected) in [
+        ("--eps 0.01 --frozen channel --budget fraud=0", "have a budget of 0"),
+        ("--eps 0.01 --frozen *", "every column of the model is frozen"),
+        ("--eps 0 --false-positive-rate 0.05 --cut 100", "own threshold"),
+        ("--eps 0 --false-positive-rate 0.0001", "too few to measure"),
+    ] {
+        assert!(warnings(flags).contains(expected), "{flags}");
+        assert!(!warnings("--eps 0 --false-positive-rate 0.05").contains(expected));
+    }
+}
+
+#[test]
 fn labels_in_another_order_than_the_classes_are_refused() {
     let folder = folder_for(MULTICLASS, &["normal", "dos", "r2l", "probe"]);
     let message = run_in(&folder, MULTICLASS, "--eps 0").unwrap_err().to_string();

@@ -117,7 +117,7 @@ impl Attacker {
         let exempt =
             Vec::from_iter(self.budgets.keys().filter(|&label| self.budgets[label] == 0.0));
         if exempt == [positive] {
-            return Err(format!("--false-positive-rate defends against attacks on rows of {positive:?}, but --budget exempts those rows; name the attacked label with {flag}").into());
+            return Err(format!("--false-positive-rate is about attacks on rows of {positive:?}, but those rows have a budget of 0; correct the budget, or name the other label with {flag}").into());
         }
         Ok(())
     }

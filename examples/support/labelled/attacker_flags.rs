@@ -79,7 +79,7 @@ pub struct AttackerOptions {
     #[arg(long, value_name = "COLUMN=LOW:HIGH", value_delimiter = ',')]
     pub range: Vec<String>,
     /// The cost of switching a category or flipping a 0/1 column, in the same units as --eps, for
-    /// all columns or for one [default: 1, or --eps if that is less].
+    /// all columns or for one [default: 1, or less if that is needed for every attacked class to afford one].
     #[arg(long, value_name = "[COLUMN=]COST", value_delimiter = ',')]
     pub switch_cost: Vec<String>,
     /// The class budget: rows with this true label are attacked with this multiple of --eps. With

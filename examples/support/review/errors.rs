@@ -97,7 +97,7 @@ impl Report {
         let sizes = evaluation.by_class().iter().map(|counts| counts.rows());
         let baseline = sizes.zip(labels).max().map(|(size, label)| {
             let error = percent(1.0 - size as f64 / overall.rows() as f64);
-            format!("Baseline: always predicting {label:?} has an error of {error}.")
+            format!("For comparison, always predicting {label:?} has an error of {error}.")
         });
         baseline.iter().for_each(|baseline| self.text(baseline));
 

@@ -12,7 +12,7 @@ mod sections;
 pub use errors::TestErrors;
 #[allow(unused_imports, reason = "`fit_csv` lists no evasions of its own")]
 pub use evasions::list_changes;
-pub use limits::{LimitOptions, LimitedRecall};
+pub use limits::{LimitOptions, LimitedRecall, LimitedResults};
 pub use metrics::{ModelResults, evaluation_to_json};
 pub use report::{Report, percent, rounded};
 pub use roc::RocAnalysis;

@@ -89,6 +89,13 @@ impl RocAnalysis {
             "AUC, and recall of {positive:?} at each false-positive rate (FPR), on all {n_rows} test rows. Each threshold is set on the test rows of {negative:?}, which are not attacked here."
         ));
         report.text(&format!("\"Under attack\" is the certified recall and AUC at {eps_with_norm}: no allowed attack on {positive:?} can lower them."));
+        if let Some(rate) = target_rate.filter(|rate| rate * (self.n_negative as f64) < 1.0) {
+            report.warn(&format!(
+                "{} test rows of {negative:?} are too few to measure a false-positive rate of {}%, so the recall at that rate is probably too high",
+                self.n_negative,
+                rounded(100.0 * rate)
+            ));
+        }
         let titles = Vec::from_iter(
             rates.iter().map(|rate| format!("recall at {}% FPR", rounded(100.0 * rate))),
         );
