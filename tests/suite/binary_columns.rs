@@ -137,8 +137,9 @@ fn thousands_of_all_zero_columns_stay_numeric_and_are_all_described() {
     let schema = case.schema().unwrap();
     let x = ndarray::Array2::zeros((1, 3000));
     let description = NamedThreat::new(&schema, &x, Lp::TWO, 1.0).unwrap().describe(1.0);
-    // The description has a line that starts with "move" for each numeric column.
-    assert_eq!((schema.groups().len(), description.matches("\n  move c").count()), (3000, 3000));
+    assert_eq!(schema.groups().len(), 3000);
+    let item = format!("\n  move any of 3000 columns by up to 1: {}\n", names.join(", "));
+    assert!(description.contains(&item));
 }
 
 #[test]
