@@ -57,10 +57,7 @@ pub(super) fn describe(
         numeric_columns.iter().map(|unit| (&schema.columns[unit.start], &changes[unit.start]));
 
     let switches = categorical_units.iter().map(|unit| {
-        (
-            schema.name_of(unit.clone()).to_string(),
-            describe_switch(schema, changes, unit.clone(), budget),
-        )
+        (schema.name_of(unit.clone()), describe_switch(schema, changes, unit.clone(), budget))
     });
     let numeric_changes = numeric_columns
         .clone()

@@ -76,7 +76,7 @@ impl LimitOptions {
                 limit,
                 recall >= limit,
             ));
-            results.recall_warnings(limit)?.iter().for_each(|warning| report.warn(warning));
+            results.recall_warnings(recall, limit).iter().for_each(|warning| report.warn(warning));
         }
         if !checks.is_empty() && results.attacker.columns.iter().all(|(_, spec)| spec.frozen) {
             report.warn("every column of the model is frozen, so the limits involve no attack");
@@ -118,9 +118,8 @@ impl LimitedResults<'_> {
         Ok((format!("the certified recall of {label:?}"), recall))
     }
 
-    /// The ways in which meeting the `limit` on recall proves less than a user may expect.
-    fn recall_warnings(&self, limit: f64) -> Result<Vec<String>> {
-        let is_met = self.measure_recall()?.1 >= limit;
+    /// The ways in which the `limit` on the measured `recall` proves less than a user may expect.
+    fn recall_warnings(&self, recall: f64, limit: f64) -> Vec<String> {
         let warning = |(label, counts): (&Word, ErrorCounts)| {
             if counts.rows() == 0 {
                 Some(format!("the test set has no rows of {label:?}, so its recall is not checked"))
@@ -128,7 +127,7 @@ impl LimitedResults<'_> {
                 Some(format!(
                     "rows of {label:?} have a budget of 0, so the limit on their recall involves no attack"
                 ))
-            } else if is_met && certified_recall(counts) < limit {
+            } else if recall >= limit && certified_recall(counts) < limit {
                 Some(format!(
                     "at the model's own threshold, the certified recall of {label:?} is only {}; the limit is met at the threshold that --false-positive-rate chooses",
                     percent(certified_recall(counts))
@@ -137,7 +136,7 @@ impl LimitedResults<'_> {
                 None
             }
         };
-        Ok(self.limited_classes().filter_map(warning).collect())
+        self.limited_classes().filter_map(warning).collect()
     }
 
     /// The classes whose recall is limited, with their results at the model's own threshold.

@@ -30,9 +30,9 @@ pub(super) fn rare_value_rules(
     }
     // Each step gives one candidate, which has the step's sign and covers the rows that pass it.
     let mut gradients = Vec::from_iter(margins.gradients().map(f64::from));
-    let signed_coverage = design.transposed_product(&gradients);
+    let signed_gradient_sums = design.transposed_product(&gradients);
     gradients[..design.n_negative].iter_mut().for_each(|gradient| *gradient = -*gradient);
-    let loss_decreases = design.transposed_product(&gradients);
+    let negative_derivatives = design.transposed_product(&gradients);
     let total_gradient = margins.total_gradient();
 
     let known = existing.iter().filter(|rule| rule.has_one_sparse_condition(design));
@@ -41,9 +41,9 @@ pub(super) fn rare_value_rules(
     for (column, (binned, indices)) in design.step_ranges().enumerate() {
         for (step, index) in indices.enumerate().filter(|_| binned.sparsity.is_some()) {
             let (condition, sign) = (BinnedCondition { column, step }, binned.steps[step].sign());
-            let covered_gradient = signed_coverage[index].abs();
+            let covered_gradient = signed_gradient_sums[index].abs();
             let is_rare = 2.0 * covered_gradient < total_gradient;
-            let z_score = loss_decreases[index] / covered_gradient.sqrt().max(1.0);
+            let z_score = negative_derivatives[index] / covered_gradient.sqrt().max(1.0);
             let is_new = !known.contains(&(condition, sign > 0.0));
             if is_rare && z_score > MIN_STANDARD_DEVIATIONS && is_new {
                 let rule = BinnedRule { conditions: vec![condition], ..BinnedRule::new(sign) };
