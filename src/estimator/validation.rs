@@ -24,7 +24,8 @@ const STANDARD_ERRORS: f64 = 0.5;
 /// weight before the test, so that correcting a single row is never enough.
 const CONTINUITY_CORRECTION: f64 = 0.6;
 /// Replaces [`STANDARD_ERRORS`] for a switch to another model type. Different types disagree on
-/// many rows, so a wrong choice between them costs more.
+/// many rows, so a wrong choice between them costs more. For example, with the lower threshold,
+/// piecewise-linear models on small tables often trailed the linear model by over a point.
 const STRICT_STANDARD_ERRORS: f64 = 1.5;
 /// The approximate cost of fitting one candidate, in passes over the rows. It decides whether
 /// threads are worthwhile.

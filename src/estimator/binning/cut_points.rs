@@ -20,7 +20,8 @@ struct RocCorner {
     upper_weight: f64,
 }
 
-/// The weight of even spacing in [`Spacing::Mixed`].
+/// The weight of even spacing in [`Spacing::Mixed`]. Tree ensembles need it, because a threshold
+/// that is useless alone may matter in an interaction.
 const EVEN_SPACING_WEIGHT: f64 = 0.1;
 
 /// How thresholds are picked if a column has too many corners.

@@ -4,6 +4,9 @@
 //! such as 0 in a column of counts. A slightly larger attack then moves all those rows across it at
 //! once. So thresholds are chosen as if each frequent value could move further than the others.
 //! That costs little at ε, because only the thresholds next to such a value move.
+//!
+//! Training every value at the larger radius would also remove the jump, but costs about a point of
+//! error on images.
 
 use super::value_sample::WeightedValue;
 

@@ -41,7 +41,8 @@ const MIN_RESOLUTION: f64 = 1e-13;
 /// change that an attack can make to the residual.
 const MIN_RESIDUAL_TO_ATTACK_RATIO: f64 = 0.5;
 /// A dependence is confirmed if its residual variance on a second sample is less than this many
-/// times that on the first.
+/// times that on the first. Without a second sample, images at a tiny ε yield chance dependences,
+/// which raise the test error.
 const VALIDATION_VARIANCE_FACTOR: f64 = 10.0;
 /// Confirmation ignores this fraction of the second sample: the rows with the largest residuals.
 /// For a continuous column, twice the first sample's fraction of outliers is added.

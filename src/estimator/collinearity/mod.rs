@@ -4,6 +4,9 @@
 //! column separately leaves that difference tiny, so L2 regularisation suppresses it, a diagonal
 //! preconditioner converges slowly on it, and `f32` copies round it away. A fit therefore detects
 //! such columns once, and then regularises and preconditions them jointly, using their covariance.
+//!
+//! A difference can be resolved down to about 10⁻¹² of the columns' magnitude in `f64`, and 10⁻⁶ in
+//! `f32`.
 
 mod detection;
 mod outliers;

@@ -8,7 +8,8 @@ use crate::estimator::binning::{ADDITIVE_STEPS, base_l1, regularisation_unit};
 use crate::numeric::vector::scale;
 
 /// With this many columns or more, a step's L1 strength is at least one standard deviation of the
-/// noise in its gradient. A column that is rarely non-zero hardly counts towards this number.
+/// noise in its gradient. A column that is rarely non-zero hardly counts towards this number. With
+/// a weaker L1 penalty, a wide table collects thousands of steps that help only by chance.
 const WIDE_TABLE_COLUMNS: f64 = 1600.0;
 /// A one-vs-one model's strengths depend on `r = min(n_classes − 1, MAX_OTHER_CLASSES)`.
 const MAX_OTHER_CLASSES: usize = 5;

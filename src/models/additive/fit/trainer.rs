@@ -83,7 +83,8 @@ pub(super) fn solve<F: Float>(
     let task = &Task { eps: radius, ..task.clone() };
     let order = RowOrder::new(&task.targets);
     // A target false-positive rate needs a good ranking of the rows. Fine-tuning minimises the
-    // error count instead, which harms the ranking when one class is rare.
+    // error count instead, which harms the ranking when one class is rare. Class weights, a
+    // narrower hinge and averaging several fits do not improve the recall beyond noise.
     let fine_tuning =
         if task.false_positive_rate.is_some() { FineTuning::Never } else { settings.fine_tuning };
     parallel::within_pool(task.rows.work(), || {
@@ -117,7 +118,8 @@ impl TwoStageFit for AdditiveStages<'_> {
     }
 
     /// Starts with all coefficients at 0, and with an intercept at which the two classes' hinge
-    /// gradients roughly cancel.
+    /// gradients roughly cancel. That is the best constant model, and it leads to a lower test
+    /// error than an intercept of 0.
     fn fit_convex(&self) -> FittedParameters {
         let ScaledLoss { centre, sharpness, .. } = ScaledLoss::HINGE;
         // Let `f` be the minority's fraction of the rows, and `margin` the margin of every majority

@@ -36,7 +36,7 @@ const BAD_SCALE_RATIO: f64 = 10.0;
 const MAX_REFITTED_PARAMETERS: usize = 400;
 /// An inlier is a row whose standardised value is within ±[`BAD_SCALE_RATIO`] in every badly scaled
 /// column. The inliers get a separate fit if their fraction of the rows is between these two
-/// limits.
+/// limits. That fit is the only good start when every column holds placeholders.
 const MIN_INLIER_FRACTION: f64 = 0.02;
 const MAX_INLIER_FRACTION: f64 = 0.75;
 const MAX_ROUNDS: usize = 20;

@@ -17,7 +17,8 @@ use crate::numeric::vector::dot;
 use crate::solver::{Stopping, lbfgs};
 
 /// The continuation schedule. If the norm has kinks, the convex fit is solved with each of these
-/// smoothing widths in turn, and then with the objective's own width.
+/// smoothing widths in turn, and then with the objective's own width. Starting at the final width
+/// can stall at a kink, and cost a point of error.
 const WIDE_KINK_SMOOTHINGS: [f64; 3] = [0.3, 0.1, 0.03];
 /// The L-BFGS stopping tolerance if the norm is smooth.
 const SMOOTH_TOLERANCE: f64 = 3e-3;
@@ -25,7 +26,8 @@ const SMOOTH_TOLERANCE: f64 = 3e-3;
 /// becomes slow long before convergence.
 const KINKED_TOLERANCE: f64 = 5e-4;
 /// The automatic bandwidth is `BANDWIDTH_FACTOR·s·(k/n)^(1/5)`, for margins of standard deviation
-/// `s`, `n` rows and `k` parameters, with `k` capped at `n`.
+/// `s`, `n` rows and `k` parameters, with `k` capped at `n`. The factor is below the linear fit's
+/// 0.6, which gave a higher robust test error here.
 const BANDWIDTH_FACTOR: f64 = 0.4;
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,10 @@
 //! per coordinate. As in sparse variants of Adam, a prototype's scale is updated only on the steps
 //! that give it a gradient. The learning rate follows cosine annealing, and the bandwidth of the
 //! loss decreases linearly.
+//!
+//! Updating every scale on every step costs about a point of error when there are hundreds of
+//! prototypes. Momentum, free intercepts, and a start from the linear fit gained no more than
+//! noise.
 
 use std::f32::consts::PI;
 
@@ -31,7 +35,8 @@ const BATCHES: usize = 2;
 const BATCH_ROWS: usize = 128;
 /// The number of epochs of a full run, subject to `STEP_LIMITS`.
 const EPOCHS: f64 = 30.0;
-/// The minimum and maximum number of steps of a full run.
+/// The minimum and maximum number of steps of a full run. Doubling the maximum gains only about a
+/// quarter of a point on MNIST.
 const STEP_LIMITS: [f64; 2] = [300.0, 4000.0];
 /// A short run, which is used for validation, takes this fraction of the steps of a full run.
 const VALIDATION_STEP_FRACTION: f64 = 0.4;

@@ -4,6 +4,9 @@
 //! Each step of gradient descent sees only a random subset of each class's prototypes. A row must
 //! then be classified robustly by several of them, so no prototype can be fitted to a few rows
 //! alone. The step is also faster, because the dropped prototypes are not scored.
+//!
+//! Weights on dropped or nearly constant columns do not count towards the rate. If they did, text
+//! with its many rare words would get far too much dropout.
 
 use ndarray::Array2;
 use rand::rngs::Xoshiro256PlusPlus;

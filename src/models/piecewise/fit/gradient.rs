@@ -9,6 +9,11 @@
 //! Let `z` be the projection of the attacked row onto the boundary between `p` and `q`. The
 //! gradient of the margin is `(z − p) / ‖p − q‖` with respect to `p`, and `(q − z) / ‖p − q‖` with
 //! respect to `q`. So a descent step moves `p` towards `z`, and `q` away from `z`.
+//!
+//! Three alternatives each gave a higher robust test error: summing the loss over several
+//! competitors, choosing the competitor by its score, and starting with a logistic loss. A logistic
+//! loss keeps pulling towards rows that cannot be made robust, which is why this model has no
+//! convex stage.
 
 use std::ops::Range;
 

@@ -4,6 +4,8 @@
 //! The noise has the covariance of the row's own k-means cluster, up to a factor. This is a
 //! smoothed bootstrap: the loss is taken over a kernel density estimate of each class. A model with
 //! many prototypes overfits that estimate less than it would overfit the rows themselves.
+//!
+//! The covariance of the whole class would blur clusters that are much tighter than their class.
 
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;

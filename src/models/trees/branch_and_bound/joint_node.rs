@@ -45,6 +45,8 @@ impl JointNode<'_> {
     /// Every part must have been swept since it last lost a candidate. Returns the two children, or
     /// `None` if every variable is fixed. The child with the best candidate comes last, so that a
     /// stack pops it first.
+    ///
+    /// Branching on the most tested variable instead leaves a few more radii inexact.
     pub fn branch(self) -> Option<[Self; 2]> {
         let lowest = self.parts.iter().min_by_key(|part| part.bound)?;
         let disagreement = |&variable: &usize| {

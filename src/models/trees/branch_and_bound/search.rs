@@ -19,7 +19,7 @@ use super::node::SearchNode;
 use super::problem::AttackProblem;
 
 /// Dual descent has stalled if this many more sweeps, each lowering the bound as much as the last
-/// sweep did, would still not prune the node.
+/// sweep did, would still not prune the node. Values from 4 to 30 decide nearly as many rows.
 const STALL_SWEEPS: i64 = 10;
 /// The number of stalled sweeps tolerated while the budget's Lagrange multiplier is being tuned.
 /// Each change of the multiplier can raise the bound for a while.
@@ -86,7 +86,8 @@ impl<'a> BranchAndBound<'a> {
         for (index, problem) in self.problems.iter().enumerate() {
             let part = &mut root.parts[index];
             // The multiplier is a penalty on the score per unit of cost. Start it where spending
-            // the whole attack budget would lower the bound to `min_score`.
+            // the whole attack budget would lower the bound to `min_score`. A much smaller start
+            // leaves about twice as many hard rows undecided.
             part.set_multiplier(
                 (part.bound - self.min_score).max(1) as f64 / problem.budget as f64,
             );
@@ -148,6 +149,8 @@ impl<'a> BranchAndBound<'a> {
     ///
     /// Between sweeps, the budget's multiplier is tuned by bisection on a log scale. It is raised
     /// if the variables' best candidates together exceed the budget, and lowered otherwise.
+    ///
+    /// Under ℓ1 at a large ε, a fixed multiplier leaves over ten times as many rows undecided.
     fn tighten_bound(&mut self, index: usize, node: &mut SearchNode<'_>, max_work: usize) -> bool {
         let mut patience = if node.multiplier() > 0.0 { PATIENCE } else { 0 };
         let (mut best_bound, mut multiplier_step, mut previously_exceeded) =
@@ -179,6 +182,9 @@ impl<'a> BranchAndBound<'a> {
     /// The primal heuristic. Fixes each variable in turn to its best candidate under the current
     /// dual solution, improves the assignment by one pass of local search, and tries it as the
     /// incumbent.
+    ///
+    /// It runs at every node, because running it only at the root leaves about three times as many
+    /// hard rows undecided. More passes of local search gain nothing.
     fn round_to_assignment(&mut self, mut node: JointNode<'_>) {
         let variables = 0..node.n_variables();
         for (solver, part) in self.dual_solvers.iter_mut().zip(&node.parts) {

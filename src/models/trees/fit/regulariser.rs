@@ -21,7 +21,9 @@ const L2_PER_COVERED_GRADIENT: f64 = 0.07;
 /// the rules that cover only a small part of the remaining loss. A rule of one condition on a sparse
 /// column is exempt, or a rare category level could never get its full effect.
 const L2_PER_TOTAL_GRADIENT: f64 = 0.004;
-/// Each condition after the first must raise the gain by this much.
+/// Each condition after the first must raise the gain by this much. Together with pruning on a
+/// second sample, this keeps out conditions that fit noise, which would cost about a point of error
+/// on images.
 const MIN_GAIN_PER_CONDITION: f32 = 0.15;
 
 #[derive(Clone, Copy)]

@@ -30,7 +30,8 @@ const ROW_CURVATURE: f64 = 0.1;
 /// The upper limit of the default relative tolerance.
 const MAX_DEFAULT_TOLERANCE: f64 = 2e-2;
 /// After a multi-start fit, which has already used every row, L-BFGS runs on a subsample with this
-/// many rows for each column, but at least `MIN_SAMPLE_ROWS`.
+/// many rows for each column, but at least `MIN_SAMPLE_ROWS`. On a tall table, using all rows would
+/// take about four times as long.
 const SAMPLE_ROWS_PER_COLUMN: usize = 100;
 const MIN_SAMPLE_ROWS: usize = 1 << 15;
 
@@ -140,6 +141,9 @@ impl TwoStageFit for FirstOrderStages<'_> {
 
     /// Fine-tuning is skipped for a target false-positive rate, which the smoothed 0-1 loss does
     /// not reflect. With the automatic bandwidth, it is also skipped if it could only fit noise.
+    ///
+    /// On text, fine-tuning changes the test error very little. It is kept because it is the only
+    /// stage that uses the builder's `smoothing` and `bandwidth`.
     fn is_worth_fine_tuning(&self, start: &EvaluatedFit) -> bool {
         let parameters = &start.fitted.parameters;
         let parameters_per_row = if self.bandwidth_rule == BandwidthRule::Auto {

@@ -17,10 +17,12 @@ use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::zip;
 use crate::solver::Stopping;
 
-/// The number of columns that are each tried as a one-column classifier.
+/// The number of columns that are each tried as a one-column classifier. Under a strong attack the
+/// best model often uses one column, and the convex fits can miss it by several points of error.
 const SINGLE_COLUMNS: usize = 12;
 /// The maximum number of columns in an equal-weight candidate. Such a vote is often the best
-/// classifier on discrete data.
+/// classifier on discrete data. It also gives a good start when heavy tails or placeholder values
+/// mislead the convex fits.
 const MAX_EQUAL_WEIGHT_COLUMNS: usize = 6;
 /// The L2 coefficient of the convex fits is this value divided by the number of rows.
 const START_L2: f64 = 5.0;

@@ -36,7 +36,8 @@ const WIDE_FITS: usize = 3;
 /// wide-bandwidth fit has few effective degrees of freedom.
 const MAX_EFFECTIVE_WEIGHTS: f64 = 32.0;
 /// A table with at most this many rows reveals little beyond its class means, so `EXTRA_WIDE_FITS`
-/// even wider bandwidths are tried first.
+/// even wider bandwidths are tried first. Without them, a fit to four rows can trail plain logistic
+/// regression by several points.
 const TINY_TABLE_ROWS: f64 = 10.0;
 const EXTRA_WIDE_FITS: usize = 2;
 /// A table is sparse if less than this fraction of its values differ from their column's centre.
@@ -126,7 +127,9 @@ fn error_free_nearest_centroid(
 }
 
 /// Returns whether zero robust training error is enough to accept any candidate without validation.
-/// If not, it is enough only for the first candidate, which has the widest bandwidth.
+/// If not, it is enough only for the first candidate, which has the widest bandwidth. On a tall or
+/// sparse table, zero error is unlikely to arise by chance. A tiny table has too few rows to
+/// validate on.
 fn accepts_zero_training_error(task: &Task<'_>, context: &MultiStartContext<'_>) -> bool {
     // With a fixed ℓ1 norm, a wide-bandwidth fit keeps few columns. It can then drop every column
     // in which a sparse row is non-zero, so a fit with no errors is preferred.
@@ -137,6 +140,9 @@ fn accepts_zero_training_error(task: &Task<'_>, context: &MultiStartContext<'_>)
 
 /// Returns the index of the candidate that validation selects. The candidates are the
 /// wide-bandwidth fits for which `is_eligible` is true, in order, followed by the multi-start fit.
+///
+/// Validation is needed because the widest bandwidth, although usually best, loses several points
+/// when the columns are in different units.
 fn select_by_validation(
     task: &Task<'_>,
     context: &MultiStartContext<'_>,

@@ -13,7 +13,8 @@ use crate::solver::{Point, Problem, SolverResult, StopReason, Stopping};
 /// The lower limit of the default relative tolerance.
 const MIN_DEFAULT_TOLERANCE: f64 = 1e-5;
 /// Optimisation stops once the objective is below both this fraction of the smaller class's weight
-/// and the ratio of parameters to rows, which is roughly the generalisation gap.
+/// and the ratio of parameters to rows, which is roughly the generalisation gap. Without this test,
+/// a tall separable table takes several times as long for the same error.
 const NEGLIGIBLE_OBJECTIVE: f64 = 1e-4;
 /// The cap on `Stopping::min_progress`: the relative decrease of the objective that a few
 /// consecutive iterations must achieve for optimisation to continue. With many weights the

@@ -3,6 +3,9 @@
 //! The fit starts from a robust logistic regression or a direction derived from the class means,
 //! whichever is best. It then minimises the smoothed false-negative rate (FNR) with the smoothed
 //! false-positive rate held at the target.
+//!
+//! The weights stay on the dual unit sphere. Fixing their ℓ2 norm or the spread of the scores
+//! instead gave a lower certified recall, and so did stopping after the logistic regression.
 
 use std::iter::{once, once_with};
 

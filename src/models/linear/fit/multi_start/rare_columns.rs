@@ -6,6 +6,10 @@
 //! fixed, so one large weight shrinks the others. That raises the smoothed loss of all other rows,
 //! although their predictions do not change. So each rare column that is set in many misclassified
 //! rows gets an exact line search on the unsmoothed 0-1 loss.
+//!
+//! The multiclass linear fit solves the same problem in another way (`restore_rare_weights`). One
+//! shared mechanism, which scaled up the weights of all rare columns together, served both models
+//! worse.
 
 use super::context::MultiStartContext;
 use super::final_descent::FullDataFit;

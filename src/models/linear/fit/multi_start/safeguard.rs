@@ -37,7 +37,7 @@ const MIN_ROWS_PER_WEIGHT: f64 = 10.0;
 const REFERENCE_L2: f64 = 0.05;
 /// The approximate number of table entries that all iterations of one convex fit may read. The
 /// error rate settles long before the objective does, so many iterations are run only if they are
-/// cheap.
+/// cheap. Small tables need them, or the reference can end points above its lowest error.
 const CONVEX_WORK_BUDGET: usize = 100_000_000;
 const MIN_ITERATIONS: usize = 20;
 const MAX_ITERATIONS: usize = 200;
@@ -126,7 +126,8 @@ fn reference_on_all_rows(
 }
 
 /// Fits the reference on `sample`, starting from `parameters` and overwriting them with the
-/// solution. Returns `None` if the fit was interrupted.
+/// solution. Returns `None` if the fit was interrupted. Starting from the multi-start result, and
+/// not from zero, saves about a sixth of the training time on images.
 fn fit_reference(
     context: &MultiStartContext<'_>,
     sample: &Sample<'_>,

@@ -11,7 +11,8 @@ use crate::numeric::vector::{dot, zip};
 
 /// Convex fits supply starting points at two attack radii: ε, and this fraction of ε.
 const WEAKER_ATTACK_FRACTION: f64 = 0.3;
-/// The default number of starting points.
+/// The default number of starting points. One is not enough, because a distant cluster of wrong
+/// labels can pull the best-looking candidate into a poor local minimum.
 const DEFAULT_STARTS: usize = 3;
 /// Some candidates are the difference between a random positive row and a random negative row.
 /// Their number is `RANDOM_PAIRS_FACTOR / √columns`, clamped to `RANDOM_PAIR_LIMITS`.
