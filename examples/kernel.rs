@@ -7,13 +7,16 @@ mod experiment;
 mod plane;
 #[path = "support/plot.rs"]
 mod plot;
+#[path = "support/rings.rs"]
+mod rings;
 
 use std::error::Error;
 use std::path::Path;
 
 use indicatif::ProgressBar;
-use plane::rings;
+use ndarray::Array2;
 use plot::{Panel, Series};
+use rings::rings;
 use robust_linear::RobustLinear;
 use robust_linear::baselines::{KernelModel, KernelPerceptron, Rbf};
 
@@ -66,9 +69,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     plot::save(Path::new("target/kernel-error.svg"), &[panel])?;
     let model = train(100, 0)?;
     let title = format!("Predicted inner class (shaded) and attack balls, ε = {EPS}");
-    plane::draw("target/kernel.svg", &title, &rings(100, 0), EPS, |points| {
-        Ok(model.predict(points)?.mapv(|inside| inside.then_some(plane::INNER_COLOUR)))
-    })?;
+    let shades = |points: &Array2<f64>| {
+        Ok(model.predict(points)?.mapv(|inside| inside.then_some(plane::POSITIVE_COLOUR)))
+    };
+    plane::draw("target/kernel.svg", &rings(100, 0), EPS, &[(title, &shades)])?;
     println!("\nWrote target/kernel.svg and target/kernel-error.svg");
     Ok(())
 }

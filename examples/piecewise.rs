@@ -7,6 +7,8 @@
 mod experiment;
 #[path = "support/plane.rs"]
 mod plane;
+#[path = "support/rings.rs"]
+mod rings;
 
 use std::error::Error;
 
@@ -76,22 +78,23 @@ fn compare(
 
 fn main() -> std::result::Result<(), Box<dyn Error>> {
     const EPS: f64 = 0.2;
-    let table = plane::rings(200, 0);
+    let table = rings::rings(200, 0);
     let model = RobustPiecewise::fit(&table.0, &table.1, EPS)?;
     let title =
         format!("{} pieces, and the band that is not certified at ε = {EPS}", model.n_pieces());
-    plane::draw("target/piecewise.svg", &title, &table, 0.0, |points| {
+    let shades = |points: &Array2<f64>| {
         let (inside, radii) = (model.predict(points)?, model.certified_radius(points)?);
         Ok(Zip::from(&inside).and(&radii).map_collect(|&inside, &radius| {
             if radius > EPS {
-                inside.then_some(plane::INNER_COLOUR)
+                inside.then_some(plane::POSITIVE_COLOUR)
             } else {
                 Some(BANDS[usize::from(inside)])
             }
         }))
-    })?;
+    };
+    plane::draw("target/piecewise.svg", &table, 0.0, &[(title, &shades)])?;
 
-    compare("Two rings", EPS, |rows, seed| Ok(plane::rings(rows, seed)))?;
+    compare("Two rings", EPS, |rows, seed| Ok(rings::rings(rows, seed)))?;
     let distribution = Separated::new(5, Lp::TWO, 0.5, 0.1)?;
     compare("Separated, 5 columns, gap 0.1", 0.5, |rows, seed| {
         distribution.sample(rows, seed).map(|(x, y)| (x, y.mapv(|label| label > 0)))

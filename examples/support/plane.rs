@@ -1,46 +1,49 @@
-//! A two-dimensional data set of two concentric classes, and plots of a model's decision regions.
+//! Plots of two-dimensional data over a model's decision regions.
 
 use std::error::Error;
-use std::f64::consts::TAU;
 
 use ndarray::{Array1, Array2};
+use plotters::coord::Shift;
 use plotters::prelude::*;
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
 
 /// Half the width of the plotted square.
 const HALF_WIDTH: f64 = 2.6;
 /// The number of grid cells along each side of the plotted square.
 const GRID_CELLS: usize = 200;
-/// The background colour of the region where the inner class is predicted.
-pub const INNER_COLOUR: RGBColor = RGBColor(220, 218, 240);
+/// The width and height of one panel, in pixels.
+const PANEL_SIZE: (u32, u32) = (560, 580);
+/// The background colour of the region where the class `true` is predicted.
+pub const POSITIVE_COLOUR: RGBColor = RGBColor(220, 218, 240);
 
-/// Samples two classes: `true` from a disc of radius 0.8, and `false` from a ring around it with
-/// radii from 1.7 to 2.2.
-pub fn rings(rows: usize, seed: u64) -> (Array2<f64>, Array1<bool>) {
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let inside = Array1::from_shape_fn(rows, |row| row % 2 == 0);
-    let point = |&inside: &bool| {
-        let radius: f64 = rng.random_range(if inside { 0.0..0.8 } else { 1.7..2.2 });
-        let angle = rng.random_range(0.0..TAU);
-        [radius * angle.cos(), radius * angle.sin()]
-    };
-    (inside.iter().map(point).collect::<Vec<_>>().into(), inside)
-}
+/// Maps points of the plane to their background colours, or to `None` for white.
+pub type Shades<'a> = dyn Fn(&Array2<f64>) -> robust_linear::Result<Array1<Option<RGBColor>>> + 'a;
 
-/// Saves a scatter plot of `x`, coloured by `y`, with a circle of radius `eps` around each row.
-/// `shades` maps points of the plane to their background colours, or to `None` for white.
+/// Saves `panels` side by side, each with its title and background. Every panel shows the rows of
+/// `table`, coloured by their labels, with a circle of radius `eps` around each.
 pub fn draw(
     path: &str,
+    table: &(Array2<f64>, Array1<bool>),
+    eps: f64,
+    panels: &[(String, &Shades<'_>)],
+) -> Result<(), Box<dyn Error>> {
+    std::fs::create_dir_all("target")?;
+    let size = (PANEL_SIZE.0 * panels.len() as u32, PANEL_SIZE.1);
+    let page = SVGBackend::new(path, size).into_drawing_area();
+    page.fill(&WHITE)?;
+    for (area, (title, shades)) in page.split_evenly((1, panels.len())).iter().zip(panels) {
+        draw_panel(area, title, table, eps, shades)?;
+    }
+    Ok(page.present()?)
+}
+
+fn draw_panel(
+    area: &DrawingArea<SVGBackend<'_>, Shift>,
     title: &str,
     (x, y): &(Array2<f64>, Array1<bool>),
     eps: f64,
-    shades: impl Fn(&Array2<f64>) -> robust_linear::Result<Array1<Option<RGBColor>>>,
+    shades: &Shades<'_>,
 ) -> Result<(), Box<dyn Error>> {
-    std::fs::create_dir_all("target")?;
-    let page = SVGBackend::new(path, (560, 580)).into_drawing_area();
-    page.fill(&WHITE)?;
-    let mut chart = ChartBuilder::on(&page)
+    let mut chart = ChartBuilder::on(area)
         .caption(title, ("sans-serif", 19))
         .margin(10)
         .x_label_area_size(45)
@@ -63,13 +66,13 @@ pub fn draw(
         }
     }
     let radius_in_pixels = chart.backend_coord(&(eps, 0.0)).0 - chart.backend_coord(&(0.0, 0.0)).0;
-    for (point, &inside) in x.outer_iter().zip(y) {
+    for (point, &is_positive) in x.outer_iter().zip(y) {
         let centre = (point[0], point[1]);
-        let colour = if inside { RGBColor(51, 34, 136) } else { RGBColor(204, 102, 119) };
+        let colour = if is_positive { RGBColor(51, 34, 136) } else { RGBColor(204, 102, 119) };
         chart.draw_series([
             Circle::new(centre, radius_in_pixels, colour),
             Circle::new(centre, 2, colour.filled()),
         ])?;
     }
-    Ok(page.present()?)
+    Ok(())
 }
