@@ -29,9 +29,27 @@ use robust_linear::{
 };
 use serde_json::{Value, json};
 
+const OUTPUT_HELP: &str = "\
+Output:
+One JSON object. A fit prints its time in `seconds`, its `classes`, its report and these fields:
+  linear      `weights` and `intercept`
+  multiclass  `weights` and `intercepts`, with an entry for each class
+  piecewise   `weights`, `intercepts` and `owners` (labels), with an entry for each piece
+  additive    `intercept` and `steps`, as in a saved model
+  trees       The same, plus `rules`. A step scores NaN as 0. A rule has a `value` and `tests`.
+              A test has a `column` and either `is_missing`, or `or_missing` with `at_least` or
+              `below`.
+  pairwise    `pairs`, with a two-class object for each pair
+An audit needs a dense X. For each row, it prints the raw score in `scores`; `robust`, `broken` or
+`unknown` in `verdicts`; and the attacked row in `attacks`, with null for NaN and the largest float
+for an infinity.";
+
 /// Fits a robust classifier to arrays saved by `numpy.save`, and prints it as JSON.
+///
+/// The arrays may hold 32- or 64-bit floats, integers or booleans. X is held in memory as 64-bit
+/// floats. Integer labels keep all their digits.
 #[derive(Parser)]
-#[command(allow_negative_numbers = true)]
+#[command(allow_negative_numbers = true, after_long_help = OUTPUT_HELP)]
 struct Options {
     /// An n × d array, or a CSR matrix in an .npz file from `scipy.sparse.save_npz`.
     x: PathBuf,

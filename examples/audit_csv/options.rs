@@ -45,7 +45,8 @@ pub struct AuditArgs {
     /// For comparison, train a robust tree ensemble on this file against the same attacker.
     #[arg(long, value_name = "FILE")]
     pub train: Option<PathBuf>,
-    /// With --train, save the trained model to this file, as a pipeline that score_csv reads.
+    /// With --train, save the trained model to this file, as a pipeline that score_csv reads. Its
+    /// probabilities are calibrated on the test set.
     #[arg(long, value_name = "FILE", requires = "train")]
     pub save: Option<PathBuf>,
     /// With --train, give each class the same total weight.

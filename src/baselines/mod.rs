@@ -21,6 +21,18 @@
 //! }
 //! # Ok::<(), robust_linear::Error>(())
 //! ```
+//!
+//! # Size limits
+//!
+//! Past these limits, a call returns [`Error::TooLarge`](crate::Error::TooLarge).
+//!
+//! | Method | Limit |
+//! | --- | --- |
+//! | [`hard_margin`] | 2,000 for the lesser of rows and columns, and 5·10⁷ for that times the columns |
+//! | [`separation`] | The same, and 10¹⁰ for rows² × columns |
+//! | [`KernelPerceptron`] | 2·10⁹ for rows² × columns, and for updates² × columns, which is checked before each epoch |
+//! | [`PrunedNeighbours`], [`robust_error_floor`] | 10,000 rows, and 4·10¹⁰ for rows² × columns |
+//! | All of those but [`hard_margin`] | 5·10⁷ values, because they hold the rows densely |
 
 mod convex;
 mod kernel;

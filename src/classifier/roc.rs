@@ -13,6 +13,9 @@ use crate::numeric::order::sort_values;
 /// Negative rows are not attacked, even if the threat model allows it. At ε = 0 this is the
 /// ordinary ROC curve.
 ///
+/// An attacked score within about 10⁻¹⁰ of a negative row's, in relative terms, counts as tied with
+/// it. The curve of an imported model ignores the original library's rounding.
+///
 /// ```
 /// use robust_linear::{RobustLinear, ndarray::array};
 ///

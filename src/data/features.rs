@@ -37,6 +37,16 @@ const MAX_COLUMNS: u64 = 1 << 26;
 ///
 /// Contiguous rows are read in place. Any other layout, such as column-major, is copied once per
 /// call. A table may have up to 2²⁶ columns.
+///
+/// An `f32` table is never copied to `f64`. Sparse rows stay sparse: their indices are copied as
+/// `u32`, and their values only if some row needs sorting. A linear fit also copies samples of the
+/// rows, of which the largest has 1,024 rows, 16 million values or a quarter of the table,
+/// whichever is most. Multiclass linear and piecewise-linear fits copy the whole table, usually as
+/// `f32`.
+///
+/// On sparse rows, training, predicting, certifying and attacking cost about as much as the stored
+/// entries and the edits. A row costs more if its attack needs most of the columns, or if edits
+/// have more than a dozen different costs.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a table with the float type of `eps` or the model",
     label = "expected one example in each row",

@@ -108,6 +108,12 @@ macro_rules! shared_setters {
         /// is about `rate`. False positives are counted on negative rows with no attack. Class
         /// weights have no effect.
         ///
+        /// With `n` negative rows, no rate below about `1/n` can be reached. With only a dozen
+        /// positive rows, the rate comes out about a third too low. Rows with the same score are
+        /// flagged together, so a model with few distinct scores may stay well below the rate. The
+        /// threshold uses up the rate even if the classes are far apart, which widens the positive
+        /// rows' radii. Setting the threshold can make training several times as slow.
+        ///
         /// `rate` must be between 0 and 1. Fitting returns an
         /// [`Error::Unsupported`](crate::Error::Unsupported) if there are more than two classes,
         /// the model is one-vs-one or has no intercept, the fit is cross-validated, or only the
@@ -120,7 +126,8 @@ macro_rules! shared_setters {
     (monotone in [$($path:ident)?]) => {
         /// Constrains the score, and so the probability of the [positive
         /// class](Self::positive_class), to be non-decreasing in each of these columns. The
-        /// constraint holds exactly, for any input.
+        /// constraint holds exactly, for any input, apart from the last digits of a linear model's
+        /// computed scores.
         ///
         /// A later constraint on a column replaces an earlier one. One-vs-one fits do not support
         /// monotone constraints.
@@ -144,6 +151,10 @@ macro_rules! shared_setters {
         /// With headroom, a threshold stays out of reach of frequent values, such as 0, up to a
         /// radius of 1.1ε. Without it, the robust error at ε is often a few tenths of a percentage
         /// point lower, but may jump to almost 100% just above ε. Turn it off only if ε is exact.
+        ///
+        /// On a coarse grid whose spacing just suits ε, headroom can cost a few points. A column
+        /// gets none if it would cost too much, as for integers at ε = 0.49, and the error can then
+        /// still jump.
         ///
         /// Linear and piecewise-linear models have no thresholds on columns, and are the same
         /// either way.

@@ -162,7 +162,8 @@ pub enum DualSphere {
     /// Any shape other than an ℓq sphere. Despite the name, it may have corners. A fit searches for
     /// them, and if it finds any, it trains with a smoothed approximation of the norm. Training is
     /// then several times slower, and weights that should be zero or equal are only approximately
-    /// so.
+    /// so. The search can miss corners that lie on no coordinate axis, such as those of a group
+    /// norm of rotated columns, and the fit may then stall.
     Smooth,
     /// The unit sphere of the given ℓq norm: a cross-polytope for `q = 1` and a cube for `q = ∞`.
     Lq(Lp),

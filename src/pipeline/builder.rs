@@ -24,6 +24,11 @@ impl Schema {
     /// - Adjacent binary columns with exactly one 1 in every row are attacked as one categorical
     ///   column.
     ///
+    /// A column is refused as free text or an identifier if it has over 50,000 distinct values, or
+    /// over 10 of which the average one occurs less than twice. A column of up to five values such
+    /// as `36 months` is categorical. A spelling is rare, and is merged into the common one, if it
+    /// has at most 2 rows, or at most 50 rows and 5% of its category's.
+    ///
     /// Check the result's [`warnings`](Self::warnings) for doubtful cases.
     ///
     /// # Errors
@@ -105,6 +110,8 @@ impl SchemaBuilder {
     /// Automatic detection misses a group whose encoding dropped one level, because some rows then
     /// have no 1. A detected group is also split up if a [`NamedThreat`](super::NamedThreat)
     /// constrains one of its columns differently from the others. Declare the group in those cases.
+    ///
+    /// In a declared group, a missing cell counts as 0, with no missing indicator.
     pub fn one_hot(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.one_hot.push(names.into_iter().map(Into::into).collect());
         self

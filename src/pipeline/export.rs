@@ -56,7 +56,8 @@ impl<L: Label> Pipeline<L> {
     /// - `x` holds the numeric columns as `f32`, with NaN for a missing value. A column of `True`
     ///   and `False` is among them, as 1 and 0.
     /// - `categories` holds the categorical columns as text, with `""` for a missing value. They
-    ///   must be spelled exactly as the schema's [levels](Column::levels).
+    ///   must be spelled exactly as the schema's [levels](Column::levels), except that a number may
+    ///   also be written as Python prints it, such as `1.0` for `01`.
     ///
     /// Each input has its columns in the schema's order. The file's metadata lists their names, as
     /// JSON, under the input's name.

@@ -138,6 +138,20 @@ impl Threat {
     /// by 1, such as added words, and the certified radius is the number of such changes in the
     /// cheapest evasion.
     ///
+    /// Training faces the true edits in these cases, and otherwise an attacker whose changes are
+    /// continuous:
+    ///
+    /// - Linear and additive fits under ℓ∞, except that each level of a category may flip on its
+    ///   own.
+    /// - A linear fit under ℓ1, unless it is given a fixed bandwidth or a start. If edits differ in
+    ///   cost, the last may be taken in part. The same holds with ranges alone.
+    /// - An additive fit under ℓ1. The same holds with ranges alone on a table of 0 and 1.
+    /// - Both fits under any other ℓp, if every change is an integer and no column can change by
+    ///   more than 2. A linear fit prices a change by 2 as two changes in different columns.
+    ///
+    /// `ConvexTraining` always faces the continuous attacker. That attacker cannot change a column
+    /// in which a change by 1 costs more than ε.
+    ///
     /// ```
     /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
     ///

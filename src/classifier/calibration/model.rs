@@ -61,6 +61,8 @@ impl<M> Calibrated<M> {
     /// The class proportions should match those of future rows, even if training used balanced
     /// classes. A few hundred rows give a fair fit, and a few thousand a good one.
     ///
+    /// A row with a placeholder value such as −9999 gets an overconfident probability.
+    ///
     /// # Errors
     /// If the rows have fewer than two classes, or the input is [invalid](Classifier#errors).
     pub fn fit<'y, F: Float, L: Label + 'y>(

@@ -43,6 +43,22 @@ use crate::threat::{Attacker, Edits};
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
+/// # Limitations
+/// - On a few hundred rows with smooth columns, the model is no better than a linear one. It also
+///   cannot use a small difference between two large columns.
+/// - A column gets at most 32 rising and 32 falling steps. A category level or a word that only one
+///   or two rows have is left out.
+/// - Under ℓ1 or ℓ2, the fit may return the linear model written as up to about 16,000 small steps.
+///   That is slightly less accurate than the linear model, and takes milliseconds to certify a row.
+/// - Against edits, steps can help on amounts beside categories, but they trail the linear model if
+///   the attacker has hundreds of edits. With a movable category of thousands of levels under ℓ1,
+///   training is slow.
+/// - Under ℓ1 with integer columns, a radius above 1,024 edits is exact only if the number of
+///   steps, times the lesser of the number of combinations of intervals and the edits that would
+///   cross every range, is below 2²². Giving counts a [`range`](crate::Threat::range) helps.
+/// - Scores are summed in fixed point. A margin or a step below about 10⁻¹⁵ of the model's largest
+///   value may count as 0 in a certificate. Predictions stay exact.
+///
 /// # Certificates
 /// - Under ℓ∞, the [certified radius](Self::certified_radius) is exact, up to a few units in the
 ///   last place, and [`attack`](Self::attack) finds the worst case.
@@ -81,6 +97,11 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     ///
     /// `steps` may come in any order. Functions of the same column are summed, and the sums are
     /// rounded to `F`. `classes` is `[negative label, positive label]`.
+    ///
+    /// For an `ExplainableBoostingClassifier` without interactions, use `f64`. A column's
+    /// thresholds are its `bins_`, and its values are its `term_scores_` without the first and the
+    /// last. To convert a test `x ≤ t`, see [`StepFunction::new`]. If stumps all vote ±1, an
+    /// intercept of −0.5 makes a tie negative, as in scikit-learn.
     ///
     /// ```
     /// use robust_linear::{RobustAdditive, StepFunction, ndarray::array};

@@ -17,8 +17,14 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     /// Selects a kind of model on a validation set, and trains it on all rows. The criterion is the
     /// robust error against an attacker who may move each row by up to `eps` in the ℓ2 norm.
     ///
-    /// A more complex kind is selected only if it is clearly better. `y` may have two or more
-    /// distinct labels. A NaN in `x` is a missing value, which only tree ensembles support.
+    /// A more complex kind is selected only if it is clearly better. The result is the model that
+    /// its own `fit` gives, except that an additive model or a tree ensemble never merely
+    /// approximates the linear model. `y` may have two or more distinct labels. A NaN in `x` is a
+    /// missing value, which only tree ensembles support.
+    ///
+    /// If imputing the NaN would let another kind beat the trees by over two points of validation
+    /// error, the result is an [`Error::MissingValue`](crate::Error::MissingValue) that names the
+    /// first NaN.
     ///
     /// ```
     /// use robust_linear::{AnyModel, ndarray::{Array1, Array2}};

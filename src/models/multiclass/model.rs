@@ -43,6 +43,18 @@ use crate::threat::{Attacker, Threat};
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
+/// # Limitations
+/// Training lacks the multi-start optimisation and the final checks of the two-class linear fit,
+/// which one-vs-one linear models have. With placeholder values or a small distant cluster of wrong
+/// labels, its error is up to about 3 points higher than theirs. The gap is 4 to 8 points if such a
+/// cluster holds a fifth of a class, and far more if every class has one. Categories with many rare
+/// levels also cost a few points.
+///
+/// Training treats integer columns as continuous, and ℓ1 as ℓp with `p = 64/63`. Distances between
+/// classes are cached as they are needed, so a model's first few hundred certificates are slower.
+/// Against edits, it also caches sorted weights for the pairs of classes that it meets, up to 2²⁵
+/// values.
+///
 /// # Certificates
 /// For a plain norm ball, the [certified radius](Self::certified_radius) is the minimum of
 /// `(f_y − fₖ) / ‖w_y − wₖ‖*` over the other classes `k`, where `y` is the predicted class and

@@ -70,6 +70,9 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
 
     /// The model of each pair: the first class against each later one, then the second, and so on.
     /// Each has its own labels and report.
+    ///
+    /// Pairs of tree ensembles give little weight to rows that an earlier pair failed on, so do not
+    /// use them as two-class models of their own.
     pub fn pairs(&self) -> &[M] {
         &self.models
     }

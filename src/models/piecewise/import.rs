@@ -26,6 +26,9 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
     /// prototypes by about `u·s²/d`, where `u` is the precision of `F`, `s` is the diameter of the
     /// set of prototypes and `d` is the distance between the two.
     ///
+    /// For cosine similarity, scale the prototypes to length 1. In `f32`, two prototypes that are a
+    /// thousand times closer than the others may be refused.
+    ///
     /// ```
     /// use robust_linear::{RobustPiecewise, ndarray::array};
     ///

@@ -38,6 +38,21 @@ use crate::numeric::float::Float;
 ///
 /// A class's [score](Self::scores) is the largest score of its pieces.
 ///
+/// # Limitations
+/// - Training detects irrelevant columns only in tables of up to 1,024 columns, and misses a
+///   pattern that needs four or more columns at once. In those cases, leave out noise yourself.
+/// - Training treats integer columns as continuous, and ignores ranges and one-way columns. That
+///   stronger attacker can cost all the gain over a linear model.
+/// - Norms other than ℓ2 and Mahalanobis train several times as slowly, and start from Euclidean
+///   clusters.
+/// - Training sees random batches of about a million rows in all, so it can miss a rare flag or a
+///   very rare class. For such a class, use `false_positive_rate` or `balanced`.
+/// - Training works in `f32`. Rows that lie thousands of standard deviations away, such as those
+///   with a placeholder of −9999, get poor pieces. A change in the data's last bits can give a
+///   different model that is about as good.
+/// - Distances between pieces are cached as they are needed, in up to 270 MB. An attack at an ε far
+///   above the radius is slow with thousands of pieces.
+///
 /// # Certificates
 /// The prediction cannot change while each piece `j` of another class scores below at least one
 /// piece `i` of the predicted class. For a plain norm ball, the [certified

@@ -51,6 +51,25 @@ use crate::threat::{Attacker, Edits};
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
+/// # Limitations
+/// - On a few hundred rows, rules seldom beat the additive model.
+/// - Training chooses among at most 124 thresholds for each column. It keeps at most about 12,000
+///   rules, plus up to 4,096 rules of one condition on sparse columns.
+/// - A rule grows one condition at a time, so training can miss columns that are informative only
+///   in a combination of several, especially among many other columns.
+/// - Dense and sparse copies of a table give different rules. Pass rare words or category levels as
+///   sparse rows, because each is then tested on all rows and not on a sample.
+/// - Under ℓ1 or ℓ2, training on a wide table takes several times as long as under ℓ∞.
+/// - If a column had no missing value in training, a NaN in it meets no condition, so treat that
+///   row's score with care.
+/// - A row gets no search, and so no attack, if setting one up would take more than 2²⁴ node visits
+///   and more than the search budget. That can happen with very large trees at a large ε, or with
+///   many thousands of categories.
+/// - `attack` spends a sixteenth of the search budget on finding the worst case, and the rest only
+///   if the attack does not succeed yet. Probability ranges always attack each tree independently.
+///   The fit report does so too for a large ensemble under ℓ∞, and otherwise uses a small budget,
+///   so its robust error can be slightly above that of `robust_error`.
+///
 /// # Certificates
 /// Verifying a tree ensemble is NP-hard. Each row is verified by branch and bound, within a [search
 /// budget](Self::with_search_budget). Results are exact for every row whose search finishes. For

@@ -84,7 +84,8 @@ pub(super) fn solve<F: Float>(
     let order = RowOrder::new(&task.targets);
     // A target false-positive rate needs a good ranking of the rows. Fine-tuning minimises the
     // error count instead, which harms the ranking when one class is rare. Class weights, a
-    // narrower hinge and averaging several fits do not improve the recall beyond noise.
+    // narrower hinge, other penalties and averaging several fits do not improve the recall beyond
+    // noise.
     let fine_tuning =
         if task.false_positive_rate.is_some() { FineTuning::Never } else { settings.fine_tuning };
     parallel::within_pool(task.rows.work(), || {

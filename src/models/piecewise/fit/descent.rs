@@ -8,8 +8,8 @@
 //! loss decreases linearly.
 //!
 //! Updating every scale on every step costs about a point of error when there are hundreds of
-//! prototypes. Momentum, free intercepts, and a start from the linear fit gained no more than
-//! noise.
+//! prototypes. Momentum, free intercepts, shrinkage towards the class mean, and starts from the
+//! linear fit or from a smaller model gained no more than noise.
 
 use std::f32::consts::PI;
 

@@ -14,6 +14,8 @@
 //! competitors, choosing the competitor by its score, and starting with a logistic loss. A logistic
 //! loss keeps pulling towards rows that cannot be made robust, which is why this model has no
 //! convex stage.
+//!
+//! A user's norm is not smoothed here, because stochastic steps do not stall at its corners.
 
 use std::ops::Range;
 

@@ -23,6 +23,8 @@
 //! After the update, all `n` trees rank the candidates in the same way. Giving all candidates but
 //! one an effectively infinite message fixes the variable. That is how the relaxed solution is
 //! rounded to an attack, and how local search improves the attack.
+//!
+//! Over-relaxing the update decides no more rows.
 
 use std::ops::Range;
 

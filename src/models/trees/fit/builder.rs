@@ -58,6 +58,8 @@ builder! {
 impl<F: Float, L: Label> TreesBuilder<F, L> {
     /// The maximum number of conditions in a rule. Bounding a column on both sides counts as two.
     /// The default is 16, and most rules are much shorter.
+    ///
+    /// A depth of 1 gives the additive model, unless that has more steps than `max_rules`.
     #[doc(alias = "num_leaves")]
     pub fn max_depth(mut self, conditions: usize) -> Self {
         self.settings.max_depth = conditions;
@@ -65,8 +67,9 @@ impl<F: Float, L: Label> TreesBuilder<F, L> {
     }
 
     /// The maximum number of rules in the model, or in each classifier of a one-vs-one model.
-    /// Training grows more rules, and then selects those that help most together. By default there
-    /// is no limit, and a large table gets a few thousand rules.
+    /// Training grows more rules, and then selects those that help most together, so it is no
+    /// quicker. If the additive model is small enough and as good, that is returned. By default
+    /// there is no limit, and a large table gets a few thousand rules.
     ///
     /// There is no learning rate, because the rules' values are refitted together.
     #[doc(alias("n_estimators", "num_boost_round", "learning_rate"))]

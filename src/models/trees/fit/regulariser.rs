@@ -78,6 +78,8 @@ impl RuleRegulariser {
     /// The score is the second-order gain `g·|g| / h` of gradient boosting, where `g` and `h` are
     /// the negative gradient and the second derivative in the rule's coefficient. It is negative if
     /// the coefficient would be negative.
+    ///
+    /// Centring the gain, or shrinking it with the rule's length, does not lower the test error.
     pub fn gain(self, sign: f64, n_conditions: usize) -> impl Fn([f32; 2]) -> f32 {
         let l2 = (1.0 + L2_PER_TOTAL_GRADIENT * self.total_gradient) as f32;
         let (sign, cost) =

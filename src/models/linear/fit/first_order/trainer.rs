@@ -142,8 +142,8 @@ impl TwoStageFit for FirstOrderStages<'_> {
     /// Fine-tuning is skipped for a target false-positive rate, which the smoothed 0-1 loss does
     /// not reflect. With the automatic bandwidth, it is also skipped if it could only fit noise.
     ///
-    /// On text, fine-tuning changes the test error very little. It is kept because it is the only
-    /// stage that uses the builder's `smoothing` and `bandwidth`.
+    /// On text, fine-tuning changes the test error very little. It is kept because, on such 0/1
+    /// tables, no other stage uses the builder's `smoothing` and `bandwidth`.
     fn is_worth_fine_tuning(&self, start: &EvaluatedFit) -> bool {
         let parameters = &start.fitted.parameters;
         let parameters_per_row = if self.bandwidth_rule == BandwidthRule::Auto {

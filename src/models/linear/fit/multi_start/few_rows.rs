@@ -37,7 +37,8 @@ const WIDE_FITS: usize = 3;
 const MAX_EFFECTIVE_WEIGHTS: f64 = 32.0;
 /// A table with at most this many rows reveals little beyond its class means, so `EXTRA_WIDE_FITS`
 /// even wider bandwidths are tried first. Without them, a fit to four rows can trail plain logistic
-/// regression by several points.
+/// regression by several points. They guard against that case, at a cost of about 0.2 points on
+/// average.
 const TINY_TABLE_ROWS: f64 = 10.0;
 const EXTRA_WIDE_FITS: usize = 2;
 /// A table is sparse if less than this fraction of its values differ from their column's centre.
@@ -102,6 +103,8 @@ pub(super) fn fit(task: &Task<'_>, context: &MultiStartContext<'_>) -> Result<Fu
 ///
 /// It is tried first when the weights have a fixed ℓ1 norm (under an ℓ∞ attack). A wide-bandwidth
 /// fit then keeps few columns, and so wastes a signal that is spread over many.
+///
+/// No solver runs, so the fit report shows no iterations.
 fn error_free_nearest_centroid(
     task: &Task<'_>,
     context: &MultiStartContext<'_>,
@@ -127,9 +130,8 @@ fn error_free_nearest_centroid(
 }
 
 /// Returns whether zero robust training error is enough to accept any candidate without validation.
-/// If not, it is enough only for the first candidate, which has the widest bandwidth. On a tall or
-/// sparse table, zero error is unlikely to arise by chance. A tiny table has too few rows to
-/// validate on.
+/// If not, it is enough only for the first candidate, which has the widest bandwidth. On a tall
+/// table, zero error is unlikely to arise by chance. A tiny table has too few rows to validate on.
 fn accepts_zero_training_error(task: &Task<'_>, context: &MultiStartContext<'_>) -> bool {
     // With a fixed ℓ1 norm, a wide-bandwidth fit keeps few columns. It can then drop every column
     // in which a sparse row is non-zero, so a fit with no errors is preferred.

@@ -127,7 +127,7 @@ fn reference_on_all_rows(
 
 /// Fits the reference on `sample`, starting from `parameters` and overwriting them with the
 /// solution. Returns `None` if the fit was interrupted. Starting from the multi-start result, and
-/// not from zero, saves about a sixth of the training time on images.
+/// not from zero, saves about an eighth of the training time on images.
 fn fit_reference(
     context: &MultiStartContext<'_>,
     sample: &Sample<'_>,
