@@ -1,4 +1,4 @@
-"""Compares the crate with Pymanopt, LIBLINEAR, LightGBM and others, and prints the tables of docs/benchmarks.md."""
+"""Compares the crate with Pymanopt, LIBLINEAR, LightGBM and others, for docs/method/benchmarks.md."""
 
 import argparse
 import os
@@ -364,7 +364,7 @@ def main() -> None:
         help="the folder of Fashion-MNIST's four .gz files",
     )
     parser.add_argument(
-        "--tables", type=Path, help="a folder of tables that no package holds, as docs/benchmarks.md describes"
+        "--tables", type=Path, help="a folder of tables that no package holds: see docs/method/benchmarks.md"
     )
     options = parser.parse_args()
     warnings.simplefilter("ignore")

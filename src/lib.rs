@@ -53,6 +53,14 @@
 //! | Convex adversarial training, and the hard-margin classifier | [`baselines::ConvexTraining`], [`baselines::hard_margin`] |
 //! | The data distributions of these papers' experiments | [`synthetic`] |
 //!
+//! # Threads
+//!
+//! Large jobs run on the current rayon pool, so `pool.install(|| …)` sets their threads. Small jobs
+//! stay on the calling thread, and so does everything if the system refuses to start the global
+//! pool. If your own call of `build_global` has failed earlier, rayon reports that only by a panic.
+//! The crate catches it, but its message is printed once, and with `panic = "abort"` the program
+//! ends.
+//!
 //! # Cargo features
 //!
 //! No feature is on by default.
@@ -140,15 +148,13 @@ pub use threat::{Columns, Edit, Threat};
 /// Runs the code in the README and the manual as doctests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/choosing.md")]
-#[doc = include_str!("../docs/data.md")]
-#[doc = include_str!("../docs/decisions.md")]
-#[doc = include_str!("../docs/edits.md")]
-#[doc = include_str!("../docs/rare.md")]
-#[doc = include_str!("../docs/threat-models.md")]
-#[cfg_attr(feature = "serde", doc = include_str!("../docs/audit.md"))]
-#[cfg_attr(feature = "onnx", doc = include_str!("../docs/export.md"))]
-#[cfg_attr(feature = "serde", doc = include_str!("../docs/format.md"))]
-#[cfg_attr(feature = "serde", doc = include_str!("../docs/replacing.md"))]
-#[cfg_attr(feature = "serde", doc = include_str!("../docs/serving.md"))]
+#[doc = include_str!("../docs/guide/concepts.md")]
+#[doc = include_str!("../docs/guide/models.md")]
+#[doc = include_str!("../docs/guide/research.md")]
+#[doc = include_str!("../docs/reference/decisions.md")]
+#[cfg_attr(feature = "onnx", doc = include_str!("../docs/guide/embeddings.md"))]
+#[cfg_attr(feature = "serde", doc = include_str!("../docs/guide/filters.md"))]
+#[cfg_attr(feature = "serde", doc = include_str!("../docs/reference/audits.md"))]
+#[cfg_attr(feature = "serde", doc = include_str!("../docs/reference/export.md"))]
+#[cfg_attr(feature = "serde", doc = include_str!("../docs/reference/pipelines.md"))]
 struct Manual;

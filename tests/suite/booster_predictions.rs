@@ -100,9 +100,9 @@ fn attacks_on_lightgbm_survive_rounding_to_f32() {
     assert!(attacked.len() > 100 && attacked.iter().all(|&row| after[row] != y[row]));
 }
 
-/// The random forest was exported as `docs/audit.md` describes, from a version of scikit-learn
-/// whose nodes hold class counts. The votes of its two trees often cancel, which gives a score of
-/// about 0.
+/// The random forest was exported as `docs/reference/audits.md` describes, from a version of
+/// scikit-learn whose nodes hold class counts. The votes of its two trees often cancel, which gives
+/// a score of about 0.
 #[test]
 fn an_imported_random_forest_handles_class_counts_and_ties() {
     let file = bytes("served/sklearn-counts.json");

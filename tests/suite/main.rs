@@ -29,6 +29,7 @@ mod headroom;
 mod inputs;
 mod integer_constraints;
 mod large_categories;
+mod manual;
 mod messy_tables;
 mod monotone;
 mod multiclass;

@@ -57,7 +57,7 @@ fn measured_false_positive_rate(model: &AnyModel<f64, i8>, x: &Array2<f64>, y: &
 }
 
 /// `RATE_DRAWS=100 cargo test rate_on_new_rows -- --nocapture` prints the false-positive rates that
-/// `docs/benchmarks.md` lists. `RATE_DRAWS` is the number of training sets to draw.
+/// `docs/method/benchmarks.md` lists. `RATE_DRAWS` is the number of training sets to draw.
 #[test]
 fn the_false_positive_rate_on_new_rows_is_near_the_target() {
     let n_draws: u64 = std::env::var("RATE_DRAWS").map_or(5, |text| text.parse().unwrap());

@@ -330,8 +330,9 @@ struct Reference<'a> {
     is_within: Option<NormCheck<'a>>,
 }
 
-/// Checks the four claims of `docs/guarantees.md`: the prediction is exact, the certified radius is
-/// sound, the robust error agrees with the radius, and the attack satisfies every constraint.
+/// Checks the first four claims of `docs/reference/guarantees.md`: the prediction is exact, the
+/// certified radius is sound, the robust error agrees with the radius, and the attack satisfies
+/// every constraint.
 fn check_claims<F: Float>(
     seed: u64,
     model: &AnyModel<F, usize>,

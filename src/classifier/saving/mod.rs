@@ -1,4 +1,5 @@
-//! The parts of the file format that all saved models share. `docs/format.md` describes the format.
+//! The parts of the file format that all saved models share. `docs/reference/format.md` describes
+//! the format.
 //!
 //! A file has a header, a body, a threat model and a report. Each kind of model defines its body in
 //! its own folder. The serde types here define the format, so their field names must not change.
