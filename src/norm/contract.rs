@@ -20,6 +20,8 @@ pub(crate) fn check_contract(norm: &dyn Norm, n_columns: usize) -> Result<()> {
 }
 
 /// Checks, at `w = weights`, that `δ = worst_direction(w)` has `w·δ = dual(w)` and `norm(δ) = 1`.
+/// Also checks that a few other directions gain no more than `dual(w)`, which catches a `dual` and a
+/// `worst_direction` that agree with each other but are too weak.
 /// If `dual_sphere` says that the dual norm is an ℓq norm, also checks that `dual(w)` equals it.
 /// Skips built-in norms, and weights whose largest magnitude is zero, subnormal or infinite.
 pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> {
@@ -35,24 +37,42 @@ pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> 
     let (direction, dual) = (checked_direction(norm, &weights)?, norm.dual(&weights));
     // Both sides of a comparison carry rounding error, so allow a few times the bound.
     let tolerance = TOLERANCE + 4.0 * norm.rounding_bound(weights.len());
+    let inconsistent = |problem: String| Error::Contract {
+        what: "norm",
+        name: format!("{norm:?}"),
+        problem: format!("is inconsistent: {problem}"),
+    };
     let compare = |name: &str, found: f64, other_name: &str, expected: f64| {
         if (found - expected).abs() <= tolerance * expected.abs() {
             return Ok(());
         }
-        Err(Error::Contract {
-            what: "norm",
-            name: format!("{norm:?}"),
-            problem: format!(
-                "is inconsistent: {name} is {found}, but must equal {other_name}, {expected}"
-            ),
-        })
+        Err(inconsistent(format!("{name} is {found}, but must equal {other_name}, {expected}")))
     };
     compare("`dual(w)`", dual, "w·`worst_direction(w)`", dot(&weights, &direction))?;
     compare("`norm(worst_direction(w))`", norm.norm(&direction), "a unit length", 1.0)?;
+    for (name, probe) in probes(&weights) {
+        let gain = dot(&weights, &probe) / norm.norm(&probe);
+        if gain > (1.0 + tolerance) * dual {
+            return Err(inconsistent(format!(
+                "`dual(w)` is {dual}, but must be at least w·δ / `norm(δ)` for every δ, which is {gain} for δ = {name}"
+            )));
+        }
+    }
     match norm.dual_sphere() {
         DualSphere::Lq(lq) => {
             compare("`dual(w)`", dual, "the norm that `dual_sphere` names", lq.norm(&weights))
         }
         DualSphere::Smooth => Ok(()),
     }
+}
+
+/// The worst directions of ℓ2, ℓ∞ and ℓ1 attacks, with their names. The largest magnitude in
+/// `weights` must be 1.
+fn probes(weights: &[f64]) -> [(&'static str, Vec<f64>); 3] {
+    let signs = weights.iter().map(|&weight| if weight == 0.0 { 0.0 } else { weight.signum() });
+    let mut largest_alone = vec![0.0; weights.len()];
+    if let Some(column) = weights.iter().position(|weight| weight.abs() == 1.0) {
+        largest_alone[column] = weights[column];
+    }
+    [("w", weights.to_vec()), ("sign(w)", signs.collect()), ("w's largest entry", largest_alone)]
 }

@@ -49,6 +49,9 @@ pub(crate) use loss::Loss;
 use crate::error::{Result, check};
 use crate::forward::forward;
 
+/// How far rounding errors may take the value of a smoothing function outside the range 0 to 1.
+const ROUNDING_TOLERANCE: f64 = 1e-12;
+
 /// A smooth function `Q` that decreases from 1 at −∞ to 0 at +∞, such as a survival function.
 ///
 /// The estimator minimises the mean of `Q(m / h)`, where `m` is a row's margin under attack and `h`
@@ -114,7 +117,8 @@ forward! { pointers to Smoothing:
 pub(crate) fn relative_steepness(smoothing: &dyn Smoothing) -> Result<f64> {
     for t in [-8.0, -1.0, 0.0, 1.0, 8.0] {
         let (value, second_derivative) = (smoothing.value(t), smoothing.second_derivative(t));
-        check::that((0.0..=1.0).contains(&value), "the smoothing's value", "from 0 to 1", value)?;
+        let is_in_range = (-ROUNDING_TOLERANCE..=1.0 + ROUNDING_TOLERANCE).contains(&value);
+        check::that(is_in_range, "the smoothing's value", "from 0 to 1", value)?;
         check::that(
             second_derivative.is_finite(),
             "the smoothing's second derivative",

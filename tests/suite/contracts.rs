@@ -45,6 +45,48 @@ fn a_norm_whose_methods_disagree_is_refused() {
     approx::assert_relative_eq!(consistent, expected, max_relative = 1e-9);
 }
 
+/// The worst direction of each weaker attack is a unit vector of the true norm, and attains the
+/// weaker `dual`. Only another direction shows that `dual` is too small.
+#[test]
+fn a_dual_that_is_too_small_is_refused_although_its_direction_attains_it() {
+    let model = RobustLinear::from_weights(&[1.0, -2.0, 0.5], 0.0, [-1, 1]).unwrap();
+    for true_norm in [Lp::TWO, Lp::INFINITY] {
+        assert_refused(
+            model.with_threat(MixedNorm([true_norm, Lp::ONE, Lp::ONE])),
+            "must be at least w·δ / `norm(δ)`",
+        );
+    }
+}
+
+/// The survival function of the biweight kernel. Its polynomial rounds to −1.1·10⁻¹⁶ at t = 1.
+#[derive(Debug)]
+struct Biweight;
+
+impl Smoothing for Biweight {
+    fn value(&self, t: f64) -> f64 {
+        let t = t.clamp(-1.0, 1.0);
+        0.5 - 15.0 / 16.0 * (t - 2.0 * t.powi(3) / 3.0 + t.powi(5) / 5.0)
+    }
+    fn derivative(&self, t: f64) -> f64 {
+        -15.0 / 16.0 * (1.0 - t.clamp(-1.0, 1.0).powi(2)).powi(2)
+    }
+    fn second_derivative(&self, t: f64) -> f64 {
+        let t = t.clamp(-1.0, 1.0);
+        3.75 * t * (1.0 - t * t)
+    }
+    fn curvature_bound(&self) -> f64 {
+        1.45
+    }
+}
+
+#[test]
+fn a_smoothing_may_fall_below_zero_by_a_rounding_error() {
+    assert!(Biweight.value(1.0) < 0.0);
+    let (x, y) = overlapping(200, 3, 0);
+    let model = RobustLinear::builder().smoothing(Biweight).fit(&x, &y, 0.1).unwrap();
+    assert!(model.clean_error(&x, &y).unwrap() < 0.2);
+}
+
 /// The sigmoid smoothing with the textbook formula for its derivative, which overflows to ∞/∞ = NaN
 /// for t ≥ 710.
 #[derive(Debug)]
