@@ -184,3 +184,11 @@ fn a_nan_that_rules_out_the_best_kind_is_reported_as_an_error() {
     x[(17, 3)] = f64::NAN;
     assert_refused(AnyModel::choose(&x, &y, 1.0), "a NaN at row 17, column 3");
 }
+
+#[test]
+fn the_printed_choice_says_if_the_model_is_constant() {
+    let (x, y) = overlapping(200, 3, 0);
+    let printed = |eps| AnyModel::choose(&x, &y, eps).unwrap().to_string();
+    assert!(printed(100.0).contains("always predicts the same class"));
+    assert!(!printed(0.1).contains("always predicts the same class"));
+}

@@ -11,8 +11,9 @@ use crate::numeric::float::Float;
 /// The model that was selected on a validation set, with the validation errors of each kind of
 /// model. It prints as a table.
 ///
-/// The errors come from quicker fits on three quarters of the rows, and the lowest of several
-/// validation errors is slightly optimistic. Evaluate `model` on a separate test set.
+/// The errors come from quicker fits on three quarters of the rows, repeated over up to four folds,
+/// and the lowest of several validation errors is slightly optimistic. Evaluate `model` on a
+/// separate test set.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Choice<F: Float, L: Label> {
@@ -85,6 +86,10 @@ impl<F: Float, L: Label> fmt::Display for Choice<F, L> {
             formatter.write_str(
                 "\nA more complex model is chosen only if its robust error is clearly lower.",
             )?;
+        }
+        if self.model.is_constant() {
+            formatter
+                .write_str("\nThe chosen model always predicts the same class. Try a smaller ε.")?;
         }
         match self.false_positive_rate {
             Some(rate) => write!(
