@@ -88,7 +88,10 @@ impl<'a> AuditJob<'a> {
             (find("--catch", &options.catch)?.or(class_1), find("--target", &options.target)?);
         if let Some(label) = recall_label.as_ref().filter(|_| options.false_positive_rate.is_some())
         {
-            attacker.check_is_attacked(label, "--catch")?;
+            attacker.check_is_attacked(
+                label,
+                "--positive if it is the model's class 1, or else with --catch",
+            )?;
         }
         Ok(Self { options, model, test, training, attacker, recall_label, target })
     }

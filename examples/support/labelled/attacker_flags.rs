@@ -34,8 +34,8 @@ const STARTING_EPS: f64 = 0.1;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Attacker")]
 pub struct AttackerOptions {
-    /// A TOML file that describes the attacker, in place of the flags below. Only --eps may be given
-    /// too, and overrides the file's.
+    /// A TOML file that describes the attacker, in place of the flags in this section. Of those,
+    /// only --eps may be given too, and overrides the file's.
     #[arg(long = "attacker", id = "attacker", value_name = "FILE", conflicts_with_all = REPLACED_BY_FILE)]
     pub file: Option<PathBuf>,
     /// Write a starting attacker file for the table, with the settings of the flags below, and stop.
@@ -79,7 +79,7 @@ pub struct AttackerOptions {
     #[arg(long, value_name = "COLUMN=LOW:HIGH", value_delimiter = ',')]
     pub range: Vec<String>,
     /// The cost of switching a category or flipping a 0/1 column, in the same units as --eps, for
-    /// all columns or for one [default: 1, or less if that is needed for every attacked class to afford one].
+    /// all columns or for one [default: 1, or the smallest ε of an attacked class if that is less].
     #[arg(long, value_name = "[COLUMN=]COST", value_delimiter = ',')]
     pub switch_cost: Vec<String>,
     /// The class budget: rows with this true label are attacked with this multiple of --eps. With

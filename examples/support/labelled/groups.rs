@@ -79,7 +79,7 @@ impl TrainingOverlap {
                 Some(format!("{repeats}, which may make the results optimistic"))
             }
             _ if dataset.group.is_some() => Some(format!(
-                "{repeats}, and {n_sharing_group} are duplicates of a training row or share its --group, which may make the results optimistic"
+                "{repeats}. Counting the rows that share a --group with a training row, {n_sharing_group} are not new, which may make the results optimistic"
             )),
             _ => Some(format!(
                 "{repeats}. For {n_sharing_group} of them, chance does not explain it, which may make the results optimistic"
