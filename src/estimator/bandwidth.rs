@@ -36,8 +36,8 @@ pub enum Bandwidth {
     /// A linear fit uses `h = c·s·(k/n)^(1/5)·d/(d + 4)`. The fit compares several initial models
     /// (*starting points*), and `s` is the standard deviation of the best model's margins, with
     /// outliers clipped. For an ℓ∞ attack, `c` is 0.8 and `k` is one more than that model's number
-    /// of non-zero weights; otherwise `c` is 0.6 and `k` is `d`. A smoothing function that is
-    /// steeper at 0 than the Gaussian one increases `h` in proportion.
+    /// of non-zero weights; otherwise `c` is 0.6 and `k` is `d`. For another smoothing function,
+    /// `h` is multiplied by its slope at 0 over the Gaussian one's.
     ///
     /// `h` is then halved for as long as a starting point or a convex fit makes clearly fewer
     /// errors than the result. With fewer than `4d + 200` rows, a larger `h` may be chosen on a

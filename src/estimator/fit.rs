@@ -78,12 +78,11 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
     /// The seed determines the shuffle, so builders with the same seed, weights and groups get the
     /// same folds. Each [group of duplicate or related rows](crate::row_groups) stays in one fold.
     ///
-    /// # Errors
-    /// Returns the same errors as [`fit`](Self::fit). In addition, `folds` must be between 2 and
-    /// the number of rows in the smallest class. Every class must span at least two groups of rows,
-    /// and at least one class must span `folds` groups. A target false-positive rate is not
-    /// supported. If the progress callback stops a fit, the result is
-    /// [`Error::Interrupted`](crate::Error::Interrupted).
+    /// # Errors Returns the same errors as [`fit`](Self::fit). In addition, `folds` must be between
+    /// 2 and the number of rows in the smallest class. Every class must span at least two groups of
+    /// rows, and at least one class must span `folds` groups. Without `groups`, each distinct row
+    /// is a group. A target false-positive rate is not supported. If the progress callback stops a
+    /// fit, the result is [`Error::Interrupted`](crate::Error::Interrupted).
     #[doc(alias("cross_val_score", "cross_validate", "kfold"))]
     fn cross_validated_error<'y>(
         &self,

@@ -31,9 +31,9 @@ macro_rules! shared_setters {
         ///
         /// Some options depend on which class is positive: a target false-positive rate, monotone
         /// constraints, ROC curves, and different attack budgets for the two classes. They accept
-        /// the default only if the last label is `true`, is the larger of two numbers, or has at
-        /// most half as many rows as the other label. Otherwise they need this setter, and return
-        /// an [`Error::Ambiguous`](crate::Error::Ambiguous) without it.
+        /// the default only if the last label is the Boolean `true`, is the larger of two numbers,
+        /// or has at most half as many rows as the other label. Otherwise they need this setter,
+        /// and return an [`Error::Ambiguous`](crate::Error::Ambiguous) without it.
         #[doc(alias = "pos_label")]
         pub fn positive_class(mut self, label: L) -> Self {
             self$(.$path)?.class_options.positive = Some(label);
@@ -111,8 +111,9 @@ macro_rules! shared_setters {
         /// With `n` negative rows, no rate below about `1/n` can be reached. With only a dozen
         /// positive rows, the rate comes out about a third too low. Rows with the same score are
         /// flagged together, so a model with few distinct scores may stay well below the rate. The
-        /// threshold uses up the rate even if the classes are far apart, which widens the positive
-        /// rows' radii. Setting the threshold can make training several times as slow.
+        /// threshold is lowered until the false-positive rate reaches `rate`, even if the classes
+        /// are far apart, which widens the positive rows' radii. Setting the threshold can make
+        /// training several times as slow.
         ///
         /// `rate` must be between 0 and 1. Fitting returns an
         /// [`Error::Unsupported`](crate::Error::Unsupported) if there are more than two classes,

@@ -43,12 +43,11 @@ use crate::threat::{Attacker, Threat};
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
-/// # Limitations
-/// Training lacks the multi-start optimisation and the final checks of the two-class linear fit,
-/// which one-vs-one linear models have. With placeholder values or a small distant cluster of wrong
-/// labels, its error is up to about 3 points higher than theirs. The gap is 4 to 8 points if such a
-/// cluster holds a fifth of a class, and far more if every class has one. Categories with many rare
-/// levels also cost a few points.
+/// # Limitations Training lacks the multi-start optimisation and the final checks of the two-class
+/// linear fit, which one-vs-one linear models have. With placeholders for missing values, such as
+/// −9999, or with a small distant cluster of wrong labels, its error is up to about 3 points higher
+/// than theirs. The gap is 4 to 8 points if such a cluster holds a fifth of a class, and far more
+/// if every class has one. Categories with many rare levels also cost a few points.
 ///
 /// Training treats integer columns as continuous, and ℓ1 as ℓp with `p = 64/63`. Distances between
 /// classes are cached as they are needed, so a model's first few hundred certificates are slower.
