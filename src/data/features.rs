@@ -86,6 +86,13 @@ fn sparse(
     })
 }
 
+/// A table with no rows. A generic caller that built it would compile all of [`Dense`] again in
+/// each user's crate.
+#[inline(never)]
+fn empty_table(n_columns: usize) -> Table<'static> {
+    Arc::new(Dense::<f64>::from_rows(Vec::new(), n_columns))
+}
+
 /// Checks that a table has from 1 to `MAX_COLUMNS` columns. `rows` is only for the error message.
 pub(crate) fn check_n_columns(rows: usize, columns: usize) -> Result<()> {
     check::limit("columns", &[columns], MAX_COLUMNS)?;
@@ -99,9 +106,7 @@ pub(crate) fn table_with_columns<F: Float>(
 ) -> Result<Table<'_>> {
     let rows = match x.as_table() {
         // An empty list of rows has no width, so it becomes an empty table of the expected width.
-        Err(Error::Empty { rows: 0, columns: 0 }) => {
-            Arc::new(Dense::<f64>::from_rows(Vec::new(), n_columns))
-        }
+        Err(Error::Empty { rows: 0, columns: 0 }) => empty_table(n_columns),
         rows => rows?,
     };
     check::size("columns", n_columns, rows.n_columns()).map(|()| rows)

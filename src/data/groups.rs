@@ -6,7 +6,7 @@
 //! category from training. So equal rows count as duplicates only if they are much more frequent
 //! than chance would explain.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use ndarray::AsArray;
 
@@ -84,9 +84,10 @@ pub(crate) fn group_rows(
     let (n_sets, mut duplicates) = (equal_rows.len(), keep_duplicates(rows, equal_rows));
     if duplicates.len() < n_sets {
         // Some equal rows are not duplicates in the whole table, so test each class separately.
-        let mut rows_by_class = BTreeMap::<_, Vec<usize>>::new();
-        (0..classes.len()).for_each(|row| rows_by_class.entry(classes[row]).or_default().push(row));
-        for class_rows in rows_by_class.into_values() {
+        let n_classes = classes.iter().max().map_or(0, |&last| usize::from(last) + 1);
+        let mut rows_by_class = vec![Vec::new(); n_classes];
+        (0..classes.len()).for_each(|row| rows_by_class[usize::from(classes[row])].push(row));
+        for class_rows in rows_by_class.into_iter().filter(|rows| !rows.is_empty()) {
             let table = &*rows.select_rows(&class_rows);
             let sets = keep_duplicates(table, sets_of_equal_rows(table));
             duplicates.extend(
@@ -97,7 +98,7 @@ pub(crate) fn group_rows(
     for set in duplicates {
         set.iter().for_each(|&row| groups.union(set[0], row));
     }
-    let mut first_rows = BTreeMap::new();
+    let mut first_rows = HashMap::new();
     for (row, number) in given.unwrap_or_default().iter().enumerate() {
         groups.union(*first_rows.entry(number).or_insert(row), row);
     }

@@ -2,7 +2,6 @@
 //! build a modified copy of any table in CSR form.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -194,24 +193,29 @@ pub(crate) fn impute_medians(rows: &dyn Rows) -> Table<'static> {
         }
         offsets.push(values.len());
     }
-    let entries = || columns.iter().zip(&values);
-    let missing = entries().filter(|(_, value)| value.is_nan());
-    // The stored values of each column that has a NaN.
-    let mut columns_with_nan =
-        BTreeMap::from_iter(missing.map(|(&column, _)| (column, Vec::new())));
-    for (&column, &value) in entries() {
-        columns_with_nan.entry(column).and_modify(|column_values| column_values.push(value));
+    let mut has_nan = vec![false; rows.n_columns()];
+    for (&column, value) in columns.iter().zip(&values) {
+        has_nan[column as usize] |= value.is_nan();
     }
-    let median_of = |(column, mut column_values): (u32, Vec<f64>)| {
+    let nan_columns = Vec::from_iter((0..rows.n_columns()).filter(|&column| has_nan[column]));
+    let position = |column: u32| nan_columns.binary_search(&(column as usize));
+    // The stored values of each of those columns.
+    let mut stored = vec![Vec::new(); nan_columns.len()];
+    for (&column, &value) in columns.iter().zip(&values) {
+        if let Ok(position) = position(column) {
+            stored[position].push(value);
+        }
+    }
+    let median_of = |mut column_values: Vec<f64>| {
         // The implicit zeros count towards the median.
         column_values.resize(rows.n_rows(), 0.0);
         column_values.retain(|value| !value.is_nan());
         let middle = column_values.len() / 2;
-        (column, nth_smallest(&mut column_values, middle).unwrap_or(0.0))
+        nth_smallest(&mut column_values, middle).unwrap_or(0.0)
     };
-    let medians = BTreeMap::from_iter(columns_with_nan.into_iter().map(median_of));
-    for (column, value) in columns.iter().zip(&mut values).filter(|(_, value)| value.is_nan()) {
-        *value = medians[column];
+    let medians = Vec::from_iter(stored.into_iter().map(median_of));
+    for (&column, value) in columns.iter().zip(&mut values).filter(|(_, value)| value.is_nan()) {
+        *value = position(column).map_or(0.0, |position| medians[position]);
     }
     Arc::new(Sparse { n_columns: rows.n_columns(), offsets, columns, values: values.into() })
 }

@@ -3,7 +3,7 @@
 //! The file consists of blocks of `key=value` lines: a header, and then one block for each tree.
 //! LightGBM's left and right children become the *low* and *high* children of a [`TreeSplit`].
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::str::FromStr;
 
 use super::ensemble::{F32_OVERFLOW, ImportedEnsemble, ImportedNode, min_f64_rounding_to};
@@ -199,7 +199,7 @@ fn after_rounding_to_f32(split: &TreeSplit) -> TreeSplit {
 
 /// The `key=value` lines of the header or of one tree.
 struct KeyValueBlock<'a> {
-    fields: BTreeMap<&'a str, &'a str>,
+    fields: HashMap<&'a str, &'a str>,
 }
 
 impl<'a> KeyValueBlock<'a> {

@@ -10,7 +10,7 @@
 //! The trees see a level as its *code*, which is its index in the list. Matching a list to the
 //! wrong column would therefore change predictions, so an ambiguous file is rejected.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::value::RawValue;
 
@@ -154,14 +154,14 @@ fn resolve_stated_columns(
     infos: &[&str],
     lists: &[PandasLevels],
 ) -> Result<Vec<usize>> {
-    let column_of_name = BTreeMap::from_iter(names.iter().zip(0..));
+    let column_of_name: HashMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
     let refuse = |column: &str, problem: String| Error::Column { column: column.into(), problem };
     // LightGBM saves a space in a name as an underscore.
     let find_columns = |name: &String| {
         let saved = name.replace(' ', "_");
         let matches =
             |&column: &usize| saved.contains('*') && matches_pattern(&saved, &names[column]);
-        match column_of_name.get(&saved) {
+        match column_of_name.get(saved.as_str()) {
             Some(&column) => Ok(vec![column]),
             None if (0..names.len()).any(|column| matches(&column)) => {
                 Ok((0..names.len()).filter(matches).collect())

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::numeric::order::sort_by_key;
+use crate::numeric::order::{sort_by_key, sorted_indices};
 
 /// Those of our default spellings of a missing value that `pandas.read_csv` also reads as NaN.
 pub(super) const MISSING_IN_PANDAS: [&str; 6] = ["", "NA", "N/A", "#N/A", "NaN", "null"];
@@ -50,8 +50,7 @@ pub(super) fn level_aliases(levels: &[String]) -> Vec<(usize, String)> {
 /// numbers, and otherwise by code point. A program that passes codes instead of names then keeps
 /// the codes that it had.
 pub(crate) fn category_order(levels: &[String]) -> Vec<usize> {
-    let mut order = Vec::from_iter(0..levels.len());
-    order.sort_by(|&a, &b| levels[a].cmp(&levels[b]));
+    let mut order = sorted_indices(levels.len(), &|a, b| levels[a].cmp(&levels[b]));
     let numbers = levels.iter().map(|level| level.parse().ok());
     if let Some(numbers) = numbers.collect::<Option<Vec<f64>>>() {
         sort_by_key(&mut order, |&level| numbers[level]);

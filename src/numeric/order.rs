@@ -1,8 +1,10 @@
-//! Sorting and selection by an `f64` key, in the order of [`f64::total_cmp`].
+//! Sorting, grouping and selection. An `f64` key sorts in the order of [`f64::total_cmp`].
 //!
 //! The standard library compiles a separate sort for each comparison closure, which adds seconds to
-//! the build. These functions instead share one compiled sort of `(key, index)` pairs, and then
-//! permute the items.
+//! the build. So does each type of `BTreeMap`, above all if it is built by `collect`. These
+//! functions instead share compiled sorts of indices, and then permute the items.
+
+use std::cmp::Ordering;
 
 /// An item's key, mapped to an integer that sorts in the same order, and the item's index.
 #[derive(Clone, Copy)]
@@ -23,6 +25,38 @@ pub(crate) fn sort_by_key<T>(items: &mut [T], key: impl Fn(&T) -> f64) {
 #[inline(never)]
 pub(crate) fn sort_values(values: &mut [f64]) {
     values.sort_unstable_by(f64::total_cmp);
+}
+
+/// The indices `0..count` in the order that `compare` gives them. The sort is stable.
+#[inline(never)]
+pub(crate) fn sorted_indices(
+    count: usize,
+    compare: &dyn Fn(usize, usize) -> Ordering,
+) -> Vec<usize> {
+    let mut indices = Vec::from_iter(0..count);
+    indices.sort_by(|&a, &b| compare(a, b));
+    indices
+}
+
+/// The distinct `items`, in increasing order.
+pub(crate) fn sorted_distinct<T: Ord + Copy>(items: &[T]) -> Vec<T> {
+    let order = sorted_indices(items.len(), &|a, b| items[a].cmp(&items[b]));
+    let mut distinct = Vec::from_iter(order.into_iter().map(|index| items[index]));
+    distinct.dedup();
+    distinct
+}
+
+/// Groups the values of `(column, value)` pairs by increasing column. Each group keeps its order.
+pub(crate) fn group_by_column<T>(mut pairs: Vec<(usize, T)>) -> Vec<(usize, Vec<T>)> {
+    sort_by_key(&mut pairs, |&(column, _)| column as f64);
+    let mut groups: Vec<(usize, Vec<T>)> = Vec::new();
+    for (column, value) in pairs {
+        match groups.last_mut() {
+            Some((last, values)) if *last == column => values.push(value),
+            _ => groups.push((column, vec![value])),
+        }
+    }
+    groups
 }
 
 /// Keeps the `count` items with the smallest keys, in no particular order, in linear time.

@@ -5,7 +5,7 @@
 //! `fields`, the list of fields that are kept. A *run* is a range of adjacent binary columns in
 //! which no row has more than one 1. It is *complete* if every row has exactly one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use super::column::{CellValue, Column, ColumnKind};
@@ -20,7 +20,7 @@ use super::spelling::Spelling;
 use super::variants::DistinctValues;
 use super::word::Word;
 use crate::error::{Error, Result, check};
-use crate::numeric::order::{sort_by_key, sort_values};
+use crate::numeric::order::{sort_by_key, sort_values, sorted_distinct};
 
 /// A categorical column with more distinct values than this is rejected as identifiers or free
 /// text.
@@ -235,7 +235,8 @@ impl SchemaLearner<'_> {
 
     fn learn_column(&mut self, field: usize, is_binary: bool) -> Result<Column> {
         let Self { records, spelling, .. } = *self;
-        let cells = BTreeSet::from_iter(records.column(field));
+        let cells: HashSet<&str> = records.column(field).collect();
+        let cells = sorted_distinct(&Vec::from_iter(cells));
         let (missing_cells, present_cells): (Vec<&str>, Vec<&str>) =
             cells.into_iter().partition(|cell| spelling.is_missing_number(cell));
         let is_categorical = match &self.roles[field] {

@@ -1,9 +1,8 @@
 //! Heuristics for schema inference that tell whether a column's cells are quantities, category
 //! codes or identifiers.
 
-use std::collections::BTreeSet;
-
 use super::word::{parse_number, unquoted};
+use crate::numeric::order::sorted_distinct;
 
 /// A column with more than this many integers, all different, looks like identifiers.
 const IDENTIFIER_COUNT_THRESHOLD: usize = 50;
@@ -69,8 +68,10 @@ fn is_number_with_unit(cell: &str) -> bool {
 /// them equal. Losing over a quarter of the distinct values is too many, and so is losing any if
 /// there are fewer than `IDENTIFIER_COUNT_THRESHOLD`.
 pub(super) fn exceed_float_precision(cells: &[&str]) -> bool {
-    let integers = BTreeSet::from_iter(cells.iter().filter_map(|cell| cell.parse::<i128>().ok()));
-    let rounded = BTreeSet::from_iter(integers.iter().map(|&integer| (integer as f64).to_bits()));
+    let integers = Vec::from_iter(cells.iter().filter_map(|cell| cell.parse::<i128>().ok()));
+    let integers = sorted_distinct(&integers);
+    let mut rounded = Vec::from_iter(integers.iter().map(|&integer| integer as f64));
+    rounded.dedup();
     4 * rounded.len() < 3 * integers.len()
         || (integers.len() < IDENTIFIER_COUNT_THRESHOLD && rounded.len() < integers.len())
 }

@@ -180,7 +180,8 @@ impl<L: Label> Pipeline<L> {
         let file: LegacyColumnsFile = serde_json::from_str(columns)
             .map_err(|error| malformed(format!("{error}; {advice}")))?;
         let label = file.names.get(file.label).ok_or_else(|| malformed("it has no label"))?;
-        let mut name_counts = BTreeMap::from([(label.trim().to_owned(), 1)]);
+        let mut name_counts = BTreeMap::new();
+        name_counts.insert(label.trim().to_owned(), 1_usize);
         let convert = |mut column: LegacyColumn| {
             let n_uses = name_counts
                 .entry(column.name.trim().to_owned())

@@ -1,8 +1,9 @@
 //! `Spelling`: how a source of text records writes numbers and missing values.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use super::word::{Word, format_exact, parse_number, truth, unquoted};
+use crate::numeric::order::sorted_distinct;
 
 const DEFAULT_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
 
@@ -93,7 +94,8 @@ impl Spelling {
             true => !self.missing.iter().any(|text| text == unquoted(cell)),
             false => is_number_variant(cell),
         };
-        let variants = BTreeSet::from_iter(cells.filter(is_variant).map(unquoted));
+        let variants = HashSet::<&str>::from_iter(cells.filter(is_variant).map(unquoted));
+        let variants = sorted_distinct(&Vec::from_iter(variants));
         spelling.missing.extend(variants.into_iter().map(String::from));
         spelling
     }

@@ -1,11 +1,12 @@
 //! Finds the distinct categories or labels of a column, and decides whether a variant spelling,
 //! such as `Spam` beside `spam`, is a typo or may be a separate value.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::spelling::Spelling;
 use super::word::Word;
 use crate::error::{Error, Result};
+use crate::numeric::order::sort_by_key;
 
 /// A variant spelling in at most this many rows is rare, and so is taken for a typo.
 const MAX_ALWAYS_RARE_COUNT: usize = 2;
@@ -36,7 +37,7 @@ impl DistinctValues {
         merge: Option<bool>,
     ) -> Result<Self> {
         // Each spelling's number of rows, in the order of first appearance.
-        let (mut counts, mut indices) = (Vec::new(), BTreeMap::new());
+        let (mut counts, mut indices) = (Vec::new(), HashMap::new());
         for cell in cells {
             let index = *indices.entry(cell).or_insert_with(|| {
                 counts.push((cell, 0));
@@ -53,7 +54,7 @@ impl DistinctValues {
 
         let mut values = Self { words: Vec::new(), merges: Vec::new() };
         for mut variants in variants_by_word.into_values() {
-            variants.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+            sort_by_key(&mut variants, |&(_, count)| -(count as f64));
             let (total, (commonest, commonest_count)) =
                 (variants.iter().map(|variant| variant.1).sum(), &variants[0]);
             for (other, count) in &variants[1..] {

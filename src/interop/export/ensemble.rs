@@ -1,8 +1,6 @@
 //! Converts a sum of rules to the trees that a runtime adds up, and allows for the rounding of
 //! that sum.
 
-use std::collections::BTreeMap;
-
 use super::folding::{InputCondition, input_conditions};
 use super::inputs::ExportInputs;
 use super::packing::{ChainRule, pack};
@@ -12,7 +10,7 @@ use super::tree::ExportTree;
 use crate::error::{Error, Result, check};
 use crate::interop::ensemble::MAX_NODES;
 use crate::numeric::float::Float;
-use crate::numeric::order::sort_by_key;
+use crate::numeric::order::{group_by_column, sort_by_key};
 
 /// The most comparisons that the rules on several columns may need, before they are packed.
 const MAX_COMPARISONS: u64 = 1 << 21;
@@ -27,17 +25,18 @@ pub(super) fn build_trees<T: Float>(
     model: &RuleSum,
     inputs: &ExportInputs,
 ) -> Result<Vec<ExportTree>> {
-    let mut by_column = BTreeMap::<usize, Vec<SingleColumnRule>>::new();
+    let mut single_column = Vec::<(usize, SingleColumnRule)>::new();
     let (mut chains, mut n_comparisons) = (Vec::new(), 0);
     for rule in &model.rules {
         let (conditions, value) = (input_conditions::<T>(rule, inputs), rule.value);
         match <[_; 1]>::try_from(conditions) {
-            Ok([only]) => by_column.entry(only.column).or_default().push((only, value)),
+            Ok([only]) => single_column.push((only.column, (only, value))),
             Err(conditions) => chains.extend(expand(&conditions, value, &mut n_comparisons)?),
         }
     }
     let mut trees = pack(chains);
-    trees.extend(by_column.iter().map(|(&column, rules)| column_tree(column, rules)));
+    let by_column = group_by_column(single_column);
+    trees.extend(by_column.iter().map(|(column, rules)| column_tree(*column, rules)));
     trees.push(ExportTree::constant(model.intercept));
     let n_nodes = trees.iter().map(|tree| tree.nodes.len()).sum();
     check::limit("nodes in the exported trees", &[n_nodes], MAX_NODES)?;

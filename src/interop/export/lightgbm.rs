@@ -3,7 +3,7 @@
 //! A numeric split sends `x ≤ t` to the left child, and a categorical split sends the codes in its
 //! set there. Splits and leaves are numbered separately.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fmt::Debug;
 
 use super::ensemble::build_trees;
@@ -62,7 +62,7 @@ fn column_names(columns: &[InputColumn]) -> Result<Vec<String>> {
             || character.is_control()
             || FORBIDDEN_IN_NAMES.contains(character)
     };
-    let mut taken = BTreeSet::new();
+    let mut taken = HashSet::new();
     let name = |(index, column): (usize, &InputColumn)| {
         let name = match column.name.as_deref() {
             None | Some("") => format!("Column_{index}"),

@@ -9,7 +9,7 @@
 //! Costs are measured in comparisons per row, on the assumption that each split sends half of its
 //! rows each way.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::tree::{ComparisonKind, ExportNode, ExportTree, Requirement};
 use crate::numeric::order::{sort_by_key, sort_values};
@@ -65,7 +65,7 @@ pub(super) fn pack(mut rules: Vec<ChainRule>) -> Vec<ExportTree> {
 /// No rows are available here. But thresholds are dense where the rows are, so the rank of a
 /// threshold among those of its column estimates the fraction of rows below it.
 fn order_by_selectivity(rules: &mut [ChainRule]) {
-    let mut thresholds = BTreeMap::<usize, Vec<f64>>::new();
+    let mut thresholds = HashMap::<usize, Vec<f64>>::new();
     for Requirement { comparison, .. } in rules.iter().flat_map(|rule| &rule.requirements) {
         if let ComparisonKind::AtLeast { threshold, .. } = comparison.kind {
             thresholds.entry(comparison.column).or_default().push(threshold);

@@ -3,9 +3,9 @@
 //! A numeric split sends `x < t` to the left child, and a categorical split sends the codes in its
 //! set to the right child. So rows that pass a comparison always go right.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashSet;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::ensemble::build_trees;
@@ -15,6 +15,7 @@ use super::tree::{ComparisonKind, ExportNode, ExportTree};
 use crate::classifier::saving::malformed;
 use crate::error::Result;
 use crate::interop::pandas::MISSING_IN_PANDAS;
+use crate::numeric::order::sorted_indices;
 
 /// The first version of XGBoost that saves the names of categories. Earlier versions ignore them.
 const VERSION: [u32; 3] = [3, 1, 0];
@@ -66,18 +67,27 @@ struct ExtendedObject<T> {
     #[serde(flatten)]
     object: Value,
     #[serde(flatten)]
-    field: BTreeMap<&'static str, T>,
+    field: Field<T>,
+}
+
+/// A key and its value, which are serialised as an object.
+struct Field<T>(&'static str, T);
+
+impl<T: Serialize> Serialize for Field<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_map([(self.0, &self.1)])
+    }
 }
 
 impl<T> ExtendedObject<T> {
     fn new(object: Value, key: &'static str, value: T) -> Self {
-        Self { object, field: [(key, value)].into() }
+        Self { object, field: Field(key, value) }
     }
 }
 
 /// The columns' names, or an empty list if they have none.
 fn column_names(columns: &[InputColumn]) -> Result<Vec<&str>> {
-    let (mut names, mut taken) = (Vec::new(), BTreeSet::new());
+    let (mut names, mut taken) = (Vec::new(), HashSet::new());
     for column in columns {
         let Some(name) = column.name.as_deref() else { continue };
         // XGBoost's JSON parser does not decode the escapes of most control characters.
@@ -151,8 +161,7 @@ fn text_levels(column: &InputColumn) -> Result<Vec<&str>> {
 
 /// The indices of `items`, in increasing order of the items.
 fn sorting_order(items: &[impl Ord]) -> Vec<usize> {
-    let sorted = BTreeSet::from_iter(items.iter().zip(0..));
-    sorted.into_iter().map(|(_, index)| index).collect()
+    sorted_indices(items.len(), &|a, b| items[a].cmp(&items[b]))
 }
 
 /// One tree as XGBoost saves it. Most of the arrays have one entry for each node.

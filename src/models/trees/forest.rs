@@ -15,7 +15,7 @@ use crate::error::{Result, check};
 use crate::models::additive::{
     AdditiveCertifier, AdditiveTerm, FixedPointPrediction, FixedPointScorer, ScoreScale,
 };
-use crate::numeric::order::sort_by_key;
+use crate::numeric::order::{group_by_column, sort_by_key};
 use crate::threat::Attacker;
 
 /// A tree ensemble, together with the threat model under which it is certified.
@@ -99,13 +99,13 @@ impl Forest {
 
         let mut zero_row_total = scale.fixed.to_units(intercept);
         let (mut multi_column, mut rule_trees, mut multi_column_rules) = (vec![], vec![], vec![]);
-        let mut by_column = BTreeMap::<usize, Vec<FixedPointTree>>::new();
+        let mut single_column = Vec::new();
         for (index, tree) in trees.iter().enumerate() {
             let fixed_tree = FixedPointTree::new(tree.clone(), scale);
             match (tree.splits.first(), rule_index.rule_values[index]) {
                 (None, _) => zero_row_total += fixed_tree.leaves[0],
                 (Some(root), _) if !tree.is_multi_column() && !is_categorical(root.column()) => {
-                    by_column.entry(root.column()).or_default().push(fixed_tree)
+                    single_column.push((root.column(), fixed_tree))
                 }
                 (Some(_), None) => multi_column.push(fixed_tree),
                 (Some(_), Some(value)) => {
@@ -117,7 +117,8 @@ impl Forest {
         let n_walked = multi_column.len();
         multi_column.extend(rule_trees);
         let (mut terms, mut missing_contributions) = (Vec::new(), Vec::new());
-        for (&column, trees) in &by_column {
+        let by_column = group_by_column(single_column);
+        for &(column, ref trees) in &by_column {
             let at_zero = FixedPointTree::sum(trees, |_| 0.0);
             zero_row_total += at_zero;
             terms.push(step_function(column, trees, at_zero, scale));

@@ -6,10 +6,8 @@
 //! zeros. For another row, it corrects those counts at the thresholds between 0 and each value. A
 //! zero needs no correction, so a column of rare category levels costs almost nothing.
 
-use std::collections::BTreeMap;
-
 use super::tree::{Branch, Tree};
-use crate::numeric::order::sort_by_key;
+use crate::numeric::order::{group_by_column, sort_by_key};
 
 /// What the index knows about the output of one tree: the number of its conditions that fail, and
 /// the flag `MUST_WALK` above those bits. A rule has at most 2¹² conditions.
@@ -83,7 +81,7 @@ pub(super) struct RuleIndex {
 impl RuleIndex {
     /// `columns` are those that the `trees` test, in increasing order.
     pub fn new(trees: &[Tree], columns: &[usize], is_categorical: impl Fn(usize) -> bool) -> Self {
-        let mut by_column = BTreeMap::<usize, Vec<IndexedCondition>>::new();
+        let mut conditions = Vec::new();
         let mut zero_row_states = vec![TreeState::MUST_WALK; trees.len()];
         let mut rule_values = vec![None; trees.len()];
         for (index, tree) in trees.iter().enumerate() {
@@ -102,7 +100,7 @@ impl RuleIndex {
                     rejects_missing: split.missing_is_high != is_high,
                 };
                 zero_row_states[index].add_failures(condition.failures(0.0));
-                by_column.entry(split.column()).or_default().push(condition);
+                conditions.push((split.column(), condition));
             }
         }
         let sorted = |(column, mut conditions): (usize, Vec<IndexedCondition>)| {
@@ -110,7 +108,11 @@ impl RuleIndex {
             let position = columns.partition_point(|&other| other < column);
             ColumnConditions { column, position, conditions }
         };
-        Self { columns: by_column.into_iter().map(sorted).collect(), zero_row_states, rule_values }
+        Self {
+            columns: group_by_column(conditions).into_iter().map(sorted).collect(),
+            zero_row_states,
+            rule_values,
+        }
     }
 
     /// The state of each tree for the row whose values are given by `value_of(column)`.

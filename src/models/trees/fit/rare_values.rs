@@ -4,11 +4,9 @@
 //! levels or words, such a sample has too few rows of any one of them to show its effect. But the
 //! exact gradient sums of all sparse columns cost only one pass over their stored values.
 
-use std::collections::BTreeSet;
-
 use super::binned_rule::{BinnedCondition, BinnedRule};
 use super::margins::BoosterMargins;
-use crate::numeric::order::sort_by_key;
+use crate::numeric::order::{sort_by_key, sorted_distinct};
 
 /// A rule is proposed if the derivative of the loss in its coefficient is at least this many
 /// standard deviations of the sampling noise. That is twice its L1 penalty, which alone would admit
@@ -36,7 +34,8 @@ pub(super) fn rare_value_rules(
     let total_gradient = margins.total_gradient();
 
     let known = existing.iter().filter(|rule| rule.has_one_sparse_condition(design));
-    let known = BTreeSet::from_iter(known.map(|rule| (rule.conditions[0], rule.sign > 0.0)));
+    let known = Vec::from_iter(known.map(|rule| (rule.conditions[0], rule.sign > 0.0)));
+    let known = sorted_distinct(&known);
     let mut candidates = Vec::new();
     for (column, (binned, indices)) in design.step_ranges().enumerate() {
         for (step, index) in indices.enumerate().filter(|_| binned.sparsity.is_some()) {
@@ -44,7 +43,7 @@ pub(super) fn rare_value_rules(
             let covered_gradient = signed_gradient_sums[index].abs();
             let is_rare = 2.0 * covered_gradient < total_gradient;
             let z_score = negative_derivatives[index] / covered_gradient.sqrt().max(1.0);
-            let is_new = !known.contains(&(condition, sign > 0.0));
+            let is_new = known.binary_search(&(condition, sign > 0.0)).is_err();
             if is_rare && z_score > MIN_STANDARD_DEVIATIONS && is_new {
                 let rule = BinnedRule { conditions: vec![condition], ..BinnedRule::new(sign) };
                 candidates.push((z_score, rule));

@@ -6,13 +6,11 @@
 //! earliest choices are often made redundant by later ones, so more rules are added than allowed,
 //! and the least useful are then removed again.
 
-use std::collections::BTreeSet;
-
 use super::binned_rule::BinnedRule;
 use super::booster::Booster;
 use super::margins::CoverageSums;
 use super::regulariser::RuleRegulariser;
-use crate::numeric::order::sort_by_key;
+use crate::numeric::order::{sort_by_key, sorted_distinct};
 
 /// Forward selection adds twice `max_rules` rules, and this many more.
 const EXTRA_RULES: usize = 8;
@@ -47,11 +45,10 @@ fn select_forward(booster: &mut Booster<'_>, max_rules: usize) {
     let mut candidates = booster.split_off_rules(0);
     // Each condition is also a candidate on its own. An effect such as that of a rare flag may be
     // spread over many rules that merely exclude the flagged rows.
-    let conditions =
-        BTreeSet::from_iter(candidates.iter().flat_map(|rule| &rule.conditions).copied());
+    let conditions = Vec::from_iter(candidates.iter().flat_map(|rule| &rule.conditions).copied());
     candidates.retain(|rule| rule.conditions.len() > 1);
     let on_its_own = |condition| BinnedRule { conditions: vec![condition], ..BinnedRule::new(1.0) };
-    candidates.extend(conditions.into_iter().map(on_its_own));
+    candidates.extend(sorted_distinct(&conditions).into_iter().map(on_its_own));
     while booster.ensemble.rules.len() < max_rules {
         let gains = derivatives(booster, &candidates).into_iter().map(gain);
         let mut ranked = Vec::from_iter(gains.zip(candidates.drain(..)));
