@@ -81,12 +81,14 @@ impl Importer {
 }
 
 /// The number of scores of the model in `file`.
+#[inline]
 pub(super) fn n_scores(file: &[u8]) -> Result<usize> {
     let text = model_text(file, Library::LightGbm)?;
     checked_n_scores(&KeyValueBlock::new(text.split_once("\nTree=").map_or(text, |parts| parts.0)))
 }
 
 /// The number of scores that `header` states. Also rejects unsupported objectives.
+#[inline]
 fn checked_n_scores(header: &KeyValueBlock<'_>) -> Result<usize> {
     let n_scores = n_scores_for(header.number("num_class")?)?;
     match (n_scores, header.words("objective").next()) {
@@ -100,6 +102,7 @@ fn checked_n_scores(header: &KeyValueBlock<'_>) -> Result<usize> {
 
 /// Reads a classifier of this `kind`. Also returns its link function, or `None` for a custom
 /// objective, which defines no probability.
+#[inline]
 pub(super) fn read(
     file: &[u8],
     options: &Importer,
@@ -167,6 +170,7 @@ pub(super) fn read(
 
 /// The error for a file without the line `end of trees`. Such a file is truncated, or is from an
 /// early version of LightGBM, in which the feature importances follow the last tree directly.
+#[inline]
 fn missing_end_error(text: &str) -> Error {
     let old_format_markers = ["\nfeature importances:", "\nfeature_importances:"];
     malformed(match old_format_markers.iter().any(|line| text.contains(line)) {
@@ -178,6 +182,7 @@ fn missing_end_error(text: &str) -> Error {
 }
 
 /// LightGBM's `sigmoid` parameter, which is 1 if absent, or `None` for a custom objective.
+#[inline]
 fn sigmoid_slope(header: &KeyValueBlock<'_>) -> Result<Option<f64>> {
     if matches!(header.words("objective").next(), None | Some("custom")) {
         return Ok(None);
@@ -188,6 +193,7 @@ fn sigmoid_slope(header: &KeyValueBlock<'_>) -> Result<Option<f64>> {
 }
 
 /// The split that is equivalent to rounding a value to `f32` and then applying `split`.
+#[inline]
 fn after_rounding_to_f32(split: &TreeSplit) -> TreeSplit {
     // The outcome can change near each threshold, and at `F32_OVERFLOW`, where values become ∞.
     let thresholds =
@@ -203,6 +209,7 @@ struct KeyValueBlock<'a> {
 }
 
 impl<'a> KeyValueBlock<'a> {
+    #[inline]
     fn new(text: &'a str) -> Self {
         Self { fields: text.lines().filter_map(|line| line.split_once('=')).collect() }
     }
@@ -240,6 +247,7 @@ struct LightGbmTree {
 }
 
 impl LightGbmTree {
+    #[inline]
     fn new(block: &KeyValueBlock<'_>) -> Result<Self> {
         if block.words("is_linear").any(|word| word != "0") {
             return Err(malformed("the leaves are linear; train with linear_tree=false"));
@@ -269,10 +277,12 @@ impl LightGbmTree {
         }
     }
 
+    #[inline]
     fn n_nodes(&self) -> usize {
         (2 * self.leaves.len()).saturating_sub(1)
     }
 
+    #[inline]
     fn node(&self, node: usize, n_columns: usize) -> Result<ImportedNode> {
         let n_splits = self.leaves.len() - 1;
         if let Some(leaf) = node.checked_sub(n_splits) {
@@ -302,6 +312,7 @@ impl LightGbmTree {
 
     /// A categorical split. LightGBM truncates the value to an integer, and goes left if that
     /// integer is in the set with the index `set`.
+    #[inline]
     fn categorical_split(&self, column: usize, set: usize) -> Result<TreeSplit> {
         let start = |set: usize| checked_get("cat_boundaries", &self.set_starts, set);
         let bit_set = self.set_bits.get(start(set)?..start(set + 1)?);
@@ -319,6 +330,7 @@ impl LightGbmTree {
 }
 
 /// A numeric split, with LightGBM's handling of missing values and of values near 0.
+#[inline]
 fn numeric_split(column: usize, threshold: f64, decision_type: u8) -> TreeSplit {
     let goes_right = |value: f64| {
         let is_zero = value.abs() <= NEARLY_ZERO || value.is_nan();

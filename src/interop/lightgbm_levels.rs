@@ -36,6 +36,7 @@ struct PandasLevels {
 ///   for a categorical one, or `none` for a column that training discarded.
 /// - `tail` is the text of the file after the trees.
 /// - `stated` names the data frame's `category` columns, if the user has given them.
+#[inline]
 pub(super) fn categorical_columns(
     names: &[String],
     infos: &[&str],
@@ -66,6 +67,7 @@ pub(super) fn categorical_columns(
     Ok(unnamed.chain(named).collect())
 }
 
+#[inline]
 fn parse_level_lists(json: &str) -> Result<Vec<PandasLevels>> {
     let lists: Option<Vec<Vec<&RawValue>>> = serde_json::from_str(json).map_err(malformed)?;
     let name = |level: &&RawValue| {
@@ -86,6 +88,7 @@ fn parse_level_lists(json: &str) -> Result<Vec<PandasLevels>> {
 
 /// Infers the column of each list of levels, or returns `None` if the file is ambiguous.
 /// `is_declared` says which columns the model treats as categorical.
+#[inline]
 fn infer_columns(
     infos: &[&str],
     is_declared: &[bool],
@@ -124,6 +127,7 @@ fn unique_assignment(
 
 /// Whether a column with this `feature_infos` entry could have held only codes below `n_levels`, or
 /// −1 for a missing value.
+#[inline]
 fn can_hold_codes(info: &str, n_levels: usize) -> bool {
     let is_code = |word: &str| word.parse().is_ok_and(|code| (-1..n_levels as i64).contains(&code));
     info == "none" || info.trim_matches(['[', ']']).split(':').all(is_code)
@@ -138,6 +142,7 @@ fn can_hold_codes(info: &str, n_levels: usize) -> bool {
 /// - Text levels matched to the wrong column are easy to notice. So strong evidence is needed: the
 ///   column's maximum must be the last code *and* above 1.
 /// - Numeric levels matched to the wrong column would go unnoticed. So either condition is enough.
+#[inline]
 fn looks_like_codes(info: &str, list: &PandasLevels) -> bool {
     let max_value = info.strip_suffix(']').and_then(|info| info.rsplit(':').next()?.parse().ok());
     max_value.is_some_and(|max_value: usize| {
@@ -148,6 +153,7 @@ fn looks_like_codes(info: &str, list: &PandasLevels) -> bool {
 
 /// The sorted indices of the `stated` columns, after checking that each can hold its list of
 /// levels.
+#[inline]
 fn resolve_stated_columns(
     stated: &[String],
     names: &[String],
@@ -182,6 +188,7 @@ fn resolve_stated_columns(
     Ok(columns)
 }
 
+#[inline]
 fn ambiguous_columns_error(names: &[String], infos: &[&str], lists: &[PandasLevels]) -> Error {
     let max_levels = lists.iter().map(|list| list.names.len()).max().unwrap_or(0);
     let candidates = names.iter().zip(infos).filter(|(_, info)| can_hold_codes(info, max_levels));
@@ -196,6 +203,7 @@ fn ambiguous_columns_error(names: &[String], infos: &[&str], lists: &[PandasLeve
     Error::Ambiguous { problem, option: "pandas_categories" }
 }
 
+#[inline]
 fn format_list(names: &[String]) -> String {
     let first = Vec::from_iter(names.iter().take(MAX_SHOWN).map(|name| format!("{name:?}")));
     format!("[{}{}]", first.join(", "), if names.len() > MAX_SHOWN { ", …" } else { "" })

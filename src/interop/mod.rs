@@ -5,6 +5,9 @@
 //! therefore writes the library's split test as a predicate, in the library's own arithmetic, and
 //! `TreeSplit::from_predicate` converts the predicate to `f64` thresholds.
 //!
+//! The functions that read and write LightGBM's and XGBoost's files are `#[inline]`. Rust then
+//! compiles them only in a program that calls them, which keeps a server's first build short.
+//!
 //! | File | Job |
 //! | --- | --- |
 //! | `ensemble` | Builds a model from imported nodes, and bounds the library's rounding error |

@@ -213,12 +213,14 @@ impl Importer {
 }
 
 /// The number of scores of the model in `file`.
+#[inline]
 pub(super) fn n_scores(file: &[u8]) -> Result<usize> {
     let text = as_strict_json(model_text(file, Library::XgBoost)?);
     let XgBoostFile { learner, version } = parse_file(&text)?;
     Ok(intercepts(&learner, version)?.len())
 }
 
+#[inline]
 fn parse_file(strict_json: &str) -> Result<XgBoostFile<'_>> {
     serde_json::from_str(strict_json).map_err(|error| {
         malformed(format!("it is not a whole file from XGBoost's `save_model`: {error}"))
@@ -226,6 +228,7 @@ fn parse_file(strict_json: &str) -> Result<XgBoostFile<'_>> {
 }
 
 /// Reads a classifier of this `kind`.
+#[inline]
 pub(super) fn read(file: &[u8], importer: &Importer, kind: ClassifierKind) -> Result<XgBoostModel> {
     let text = as_strict_json(model_text(file, Library::XgBoost)?);
     let XgBoostFile { learner, version } = parse_file(&text)?;
@@ -293,6 +296,7 @@ pub(super) fn read(file: &[u8], importer: &Importer, kind: ClassifierKind) -> Re
     Ok(XgBoostModel { ensemble, output, has_tree_weights: weights.is_some() })
 }
 
+#[inline]
 fn output_transform(objective: &XgBoostObjective, is_classifier: bool) -> OutputTransform {
     match &*objective.name {
         "binary:logitraw" => OutputTransform {
@@ -305,6 +309,7 @@ fn output_transform(objective: &XgBoostObjective, is_classifier: bool) -> Output
 }
 
 /// Changes `split` so that a value that rounds to `missing` in `f32` goes the same way as NaN.
+#[inline]
 fn with_missing_value(split: TreeSplit, missing: Option<f32>) -> TreeSplit {
     let Some(missing) = missing else { return split };
     // The `f64` values that round to `missing` form an interval, whose ends become thresholds.
@@ -319,6 +324,7 @@ fn with_missing_value(split: TreeSplit, missing: Option<f32>) -> TreeSplit {
 
 /// The intercept of each score, which is `base_score` on the scale of raw scores. Also rejects
 /// unsupported versions and objectives.
+#[inline]
 fn intercepts(learner: &XgBoostLearner<'_>, version: [u32; 3]) -> Result<Vec<f32>> {
     let LearnerParameters { base_score, num_class, num_target, .. } = &learner.learner_model_param;
     if version < [1, 6, 0] {
@@ -354,6 +360,7 @@ fn intercepts(learner: &XgBoostLearner<'_>, version: [u32; 3]) -> Result<Vec<f32
 }
 
 /// The raw score at which the probability is `base_score`.
+#[inline]
 fn logit(base_score: f32) -> Result<f32> {
     match (MIN_BASE_SCORE..=1.0 - MIN_BASE_SCORE).contains(&base_score) {
         true => Ok(-libm::logf(1.0 / base_score - 1.0)),
@@ -364,6 +371,7 @@ fn logit(base_score: f32) -> Result<f32> {
 }
 
 impl XgBoostTree<'_> {
+    #[inline]
     fn check_scalar_leaves(&self) -> Result<()> {
         match self.tree_param.size_leaf_vector.as_deref() {
             None | Some("0" | "1") => Ok(()),
@@ -374,6 +382,7 @@ impl XgBoostTree<'_> {
     }
 
     /// For each node with a categorical split, the sorted codes that go right.
+    #[inline]
     fn category_sets(&self) -> Result<BTreeMap<usize, Vec<u32>>> {
         let (mut sets, mut previous_end) = (BTreeMap::new(), 0);
         for (index, &node) in self.categories_nodes.iter().enumerate() {
@@ -394,6 +403,7 @@ impl XgBoostTree<'_> {
     }
 
     /// Reads one node. `sets` comes from `category_sets`, and `weight` multiplies a leaf's value.
+    #[inline]
     fn node(
         &self,
         node: usize,
@@ -446,6 +456,7 @@ impl XgBoostTree<'_> {
 impl ColumnLevels {
     /// The names of the levels. `None` if they are invalid, or if this `version` of XGBoost
     /// truncated them.
+    #[inline]
     fn names(&self, version: [u32; 3]) -> Option<Vec<String>> {
         let Some(offsets) = &self.offsets else {
             return Some(self.values.iter().map(ToString::to_string).collect());

@@ -32,6 +32,7 @@ struct SavedSklearnSettings<'a> {
 }
 
 impl XgBoostAttributes {
+    #[inline]
     pub fn sklearn_settings(&self) -> Result<SklearnSettings> {
         let Some(json) = &self.scikit_learn else { return Ok(SklearnSettings::default()) };
         let json = as_strict_json(json);
@@ -46,6 +47,7 @@ impl XgBoostAttributes {
     /// The number of trees that predictions use when the model is served, out of `n_trees`. Each
     /// boosting round has `per_round` trees. `ends_at_best` is the user's
     /// `Importer::best_iteration` option, if set: whether to drop the trees after the best round.
+    #[inline]
     pub fn n_served_trees(
         &self,
         n_trees: usize,

@@ -52,6 +52,7 @@ impl ThreatSpec {
     /// # Errors
     /// [`Error::AttackerFile`] for invalid TOML, an unknown key, or a value of the wrong type. Also
     /// an error if the norm is invalid, or the text is longer than 2²⁴ bytes.
+    #[inline] // so that the TOML deserialiser is compiled only in programs that call this
     pub fn from_toml(text: &str) -> Result<Self> {
         check::limit("bytes in an attacker file", &[text.len()], MAX_BYTES)?;
         let AttackerFile { eps, norm, standardise, switch_cost, budget, default, columns } =

@@ -56,6 +56,7 @@ pub(super) fn build_trees<T: Float>(
 
 /// Rewrites a rule as mutually exclusive chains of comparisons: one for each way to choose an
 /// alternative from each of its `conditions`. Adds their lengths to `n_comparisons`.
+#[inline]
 fn expand(
     conditions: &[InputCondition],
     value: f64,

@@ -80,6 +80,7 @@ impl InputCondition {
 
     /// The condition as mutually exclusive alternatives, each of which is a list of requirements
     /// that must all be met. There is no alternative if the condition never holds.
+    #[inline]
     pub fn alternatives(&self) -> Vec<Vec<Requirement>> {
         let Self { column, missing, .. } = *self;
         let ends = match &self.values {

@@ -18,6 +18,7 @@ use crate::interop::pandas::level_aliases;
 /// which would corrupt its JSON dump.
 const FORBIDDEN_IN_NAMES: &str = "\",:[]{}\\";
 
+#[inline]
 pub(super) fn write(model: &RuleSum, inputs: &ExportInputs) -> Result<String> {
     let names = column_names(&inputs.columns)?;
     let levels = Vec::from_iter(inputs.columns.iter().map(|column| LevelList::new(&column.levels)));
@@ -56,6 +57,7 @@ pub(super) fn write(model: &RuleSum, inputs: &ExportInputs) -> Result<String> {
 }
 
 /// The columns' names, with `_` for each character that LightGBM forbids.
+#[inline]
 fn column_names(columns: &[InputColumn]) -> Result<Vec<String>> {
     let is_forbidden = |character: char| {
         character.is_whitespace()
@@ -88,6 +90,7 @@ struct LevelList {
 }
 
 impl LevelList {
+    #[inline]
     fn new(levels: &[String]) -> Self {
         let quoted = levels.iter().map(|level| serde_json::Value::from(&**level).to_string());
         let (mut entries, mut alias_codes) = (Vec::from_iter(quoted), vec![None; levels.len()]);
@@ -99,6 +102,7 @@ impl LevelList {
     }
 
     /// The bit set of `codes` and of their aliases.
+    #[inline]
     fn bit_set(&self, codes: &[u32]) -> Vec<u32> {
         let aliases = codes.iter().filter_map(|&code| self.alias_codes[code as usize]);
         let mut words = Vec::new();
@@ -112,6 +116,7 @@ impl LevelList {
 }
 
 /// The lines of one tree, followed by the blank lines that end its block.
+#[inline]
 fn tree_block(index: usize, tree: &ExportTree, levels: &[LevelList]) -> String {
     // LightGBM's number for each node: `i` for split `i`, and `!i` for leaf `i`.
     let (mut numbers, mut split_counts, mut leaf_values) = (Vec::new(), Vec::new(), Vec::new());
@@ -177,6 +182,7 @@ fn tree_block(index: usize, tree: &ExportTree, levels: &[LevelList]) -> String {
 
 /// The `t` for which `x ≤ t` means `x < threshold`. LightGBM reads every value near 0 as 0, so a
 /// threshold among those values moves to the edge of their range.
+#[inline]
 fn largest_value_below(threshold: f64) -> f64 {
     match threshold.abs() <= NEARLY_ZERO {
         true if threshold > 0.0 => NEARLY_ZERO,

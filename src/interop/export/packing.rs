@@ -32,6 +32,7 @@ pub(super) struct ChainRule {
 }
 
 /// Returns trees whose sum is the sum of `rules`.
+#[inline]
 pub(super) fn pack(mut rules: Vec<ChainRule>) -> Vec<ExportTree> {
     order_by_selectivity(&mut rules);
     let n_candidates = (MAX_TRIALS / rules.len().max(1)).max(1);
@@ -64,6 +65,7 @@ pub(super) fn pack(mut rules: Vec<ChainRule>) -> Vec<ExportTree> {
 ///
 /// No rows are available here. But thresholds are dense where the rows are, so the rank of a
 /// threshold among those of its column estimates the fraction of rows below it.
+#[inline]
 fn order_by_selectivity(rules: &mut [ChainRule]) {
     let mut thresholds = HashMap::<usize, Vec<f64>>::new();
     for Requirement { comparison, .. } in rules.iter().flat_map(|rule| &rule.requirements) {
@@ -99,6 +101,7 @@ struct ReachedNode {
 
 /// The leaves of `tree` to which `rule` must be appended, and the cost of doing so. Returns `None`
 /// unless that cost is below `max_cost`.
+#[inline]
 fn reached_leaves(
     tree: &ExportTree,
     rule: &ChainRule,
@@ -136,6 +139,7 @@ impl ReachedNode {
     const ROOT: Self = Self { index: 0, fraction: 1.0, met: 0 };
 
     /// The cost of appending `rule` to this leaf.
+    #[inline]
     fn cost(self, rule: &ChainRule) -> f64 {
         let n_splits = rule.requirements.len() - self.met.count_ones() as usize;
         // Half of the rows leave the chain at each split: 1 + 1/2 + 1/4 + …
@@ -144,6 +148,7 @@ impl ReachedNode {
     }
 
     /// Appends a split for each requirement of `rule` that is not yet met, and then its value.
+    #[inline]
     fn append(self, rule: &ChainRule, tree: &mut ExportTree) {
         let mut leaf = self.index;
         for (position, Requirement { comparison, outcome }) in rule.requirements.iter().enumerate()

@@ -12,6 +12,7 @@ use crate::numeric::order::sort_by_key;
 pub(super) type SingleColumnRule = (InputCondition, f64);
 
 /// The sum of `rules`, which all test the input `column`.
+#[inline]
 pub(super) fn column_tree(column: usize, rules: &[SingleColumnRule]) -> ExportTree {
     let accepting_missing = rules.iter().filter(|(condition, _)| condition.missing);
     let if_missing = exact::dot(accepting_missing.map(|&(_, value)| (value, 1.0)));
@@ -38,6 +39,7 @@ pub(super) fn column_tree(column: usize, rules: &[SingleColumnRule]) -> ExportTr
 }
 
 /// The step function that starts at 0 and has these `jumps`, each a threshold and a change.
+#[inline]
 fn numeric_tree(column: usize, mut jumps: Vec<(f64, f64)>, if_missing: f64) -> ExportTree {
     jumps.push((f64::NEG_INFINITY, 0.0));
     sort_by_key(&mut jumps, |&(threshold, _)| threshold);

@@ -24,6 +24,7 @@ const I64_ARRAY: u32 = 15;
 /// The parent of a root node.
 const NO_PARENT: usize = i32::MAX as usize;
 
+#[inline]
 pub(super) fn write(model: &RuleSum, inputs: &ExportInputs) -> Result<String> {
     let columns = &inputs.columns;
     let (names, categories) = (column_names(columns)?, categories(columns)?);
@@ -80,12 +81,14 @@ impl<T: Serialize> Serialize for Field<T> {
 }
 
 impl<T> ExtendedObject<T> {
+    #[inline]
     fn new(object: Value, key: &'static str, value: T) -> Self {
         Self { object, field: Field(key, value) }
     }
 }
 
 /// The columns' names, or an empty list if they have none.
+#[inline]
 fn column_names(columns: &[InputColumn]) -> Result<Vec<&str>> {
     let (mut names, mut taken) = (Vec::new(), HashSet::new());
     for column in columns {
@@ -105,6 +108,7 @@ fn column_names(columns: &[InputColumn]) -> Result<Vec<&str>> {
 }
 
 /// The object `cats`, with which XGBoost finds the code of each category of a data frame.
+#[inline]
 fn categories(columns: &[InputColumn]) -> Result<Value> {
     if !columns.iter().any(InputColumn::is_categorical) {
         return Ok(json!({ "enc": [], "feature_segments": [], "sorted_idx": [] }));
@@ -133,6 +137,7 @@ fn categories(columns: &[InputColumn]) -> Result<Value> {
 /// The levels as integers, if a data frame holds them as integers. XGBoost accepts only one type
 /// for a column, so this follows `pandas.read_csv`. With missing values pandas would give floats,
 /// which XGBoost refuses, so such a column can only have been read as text.
+#[inline]
 fn integer_levels(column: &InputColumn) -> Option<Vec<i64>> {
     let integer =
         |level: &String| level.parse().ok().filter(|integer: &i64| integer.to_string() == *level);
@@ -143,6 +148,7 @@ fn integer_levels(column: &InputColumn) -> Option<Vec<i64>> {
 /// The levels, followed by any spellings of a missing value that a data frame may hold as
 /// categories, such as `?`. XGBoost would reject those, or mistake them for another level. No split
 /// lists their codes, so they take the same branches as NaN.
+#[inline]
 fn text_levels(column: &InputColumn) -> Result<Vec<&str>> {
     if let Some(level) = column.levels.iter().find(|level| !level.is_ascii()) {
         return Err(column.error(format!(
@@ -191,6 +197,7 @@ struct XgBoostTreeArrays {
 }
 
 impl XgBoostTreeArrays {
+    #[inline]
     fn new(id: usize, tree: &ExportTree, n_columns: usize) -> Self {
         let n_nodes = tree.nodes.len();
         let values = Vec::from_iter(tree.nodes.iter().map(|node| node.value() as f32));
