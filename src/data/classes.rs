@@ -42,6 +42,13 @@ pub(crate) fn rows_of_class(class: usize, classes: &[ClassIndex]) -> impl Iterat
     (0..classes.len()).filter(move |&row| usize::from(classes[row]) == class)
 }
 
+/// The indices of the rows of each of `n_classes` classes. `classes` holds each row's class index.
+pub(crate) fn rows_by_class(n_classes: usize, classes: &[ClassIndex]) -> Vec<Vec<usize>> {
+    let mut rows = vec![Vec::new(); n_classes];
+    classes.iter().enumerate().for_each(|(row, &class)| rows[usize::from(class)].push(row));
+    rows
+}
+
 /// Converts each row's class index to its label.
 pub(crate) fn decode_labels<L: Label>(classes: &[ClassIndex], labels: &[L]) -> Array1<L> {
     classes.iter().map(|&class| labels[usize::from(class)].clone()).collect()

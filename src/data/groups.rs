@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 use ndarray::AsArray;
 
-use super::classes::{ClassIndex, Label};
+use super::classes::{ClassIndex, Label, rows_by_class};
 use super::features::Features;
 use super::label_order::encode_classes;
 use super::row::Row;
@@ -85,9 +85,9 @@ pub(crate) fn group_rows(
     if duplicates.len() < n_sets {
         // Some equal rows are not duplicates in the whole table, so test each class separately.
         let n_classes = classes.iter().max().map_or(0, |&last| usize::from(last) + 1);
-        let mut rows_by_class = vec![Vec::new(); n_classes];
-        (0..classes.len()).for_each(|row| rows_by_class[usize::from(classes[row])].push(row));
-        for class_rows in rows_by_class.into_iter().filter(|rows| !rows.is_empty()) {
+        for class_rows in
+            rows_by_class(n_classes, classes).into_iter().filter(|rows| !rows.is_empty())
+        {
             let table = &*rows.select_rows(&class_rows);
             let sets = keep_duplicates(table, sets_of_equal_rows(table));
             duplicates.extend(

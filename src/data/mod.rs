@@ -52,7 +52,7 @@ pub use sparse_rows::SparseRows;
 pub(crate) use class_options::ClassOptions;
 pub(crate) use classes::{
     ClassIndex, NEGATIVE, POSITIVE, check_label_pair, check_two_classes, class_of, class_sign,
-    decode_labels, label_pair, needs_class_swap, rows_of_class,
+    decode_labels, label_pair, needs_class_swap, rows_by_class, rows_of_class,
 };
 pub(crate) use features::{check_n_columns, table_with_columns};
 pub(crate) use groups::group_rows;

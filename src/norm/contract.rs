@@ -3,7 +3,7 @@
 //! Certificates use `dual`, and attacks use `worst_direction`. If the two methods disagree, an
 //! attack could succeed on a row that was certified as robust.
 
-use super::{DualSphere, Norm, checked_direction};
+use super::{DualSphere, Lp, Norm, checked_direction};
 use crate::error::{Error, Result};
 use crate::numeric::vector::{dot, largest_magnitude};
 
@@ -20,10 +20,10 @@ pub(crate) fn check_contract(norm: &dyn Norm, n_columns: usize) -> Result<()> {
 }
 
 /// Checks, at `w = weights`, that `δ = worst_direction(w)` has `w·δ = dual(w)` and `norm(δ) = 1`.
-/// Also checks that a few other directions gain no more than `dual(w)`, which catches a `dual` and a
-/// `worst_direction` that agree with each other but are too weak.
-/// If `dual_sphere` says that the dual norm is an ℓq norm, also checks that `dual(w)` equals it.
-/// Skips built-in norms, and weights whose largest magnitude is zero, subnormal or infinite.
+/// Also checks that the worst directions of ℓ2, ℓ∞ and ℓ1 attacks gain no more than `dual(w)`,
+/// which catches a `dual` and a `worst_direction` that agree with each other but are too weak. If
+/// `dual_sphere` says that the dual norm is an ℓq norm, also checks that `dual(w)` equals it. Skips
+/// built-in norms, and weights whose largest magnitude is zero, subnormal or infinite.
 pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> {
     if norm.built_in().is_some() {
         return Ok(());
@@ -50,7 +50,8 @@ pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> 
     };
     compare("`dual(w)`", dual, "w·`worst_direction(w)`", dot(&weights, &direction))?;
     compare("`norm(worst_direction(w))`", norm.norm(&direction), "a unit length", 1.0)?;
-    for (name, probe) in probes(&weights) {
+    for (name, lp) in [("w", Lp::TWO), ("sign(w)", Lp::INFINITY), ("w's largest entry", Lp::ONE)] {
+        let probe = lp.worst_direction(&weights);
         let gain = dot(&weights, &probe) / norm.norm(&probe);
         if gain > (1.0 + tolerance) * dual {
             return Err(inconsistent(format!(
@@ -64,15 +65,4 @@ pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> 
         }
         DualSphere::Smooth => Ok(()),
     }
-}
-
-/// The worst directions of ℓ2, ℓ∞ and ℓ1 attacks, with their names. The largest magnitude in
-/// `weights` must be 1.
-fn probes(weights: &[f64]) -> [(&'static str, Vec<f64>); 3] {
-    let signs = weights.iter().map(|&weight| if weight == 0.0 { 0.0 } else { weight.signum() });
-    let mut largest_alone = vec![0.0; weights.len()];
-    if let Some(column) = weights.iter().position(|weight| weight.abs() == 1.0) {
-        largest_alone[column] = weights[column];
-    }
-    [("w", weights.to_vec()), ("sign(w)", signs.collect()), ("w's largest entry", largest_alone)]
 }

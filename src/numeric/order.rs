@@ -39,7 +39,8 @@ pub(crate) fn sorted_indices(
 }
 
 /// The distinct `items`, in increasing order.
-pub(crate) fn sorted_distinct<T: Ord + Copy>(items: &[T]) -> Vec<T> {
+pub(crate) fn sorted_distinct<T: Ord + Copy>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let items = Vec::from_iter(items);
     let order = sorted_indices(items.len(), &|a, b| items[a].cmp(&items[b]));
     let mut distinct = Vec::from_iter(order.into_iter().map(|index| items[index]));
     distinct.dedup();

@@ -235,8 +235,8 @@ impl SchemaLearner<'_> {
 
     fn learn_column(&mut self, field: usize, is_binary: bool) -> Result<Column> {
         let Self { records, spelling, .. } = *self;
-        let cells: HashSet<&str> = records.column(field).collect();
-        let cells = sorted_distinct(&Vec::from_iter(cells));
+        // The set drops repeats first, so that only the distinct cells are sorted.
+        let cells = sorted_distinct(HashSet::<&str>::from_iter(records.column(field)));
         let (missing_cells, present_cells): (Vec<&str>, Vec<&str>) =
             cells.into_iter().partition(|cell| spelling.is_missing_number(cell));
         let is_categorical = match &self.roles[field] {

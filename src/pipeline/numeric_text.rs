@@ -68,8 +68,7 @@ fn is_number_with_unit(cell: &str) -> bool {
 /// them equal. Losing over a quarter of the distinct values is too many, and so is losing any if
 /// there are fewer than `IDENTIFIER_COUNT_THRESHOLD`.
 pub(super) fn exceed_float_precision(cells: &[&str]) -> bool {
-    let integers = Vec::from_iter(cells.iter().filter_map(|cell| cell.parse::<i128>().ok()));
-    let integers = sorted_distinct(&integers);
+    let integers = sorted_distinct(cells.iter().filter_map(|cell| cell.parse::<i128>().ok()));
     let mut rounded = Vec::from_iter(integers.iter().map(|&integer| integer as f64));
     rounded.dedup();
     4 * rounded.len() < 3 * integers.len()

@@ -95,7 +95,7 @@ impl Spelling {
             false => is_number_variant(cell),
         };
         let variants = HashSet::<&str>::from_iter(cells.filter(is_variant).map(unquoted));
-        let variants = sorted_distinct(&Vec::from_iter(variants));
+        let variants = sorted_distinct(variants);
         spelling.missing.extend(variants.into_iter().map(String::from));
         spelling
     }

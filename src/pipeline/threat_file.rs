@@ -62,10 +62,8 @@ impl ThreatSpec {
             Some(WrittenNorm::Number(p)) => Lp::new(p)?,
             Some(WrittenNorm::Text(text)) => text.parse()?,
         };
-        let (default, entries) = (default.0, columns);
-        let mut columns = BTreeMap::new();
-        columns.extend(entries.into_iter().map(|(key, WordOrTable(spec))| (key, spec)));
-        Ok(Self { eps, norm, standardise, switch_cost, budget, default, columns })
+        let columns = columns.into_iter().map(|(key, WordOrTable(spec))| (key, spec)).collect();
+        Ok(Self { eps, norm, standardise, switch_cost, budget, default: default.0, columns })
     }
 }
 

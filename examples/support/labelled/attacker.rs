@@ -112,7 +112,8 @@ impl Attacker {
 
     /// Fails if the `positive` label is the only one that `--budget` exempts from attack. Training
     /// for a false-positive rate defends only the positive label, so it would then defend against
-    /// nothing. `flag` is the command-line flag that selects the positive label.
+    /// nothing. `flag` ends the error message, and says which command-line flag selects the
+    /// positive label.
     pub fn check_is_attacked(&self, positive: &Word, flag: &str) -> Result<()> {
         let exempt =
             Vec::from_iter(self.budgets.keys().filter(|&label| self.budgets[label] == 0.0));

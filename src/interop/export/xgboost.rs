@@ -81,7 +81,6 @@ impl<T: Serialize> Serialize for Field<T> {
 }
 
 impl<T> ExtendedObject<T> {
-    #[inline]
     fn new(object: Value, key: &'static str, value: T) -> Self {
         Self { object, field: Field(key, value) }
     }

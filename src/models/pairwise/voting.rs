@@ -9,7 +9,7 @@
 
 use super::pairs::{all_pairs, class_in_pair, pair_index};
 use crate::classifier::{CertifiedPrediction, Certify, Evasion, Outcome, flips, smallest_flip};
-use crate::data::{ClassIndex, Rows};
+use crate::data::{ClassIndex, Rows, rows_by_class};
 use crate::error::Result;
 use crate::numeric::order::sort_by_key;
 use crate::threat::Edits;
@@ -96,7 +96,7 @@ impl PairwiseVote<'_> {
     pub fn outcomes(&self, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
         let mut outcomes = vec![Outcome::Robust; classes.len()];
         let predictions = self.predictions()?;
-        for (class, mut rows) in self.rows_by_class(classes).into_iter().enumerate() {
+        for (class, mut rows) in rows_by_class(self.n_classes, classes).into_iter().enumerate() {
             for &row in rows.iter().filter(|&&row| predictions[row] != classes[row]) {
                 outcomes[row] = Outcome::Misclassified;
             }
@@ -146,7 +146,7 @@ impl PairwiseVote<'_> {
     /// Returns, for each row, the worst attack on the weakest comparison of its class.
     pub fn attacks(&self, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
         let mut attacks = vec![Vec::new(); classes.len()];
-        for (class, rows) in self.rows_by_class(classes).into_iter().enumerate() {
+        for (class, rows) in rows_by_class(self.n_classes, classes).into_iter().enumerate() {
             let mut rows_by_other_class = vec![Vec::new(); self.n_classes];
             for (&row, weakest) in rows.iter().zip(self.weakest_comparisons(class, &rows)?) {
                 rows_by_other_class[weakest.other_class].push(row);
@@ -218,13 +218,6 @@ impl PairwiseVote<'_> {
         self.query_pair(class, other_class, rows, |model, rows| {
             model.attacks(rows, &pair_classes, eps)
         })
-    }
-
-    /// Returns the indices of the rows of each class.
-    fn rows_by_class(&self, classes: &[ClassIndex]) -> Vec<Vec<usize>> {
-        let mut groups = vec![Vec::new(); self.n_classes];
-        classes.iter().enumerate().for_each(|(row, &class)| groups[usize::from(class)].push(row));
-        groups
     }
 
     /// Compares the surviving class with each next class in turn, and keeps the winner. Returns,

@@ -34,8 +34,7 @@ pub(super) fn rare_value_rules(
     let total_gradient = margins.total_gradient();
 
     let known = existing.iter().filter(|rule| rule.has_one_sparse_condition(design));
-    let known = Vec::from_iter(known.map(|rule| (rule.conditions[0], rule.sign > 0.0)));
-    let known = sorted_distinct(&known);
+    let known = sorted_distinct(known.map(|rule| (rule.conditions[0], rule.sign > 0.0)));
     let mut candidates = Vec::new();
     for (column, (binned, indices)) in design.step_ranges().enumerate() {
         for (step, index) in indices.enumerate().filter(|_| binned.sparsity.is_some()) {

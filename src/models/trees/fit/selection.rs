@@ -45,10 +45,10 @@ fn select_forward(booster: &mut Booster<'_>, max_rules: usize) {
     let mut candidates = booster.split_off_rules(0);
     // Each condition is also a candidate on its own. An effect such as that of a rare flag may be
     // spread over many rules that merely exclude the flagged rows.
-    let conditions = Vec::from_iter(candidates.iter().flat_map(|rule| &rule.conditions).copied());
+    let conditions = sorted_distinct(candidates.iter().flat_map(|rule| &rule.conditions).copied());
     candidates.retain(|rule| rule.conditions.len() > 1);
     let on_its_own = |condition| BinnedRule { conditions: vec![condition], ..BinnedRule::new(1.0) };
-    candidates.extend(sorted_distinct(&conditions).into_iter().map(on_its_own));
+    candidates.extend(conditions.into_iter().map(on_its_own));
     while booster.ensemble.rules.len() < max_rules {
         let gains = derivatives(booster, &candidates).into_iter().map(gain);
         let mut ranked = Vec::from_iter(gains.zip(candidates.drain(..)));
